@@ -1,0 +1,77 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>dev.fewbits</groupId>
+    <artifactId>fewbits-parent</artifactId>
+    <version>0.1.0-SNAPSHOT</version>
+  </parent>
+
+  <artifactId>fewbits-emulation</artifactId>
+  <name>fewbits emulation</name>
+  <description>Tensors, quantization schemes and the pure-Java backend</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>dev.fewbits</groupId>
+      <artifactId>fewbits-formats</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+  </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <configuration>
+          <compilerArgs combine.children="append">
+            <arg>--add-modules=jdk.incubator.vector</arg>
+          </compilerArgs>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>vectors-128</id>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <argLine>${test.jvmArgs} -XX:MaxVectorSize=16 -Dfewbits.test.vectorBits=128</argLine>
+              <groups>widths</groups>
+              <excludedGroups>exhaustive,small-heap,no-vector-module</excludedGroups>
+              <reportNameSuffix>vectors-128</reportNameSuffix>
+            </configuration>
+          </execution>
+          <execution>
+            <id>vectors-256</id>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <argLine>${test.jvmArgs} -XX:MaxVectorSize=32 -Dfewbits.test.vectorBits=256</argLine>
+              <groups>widths</groups>
+              <excludedGroups>exhaustive,small-heap,no-vector-module</excludedGroups>
+              <reportNameSuffix>vectors-256</reportNameSuffix>
+            </configuration>
+          </execution>
+          <execution>
+            <id>no-vector-module</id>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <argLine>--enable-native-access=ALL-UNNAMED</argLine>
+              <groups>no-vector-module</groups>
+              <excludedGroups>exhaustive</excludedGroups>
+              <reportNameSuffix>no-vector-module</reportNameSuffix>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
+</project>
