@@ -1,0 +1,44 @@
+package dev.fewbits.formats;
+
+import dev.fewbits.formats.FloatFormat.Specials;
+import java.util.List;
+
+/** The formats in common use. {@link Format#parse} and the factories of the two kinds make any other. */
+public final class Formats {
+    /** OCP FP8 with a maximum of 448, native on H100, MI350 and MI400. */
+    public static final FloatFormat E4M3FN = FloatFormat.of(4, 3, 7, Specials.NAN_ONLY);
+    /** FP8 with a maximum of 240, native on MI300. */
+    public static final FloatFormat E4M3FNUZ = FloatFormat.of(4, 3, 8, Specials.FNUZ);
+    /** OCP FP8 with infinities. */
+    public static final FloatFormat E5M2 = FloatFormat.of(5, 2, 15, Specials.IEEE);
+    /** The wide-range FP8 of MI300. */
+    public static final FloatFormat E5M2FNUZ = FloatFormat.of(5, 2, 16, Specials.FNUZ);
+
+    public static final FloatFormat E3M2 = FloatFormat.of(3, 2, 3, Specials.FINITE);
+    public static final FloatFormat E2M3 = FloatFormat.of(2, 3, 1, Specials.FINITE);
+    public static final FloatFormat E2M1 = FloatFormat.of(2, 1, 1, Specials.FINITE);
+    /** The scale of an MX block: code − 127 is the exponent. */
+    public static final FloatFormat E8M0 = FloatFormat.of(8, 0, 127, Specials.POWERS_OF_TWO);
+
+    public static final FloatFormat BF16 = FloatFormat.of(8, 7, 127, Specials.IEEE);
+    public static final FloatFormat F16 = FloatFormat.of(5, 10, 15, Specials.IEEE);
+    public static final FloatFormat F32 = FloatFormat.of(8, 23, 127, Specials.IEEE);
+    public static final FloatFormat F64 = FloatFormat.of(11, 52, 1023, Specials.IEEE);
+
+    public static final IntFormat INT4 = IntFormat.signed(4);
+    public static final IntFormat INT8 = IntFormat.signed(8);
+    public static final IntFormat INT32 = IntFormat.signed(32);
+    public static final IntFormat UINT4 = IntFormat.unsigned(4);
+    public static final IntFormat UINT8 = IntFormat.unsigned(8);
+    public static final IntFormat UINT4B8 = IntFormat.biased(4, 8);
+    public static final IntFormat UINT8B128 = IntFormat.biased(8, 128);
+
+    private Formats() {}
+
+    /** Every constant of this class. */
+    public static List<Format> common() {
+        return List.of(
+                E4M3FN, E4M3FNUZ, E5M2, E5M2FNUZ, E3M2, E2M3, E2M1, E8M0, BF16, F16, F32, F64, INT4, INT8, INT32, UINT4,
+                UINT8, UINT4B8, UINT8B128);
+    }
+}
