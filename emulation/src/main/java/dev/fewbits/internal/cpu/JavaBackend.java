@@ -1,0 +1,83 @@
+package dev.fewbits.internal.cpu;
+
+import dev.fewbits.backend.Backend;
+import dev.fewbits.backend.Cast;
+import dev.fewbits.backend.Compare;
+import dev.fewbits.backend.CompareQuantized;
+import dev.fewbits.backend.Dequantize;
+import dev.fewbits.backend.Measure;
+import dev.fewbits.backend.Quantize;
+import dev.fewbits.backend.Request;
+import dev.fewbits.backend.UnavailableException;
+import dev.fewbits.internal.vector.VectorTileKernels;
+import java.lang.foreign.SegmentAllocator;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.IntFunction;
+import java.util.function.Supplier;
+
+/** The pure-Java backend. Its scalar and vector forms divide the work alike and differ only in their kernels. */
+public final class JavaBackend implements Backend {
+    private static final Set<Class<?>> KNOWN_REQUESTS =
+            Set.of(Cast.class, Quantize.class, Dequantize.class, Measure.class, Compare.class, CompareQuantized.class);
+
+    private final String name;
+    private final Elementwise elementwise;
+    private final Quantizing quantizing;
+
+    private JavaBackend(String name, int threads, IntFunction<TileKernels> kernels) {
+        this.name = name;
+        Workers workers = new Workers(threads);
+        elementwise = new Elementwise(workers, kernels);
+        quantizing = new Quantizing(workers, kernels);
+    }
+
+    public static Backend scalar(int threads) {
+        return new JavaBackend("scalar", threads, capacity -> new TileKernels());
+    }
+
+    /** Call this only when the incubator module is present. */
+    public static Backend vector(int threads) {
+        return new JavaBackend("vector", threads, VectorTileKernels::new);
+    }
+
+    @Override
+    public String name() {
+        return name;
+    }
+
+    @Override
+    public Optional<String> refusal(Request<?> request) {
+        return KNOWN_REQUESTS.contains(request.getClass())
+                ? Optional.empty()
+                : Optional.of("the " + name + " backend does not know "
+                        + request.getClass().getName());
+    }
+
+    @Override
+    public <R> R run(Request<R> request, SegmentAllocator memory) {
+        Object result = switch (request) {
+            case Cast cast -> elementwise.cast(cast, memory);
+            case Quantize quantize -> locatingBadValues(quantize, () -> quantizing.quantize(quantize, memory));
+            case Measure(Quantize quantize) -> locatingBadValues(quantize, () -> quantizing.measure(quantize));
+            case Dequantize dequantize -> elementwise.dequantize(dequantize, memory);
+            case Compare compare -> elementwise.compare(compare);
+            case CompareQuantized compare -> elementwise.compare(compare);
+            default -> throw new UnavailableException(refusal(request).orElseThrow());
+        };
+        return request.resultType().cast(result);
+    }
+
+    private static Object locatingBadValues(Quantize request, Supplier<Object> work) {
+        try {
+            return work.get();
+        } catch (UnusableValue e) {
+            throw UnusableValue.locate(request.source(), request.scheme());
+        }
+    }
+
+    @Override
+    public String toString() {
+        return name;
+    }
+}

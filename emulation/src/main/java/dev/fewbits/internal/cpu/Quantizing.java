@@ -1,0 +1,110 @@
+package dev.fewbits.internal.cpu;
+
+import dev.fewbits.backend.ErrorSums;
+import dev.fewbits.backend.Quantize;
+import dev.fewbits.internal.Packing;
+import dev.fewbits.quant.Granularity;
+import dev.fewbits.quant.QuantizedTensor;
+import dev.fewbits.quant.Scales;
+import dev.fewbits.quant.Scheme;
+import dev.fewbits.tensor.Tensor;
+import java.lang.foreign.SegmentAllocator;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+
+/** The passes that encode a source, and keep either the codes or only their error. */
+record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
+    /** How a source's elements get their scales, and who may read them. */
+    private record Plan(
+            Tensor source, ElementRule rule, Granularity granularity, ScaleSource scales, Workers workers) {}
+
+    QuantizedTensor quantize(Quantize request, SegmentAllocator memory) {
+        Scheme scheme = request.scheme();
+        long[] shape = request.source().shape();
+        Tensor codes = Tensor.allocate(scheme.format(), memory, shape);
+        Pass.Step store = (tile, band, workspace) -> workspace.kernels.writeCodes(workspace.codes, codes, tile);
+        if (request.given().isPresent()) {
+            encode(givenPlan(request, workers.reaching(codes)), false, store);
+            return QuantizedTensor.of(scheme, codes, request.given().get());
+        }
+        long[] grid = scheme.grid(shape).shape();
+        Tensor multipliers = Tensor.allocate(scheme.scaleRule().scaleFormat(), memory, grid);
+        Tensor zeroPoints = scheme.zeroPointFormat()
+                .map(format -> Tensor.allocate(format, memory, grid))
+                .orElse(null);
+        Plan plan = solvingPlan(request, workers.reaching(codes, multipliers), multipliers, zeroPoints);
+        encode(plan, false, store);
+        if (codes.size() == 0) {
+            fillEmptyBlocks(multipliers, 1);
+            fillEmptyBlocks(zeroPoints, 0);
+        }
+        Scales scales = zeroPoints == null
+                ? Scales.of(multipliers)
+                : Scales.of(multipliers).withZeroPoints(zeroPoints);
+        return QuantizedTensor.of(
+                scheme,
+                codes,
+                scheme.scaleRule().isTwoLevel() ? scales.withTensorScale(plan.rule.tensorScale) : scales);
+    }
+
+    // The rows of a [3, 0] tensor still have a scale each.
+    private static void fillEmptyBlocks(@Nullable Tensor perBlock, double value) {
+        for (long block = 0; perBlock != null && block < perBlock.size(); block++) {
+            Packing.write(perBlock, 0, block, perBlock.format().encode(value));
+        }
+    }
+
+    ErrorSums measure(Quantize request) {
+        Plan plan =
+                request.given().isPresent() ? givenPlan(request, workers) : solvingPlan(request, workers, null, null);
+        return encode(plan, true, (tile, band, workspace) -> {
+            workspace.kernels.decode(plan.rule, workspace.codes, tile, band, workspace.decoded);
+            workspace.tallyDecoded(plan.source, tile);
+        });
+    }
+
+    private static Plan givenPlan(Quantize request, Workers workers) {
+        StoredScales given = new StoredScales(request.scheme(), request.given().orElseThrow(), true);
+        Workers able = workers.reaching(request.source(), given.multipliers, given.zeroPoints);
+        return new Plan(request.source(), given.rule, given.granularity, given, able);
+    }
+
+    private Plan solvingPlan(
+            Quantize request, Workers workers, @Nullable Tensor multipliers, @Nullable Tensor zeroPoints) {
+        Tensor source = request.source();
+        Scheme scheme = request.scheme();
+        Workers able = workers.reaching(source);
+        float amax = scheme.scaleRule().isTwoLevel() ? amax(source, able) : 0;
+        ScaleSolver solver = new ScaleSolver(scheme, source.format(), amax);
+        ScaleSource scales = new SolvedScales(source, solver, flat(multipliers), flat(zeroPoints));
+        return new Plan(source, solver.elements, scheme.granularity(), scales, able);
+    }
+
+    private static @Nullable Tensor flat(@Nullable Tensor perBlock) {
+        return perBlock == null ? null : perBlock.reshape(perBlock.size());
+    }
+
+    private float amax(Tensor source, Workers able) {
+        AtomicInteger largest = new AtomicInteger();
+        new Pass(Tiling.plain(source), able, kernels).run(ScaleSource.NONE, (tile, band, workspace) -> {
+            int bits = workspace.kernels.largestMagnitude(workspace.values(source, tile), tile.size());
+            if (bits > largest.get()) {
+                largest.accumulateAndGet(bits, Math::max);
+            }
+        });
+        return Float.intBitsToFloat(largest.get());
+    }
+
+    private ErrorSums encode(Plan plan, boolean countClipped, Pass.Step then) {
+        Tensor source = plan.source;
+        return new Pass(new Tiling(plan.granularity, source), plan.workers, kernels)
+                .run(plan.scales, (tile, band, workspace) -> {
+                    float[] values = workspace.values(source, tile);
+                    long first = tile.firstIndex(source);
+                    workspace.tally.clipped += workspace.kernels.encode(
+                            plan.rule, values, tile, first, band, workspace.codes, countClipped);
+                    then.run(tile, band, workspace);
+                });
+    }
+}

@@ -1,0 +1,161 @@
+package dev.fewbits.internal.cpu;
+
+import dev.fewbits.backend.Cast;
+import dev.fewbits.formats.BadInputException;
+import dev.fewbits.formats.Draws;
+import dev.fewbits.formats.FloatFormat;
+import dev.fewbits.formats.Format;
+import dev.fewbits.formats.Formats;
+import dev.fewbits.formats.Overflow;
+import dev.fewbits.formats.Rounding;
+import dev.fewbits.internal.Packing;
+import dev.fewbits.internal.Shapes;
+import dev.fewbits.tensor.Tensor;
+
+/**
+ * The steps of every elementwise operation, each as a plain loop over one tile: the scalar twin. The vector kernels
+ * override them, and fall back on them for unusual values. An instance belongs to one thread. Arrays hold a tile from
+ * index 0 and have {@link Tile#SLACK} to spare, which a step may overwrite.
+ */
+public class TileKernels {
+    /** Whether every value of a format is exactly an f32. */
+    public static boolean fitsF32(Format format) {
+        if (format instanceof FloatFormat floats) {
+            return floats.mantissaBits() <= 23
+                    && floats.max() <= Float.MAX_VALUE
+                    && floats.minPositive() >= Float.MIN_VALUE;
+        }
+        return format.bits() <= 24;
+    }
+
+    public void readCodes(Tensor source, Tile tile, int[] codes) {
+        for (int row = 0, i = 0; row < tile.rows(); row++) {
+            for (int column = 0; column < tile.columns(); column++) {
+                codes[i++] = (int) Packing.read(source, tile.row() + row, tile.column() + column);
+            }
+        }
+    }
+
+    public void writeCodes(int[] codes, Tensor target, Tile tile) {
+        for (int row = 0, i = 0; row < tile.rows(); row++) {
+            for (int column = 0; column < tile.columns(); column++) {
+                Packing.write(target, tile.row() + row, tile.column() + column, codes[i++]);
+            }
+        }
+    }
+
+    /** Reads exact values. */
+    public void readValues(Tensor source, Tile tile, double[] values) {
+        for (int i = 0; i < tile.size(); i++) {
+            values[i] = valueAt(source, tile, i);
+        }
+    }
+
+    /** Reads values of a format that {@link #fitsF32}. */
+    public void readValues(Tensor source, Tile tile, float[] values) {
+        for (int i = 0; i < tile.size(); i++) {
+            values[i] = (float) valueAt(source, tile, i);
+        }
+    }
+
+    private static double valueAt(Tensor source, Tile tile, int element) {
+        long row = tile.row() + element / tile.columns();
+        long code = Packing.read(source, row, tile.column() + element % tile.columns());
+        return source.format().equals(Formats.F32)
+                ? Float.intBitsToFloat((int) code)
+                : source.format().decode(code);
+    }
+
+    /** Rounds values to nearest-even in the target's format, which must have a code for each of them. */
+    public void writeValues(float[] values, Overflow overflow, Tensor target, Tile tile) {
+        for (int i = 0; i < tile.size(); i++) {
+            write(target.format().encode(values[i], Rounding.NEAREST_EVEN, overflow), target, tile, i);
+        }
+    }
+
+    private static void write(long code, Tensor target, Tile tile, int element) {
+        Packing.write(target, tile.row() + element / tile.columns(), tile.column() + element % tile.columns(), code);
+    }
+
+    public void cast(Cast cast, Tile tile, Tensor target) {
+        long first = tile.firstIndex(target);
+        for (int i = 0; i < tile.size(); i++) {
+            write(cast(cast, valueAt(cast.source(), tile, i), first + i), target, tile, i);
+        }
+    }
+
+    protected static long cast(Cast cast, double value, long index) {
+        float draw = cast.rounding() == Rounding.STOCHASTIC ? Draws.at(cast.seed(), index) : 0;
+        try {
+            return cast.format().encode(value, cast.rounding(), cast.overflow(), draw);
+        } catch (BadInputException e) {
+            String where = Shapes.describeIndex(cast.source().shape(), index);
+            throw new BadInputException("cannot cast the value at " + where + ": " + e.getMessage(), e);
+        }
+    }
+
+    /** The bits of the largest magnitude, where NaN counts as larger than infinity. */
+    public int largestMagnitude(float[] values, int size) {
+        int largest = 0;
+        for (int i = 0; i < size; i++) {
+            largest = Math.max(largest, Float.floatToRawIntBits(values[i]) & Integer.MAX_VALUE);
+        }
+        return largest;
+    }
+
+    /** Widens each block's range to hold the tile's values, or only their magnitudes. */
+    public void scan(float[] values, Tile tile, boolean signed, BandScales band) {
+        for (int i = 0; i < tile.size(); i++) {
+            int block = band.entryOf(tile, i);
+            int key = signed ? BandScales.key(values[i]) : Float.floatToRawIntBits(values[i]) & Integer.MAX_VALUE;
+            band.low[block] = Math.min(band.low[block], key);
+            band.high[block] = Math.max(band.high[block], key);
+        }
+    }
+
+    /** Turns each block's range into its scale. */
+    public void solve(ScaleSolver solver, BandScales band) {
+        for (int block = 0; block < band.count(); block++) {
+            solver.solve(band, block);
+        }
+    }
+
+    /** Encodes values. Returns how many were clipped if asked to count them, and otherwise 0. */
+    public long encode(
+            ElementRule rule,
+            float[] values,
+            Tile tile,
+            long firstIndex,
+            BandScales band,
+            int[] codes,
+            boolean countClipped) {
+        long clipped = 0;
+        for (int i = 0; i < tile.size(); i++) {
+            int block = band.entryOf(tile, i);
+            codes[i] = rule.encode(values[i], band.factor[block], band.zero[block], firstIndex + i);
+            clipped += countClipped && rule.clips(values[i], band.factor[block], band.zero[block]) ? 1 : 0;
+        }
+        return clipped;
+    }
+
+    public void decode(ElementRule rule, int[] codes, Tile tile, BandScales band, float[] values) {
+        for (int i = 0; i < tile.size(); i++) {
+            int block = band.entryOf(tile, i);
+            values[i] = rule.decode(codes[i], band.scale[block], band.zero[block]);
+        }
+    }
+
+    public void tally(float[] reference, float[] test, int size, long firstIndex, ErrorTally tally) {
+        for (int i = 0; i < size; i++) {
+            tally.add(reference[i], test[i], i, firstIndex);
+        }
+        tally.endTile(size);
+    }
+
+    final void tally(double[] reference, double[] test, int size, long firstIndex, ErrorTally tally) {
+        for (int i = 0; i < size; i++) {
+            tally.add(reference[i], test[i], i, firstIndex);
+        }
+        tally.endTile(size);
+    }
+}

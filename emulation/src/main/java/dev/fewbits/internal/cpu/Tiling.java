@@ -1,0 +1,77 @@
+package dev.fewbits.internal.cpu;
+
+import dev.fewbits.quant.BlockGrid;
+import dev.fewbits.quant.Granularity;
+import dev.fewbits.tensor.Tensor;
+
+/**
+ * Cuts a tensor into bands, and those into tasks. Nothing here depends on the machine or the number of threads, which
+ * is what makes sums repeatable.
+ */
+final class Tiling {
+    static final int TILES_PER_TASK = 32;
+
+    // Up to this size a band stays in the second-level cache between finding its scales and using them.
+    private static final long LARGEST_BAND_FOR_ONE_TASK = 1 << 18;
+
+    final BlockGrid grid;
+    private final long rows;
+    private final long columns;
+    private final long gridRows;
+    private final long gridRowsPerBand;
+    private final long bandColumns;
+    private final long bandsPerRow;
+    private final long bandSize;
+
+    Tiling(Granularity granularity, Tensor tensor) {
+        grid = BlockGrid.of(granularity, tensor.shape());
+        rows = tensor.rows();
+        columns = Math.max(tensor.columns(), 1);
+        gridRows = tensor.size() == 0 ? 0 : grid.gridRowOf(rows - 1) + 1;
+        gridRowsPerBand = Math.max(Tile.CAPACITY / (grid.blockRows() * columns), 1);
+        // Eight codes of any width fill whole bytes, so bands that meet on multiples of eight share none.
+        long unit = grid.blockColumns() * Math.max(8 / Long.lowestOneBit(grid.blockColumns()), 1);
+        bandColumns = columns <= Tile.CAPACITY ? columns : Math.min(unit * Math.max(Tile.CAPACITY / unit, 1), columns);
+        bandsPerRow = Math.ceilDiv(columns, bandColumns);
+        bandSize = gridRowsPerBand * grid.blockRows() * bandColumns;
+    }
+
+    /** The tiling for work that has no blocks. */
+    static Tiling plain(Tensor tensor) {
+        return new Tiling(Granularity.TENSOR, tensor);
+    }
+
+    long bandCount() {
+        return Math.ceilDiv(gridRows, gridRowsPerBand) * bandsPerRow;
+    }
+
+    Band band(long number) {
+        long firstGridRow = number / bandsPerRow * gridRowsPerBand;
+        long endGridRow = Math.min(firstGridRow + gridRowsPerBand, gridRows);
+        long top = grid.firstRowOf(firstGridRow);
+        long left = number % bandsPerRow * bandColumns;
+        long width = Math.min(bandColumns, columns - left);
+        return new Band(
+                top,
+                Math.min(grid.firstRowOf(endGridRow), rows) - top,
+                left,
+                width,
+                grid.blockOf(top, left),
+                (int) ((endGridRow - firstGridRow) * Math.ceilDiv(width, grid.blockColumns())),
+                (int) Math.max(Tile.CAPACITY / columns, 1));
+    }
+
+    /** Whether the threads share each band, rather than taking bands of their own. */
+    boolean sharesBands() {
+        return bandSize > LARGEST_BAND_FOR_ONE_TASK;
+    }
+
+    long bandsPerTask() {
+        return Math.max((long) TILES_PER_TASK * Tile.CAPACITY / bandSize, 1);
+    }
+
+    /** The most elements that a tile, or blocks that a band, can have. */
+    int capacity() {
+        return (int) Math.min(Tile.CAPACITY, rows * columns);
+    }
+}

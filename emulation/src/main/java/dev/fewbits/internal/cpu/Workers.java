@@ -1,0 +1,111 @@
+package dev.fewbits.internal.cpu;
+
+import dev.fewbits.formats.BadInputException;
+import dev.fewbits.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntConsumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Runs numbered tasks on the calling thread and on pooled ones. */
+public final class Workers {
+    private static final Executor POOL = Executors.newCachedThreadPool(
+            Thread.ofPlatform().daemon().name("fewbits-", 1).factory());
+    private static final Thread ANOTHER_THREAD = Thread.ofPlatform().unstarted(() -> {});
+
+    private final int threads;
+
+    Workers(int threads) {
+        if (threads < 1) {
+            throw new BadInputException("the number of threads must be 1 or more, not " + threads);
+        }
+        this.threads = threads;
+    }
+
+    public int threads() {
+        return threads;
+    }
+
+    /** These workers, or the caller alone if a tensor lives in an arena that is confined to it. */
+    public Workers reaching(Tensor... tensors) {
+        for (Tensor tensor : tensors) {
+            if (!tensor.data().isAccessibleBy(ANOTHER_THREAD)) {
+                return new Workers(1);
+            }
+        }
+        return this;
+    }
+
+    /**
+     * Runs tasks 0 to {@code tasks − 1} and returns when none is running. If several fail, the lowest one's exception
+     * is thrown, whatever the timing.
+     *
+     * @param perThread makes each thread's task runner, which may own scratch space
+     * @throws CancellationException if the caller is interrupted; its flag stays set
+     */
+    public void run(long tasks, Supplier<IntConsumer> perThread) {
+        Job job = new Job(Math.toIntExact(tasks), perThread);
+        List<CompletableFuture<Void>> helpers = new ArrayList<>();
+        for (int i = 1; i < Math.min(threads, tasks); i++) {
+            helpers.add(CompletableFuture.runAsync(job::work, POOL));
+        }
+        job.work();
+        helpers.forEach(CompletableFuture::join);
+        job.throwFailure();
+    }
+
+    private static final class Job {
+        private final Thread caller = Thread.currentThread();
+        private final AtomicInteger next = new AtomicInteger();
+        private final int tasks;
+        private final Supplier<IntConsumer> perThread;
+        private int failedTask = Integer.MAX_VALUE;
+        private @Nullable Throwable failure;
+
+        Job(int tasks, Supplier<IntConsumer> perThread) {
+            this.tasks = tasks;
+            this.perThread = perThread;
+        }
+
+        void work() {
+            int task = next.getAndIncrement();
+            if (task >= tasks) {
+                return;
+            }
+            try {
+                IntConsumer runner = perThread.get();
+                for (; task < tasks; task = next.getAndIncrement()) {
+                    if (caller.isInterrupted()) {
+                        throw new CancellationException("the thread was interrupted");
+                    }
+                    runner.accept(task);
+                }
+            } catch (RuntimeException | Error e) {
+                fail(task, e);
+            }
+        }
+
+        private synchronized void fail(int task, Throwable cause) {
+            next.set(tasks);
+            if (task < failedTask) {
+                failedTask = task;
+                failure = cause;
+            }
+        }
+
+        synchronized void throwFailure() {
+            if (failure instanceof RuntimeException e) {
+                throw e;
+            }
+            if (failure instanceof Error e) {
+                throw e;
+            }
+        }
+    }
+}

@@ -1,0 +1,186 @@
+package dev.fewbits.quant;
+
+import dev.fewbits.formats.FloatFormat;
+import dev.fewbits.formats.Format;
+import java.util.Locale;
+
+/**
+ * How a block's scale is found, stored and applied, down to the details in which libraries differ. Each accessor
+ * names the scheme option that sets it. The enums may gain constants: a backend must refuse one that it does not know.
+ */
+public final class ScaleRule {
+    /** How the scale follows from the block, with amax = m × 2<sup>E</sup>, 1 ≤ m &lt; 2, and emax the exponent of max. */
+    public enum Method {
+        /** amax / max, or with a zero point the range over the number of steps. */
+        AMAX,
+        /** 2<sup>E − emax</sup>: the OCP MX rule, which may clip the top of the block. */
+        FLOOR,
+        /** {@link #FLOOR}, doubled unless amax is a power of two. */
+        CEIL,
+        /** {@link #FLOOR} of amax rounded to the element's precision. */
+        EVEN,
+        /** The smallest power of two that does not clip. */
+        RCEIL,
+        /** The caller supplies the scales. */
+        GIVEN;
+
+        /** Whether the method gives e8m0 scales. */
+        public boolean isPowerOfTwo() {
+            return this == FLOOR || this == CEIL || this == EVEN || this == RCEIL;
+        }
+
+        @Override
+        public String toString() {
+            return label(this);
+        }
+    }
+
+    /** What shifts the codes. */
+    public enum ZeroPoint {
+        /** value = element × scale. */
+        NONE,
+        /** value = (element − zero) × scale, with the range widened to hold 0. */
+        INT,
+        /** value = (element − middle) × scale + zero, where the middle element is 0 for int4 and 8 for uint4. */
+        FLOAT;
+
+        @Override
+        public String toString() {
+            return label(this);
+        }
+    }
+
+    /** How a value is brought into the element's range. */
+    public enum Application {
+        /** x / scale. */
+        DIVIDE,
+        /** x × (1 / scale), or with a tensor scale x × ((1 / tensor scale) / scale). */
+        RECIPROCAL;
+
+        @Override
+        public String toString() {
+            return label(this);
+        }
+    }
+
+    /** The type that scale arithmetic rounds to. */
+    public enum Precision {
+        F32,
+        /** The source's own, where that is bf16 or f16, as in eager PyTorch. */
+        SOURCE;
+
+        @Override
+        public String toString() {
+            return label(this);
+        }
+    }
+
+    /** Whose behaviour applies to zero, tiny, huge and non-finite input. */
+    public enum Quirks {
+        /** Finite input gives finite values and scales above zero; NaN and infinity are refused with their index. */
+        NONE,
+        /** That of torchao 0.18.0 on an x86 CPU, NaN codes for an all-zero FP8 block included. */
+        TORCHAO;
+
+        @Override
+        public String toString() {
+            return label(this);
+        }
+    }
+
+    private final Method method;
+    private final FloatFormat scaleFormat;
+    private final boolean twoLevel;
+    private final ZeroPoint zeroPoint;
+    private final float max;
+    private final float limit;
+    private final float minScale;
+    private final float minAmax;
+    private final Precision precision;
+    private final Application application;
+    private final Quirks quirks;
+
+    ScaleRule(SchemeDraft draft) {
+        method = draft.method;
+        scaleFormat = draft.scaleFormat();
+        twoLevel = draft.levels == 2;
+        zeroPoint = draft.zeroPoint;
+        max = draft.max == 0 ? usualMax(draft.format) : draft.max;
+        limit = draft.max == 0 ? (float) draft.format.max() : draft.max;
+        minScale = draft.minScale;
+        minAmax = draft.minAmax;
+        precision = draft.precision;
+        application = draft.application;
+        quirks = draft.quirks;
+    }
+
+    // Filling the range of bf16 would gain nothing, and the products of a GEMM would overflow.
+    private static float usualMax(Format format) {
+        if (format instanceof FloatFormat wide && wide.max() > 0x1p64 && wide.minExponent() < -32) {
+            return 2 - Math.scalb(1f, -wide.mantissaBits());
+        }
+        return (float) format.max();
+    }
+
+    private static String label(Enum<?> constant) {
+        return constant.name().toLowerCase(Locale.ROOT);
+    }
+
+    /** {@code scale=}. */
+    public Method method() {
+        return method;
+    }
+
+    /** {@code scale-format=}: the format that scales and float zero points are stored in. */
+    public FloatFormat scaleFormat() {
+        return scaleFormat;
+    }
+
+    /** {@code levels=2}: whether the scales are themselves scaled by one f32 per tensor, as in NVFP4. */
+    public boolean isTwoLevel() {
+        return twoLevel;
+    }
+
+    /** {@code zero=}; {@code asym} is short for {@code zero=int}. */
+    public ZeroPoint zeroPoint() {
+        return zeroPoint;
+    }
+
+    /**
+     * {@code max=}: the element that amax is scaled to. By default it is the format's largest value, or for a format as
+     * wide as bf16 the last one below 2.
+     */
+    public float max() {
+        return max;
+    }
+
+    /** Where float elements saturate: at {@code max=} if that is stated, and otherwise at the end of their range. */
+    public float limit() {
+        return limit;
+    }
+
+    /** {@code min-scale=}: a floor on the stored scale, or 0. */
+    public float minScale() {
+        return minScale;
+    }
+
+    /** {@code min-amax=}: a floor on amax, or with a zero point on the range, or 0. */
+    public float minAmax() {
+        return minAmax;
+    }
+
+    /** {@code work=}. */
+    public Precision precision() {
+        return precision;
+    }
+
+    /** {@code apply=}. */
+    public Application application() {
+        return application;
+    }
+
+    /** {@code quirks=}. */
+    public Quirks quirks() {
+        return quirks;
+    }
+}

@@ -1,0 +1,90 @@
+package dev.fewbits.quant;
+
+import dev.fewbits.formats.BadInputException;
+import dev.fewbits.formats.FloatFormat;
+import dev.fewbits.formats.Format;
+import dev.fewbits.formats.Formats;
+import dev.fewbits.formats.IntFormat;
+import dev.fewbits.formats.Overflow;
+import dev.fewbits.formats.Rounding;
+import dev.fewbits.quant.ScaleRule.Application;
+import dev.fewbits.quant.ScaleRule.Method;
+import dev.fewbits.quant.ScaleRule.Precision;
+import dev.fewbits.quant.ScaleRule.ZeroPoint;
+import java.util.List;
+
+/** Refuses combinations of options that mean nothing, so that no option is ever silently ignored. */
+final class SchemeChecks {
+    private static final List<Format> SCALE_FORMATS =
+            List.of(Formats.F32, Formats.BF16, Formats.F16, Formats.E4M3FN, Formats.E8M0);
+
+    private SchemeChecks() {}
+
+    static void check(SchemeDraft draft) {
+        checkElement(draft);
+        checkScales(draft);
+        checkZeroPoint(draft);
+        require(draft.seed == 0 || draft.rounding == Rounding.STOCHASTIC, "seed= needs round=stochastic");
+        require(draft.overflow != Overflow.SATURATE_FINITE, "a scheme takes overflow=saturate or overflow=nonfinite");
+        require(
+                draft.overflow == Overflow.SATURATE || (draft.format instanceof FloatFormat floats && floats.hasNaN()),
+                draft.format + " has no NaN or infinity to overflow to: drop overflow=nonfinite");
+    }
+
+    private static void checkElement(SchemeDraft draft) {
+        Format format = draft.format;
+        if (format instanceof FloatFormat floats) {
+            require(floats.min() < 0, format + " holds scales, not elements: an MX scheme such as mxfp8 uses it");
+            require(
+                    floats.bits() <= 16
+                            && floats.max() <= Float.MAX_VALUE
+                            && floats.minExponent() >= Float.MIN_EXPONENT,
+                    "an element has at most 16 bits and lies within the range of f32, unlike " + format);
+        } else {
+            require(format.bits() <= 8, "an integer element has at most 8 bits, unlike " + format);
+            require(
+                    (format.min() < 0 && format.max() > 0) || draft.zeroPoint != ZeroPoint.NONE,
+                    format + " has values of one sign only: add /asym, or use int" + format.bits());
+        }
+        double largest = Math.max(format.max(), -format.min());
+        require(
+                draft.max <= largest && (draft.max == 0 || draft.max >= format.minPositive()),
+                "max= must lie between " + format.minPositive() + " and " + largest + " for " + format);
+    }
+
+    private static void checkScales(SchemeDraft draft) {
+        FloatFormat scales = draft.scaleFormat();
+        require(SCALE_FORMATS.contains(scales), "scale-format= takes one of " + SCALE_FORMATS);
+        if (draft.method.isPowerOfTwo()) {
+            require(scales.equals(Formats.E8M0), "scale=" + draft.method + " gives e8m0 scales, not " + scales);
+            require(
+                    draft.minScale == 0 && draft.precision == Precision.F32 && draft.application == Application.DIVIDE,
+                    "min-scale=, work= and apply= mean nothing for power-of-two scales");
+        }
+        require(
+                draft.method != Method.AMAX || !scales.equals(Formats.E8M0),
+                "e8m0 scales need scale=floor, ceil, even, rceil or given");
+        require(draft.minScale <= scales.max(), "min-scale= exceeds " + scales.max() + ", the largest " + scales);
+        require(draft.levels == 1 || scales.equals(Formats.E4M3FN), "levels=2 needs scale-format=e4m3fn");
+    }
+
+    private static void checkZeroPoint(SchemeDraft draft) {
+        if (draft.zeroPoint == ZeroPoint.NONE) {
+            return;
+        }
+        require(
+                draft.format instanceof IntFormat integers && integers.fractionBits() == 0,
+                "a zero point needs integer elements, unlike " + draft.format);
+        require(
+                draft.format.min() == 0 || (draft.format.min() >= -128 && draft.format.max() <= 127),
+                "the zero points of " + draft.format + " do not fit a byte: use int8 or uint8");
+        require(draft.scaleFormat().bits() >= 16, "a zero point needs f32, bf16 or f16 scales");
+        require(draft.max == 0, "max= means nothing with a zero point, which uses every code");
+    }
+
+    private static void require(boolean holds, String otherwise) {
+        if (!holds) {
+            throw new BadInputException(otherwise);
+        }
+    }
+}

@@ -1,0 +1,5 @@
+/** Quantization schemes as data, and the tensors that they produce. */
+@NullMarked
+package dev.fewbits.quant;
+
+import org.jspecify.annotations.NullMarked;
