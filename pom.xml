@@ -159,7 +159,7 @@
         </executions>
       </plugin>
       <plugin>
-        <!-- test-support is compiled into every module's tests. It uses no fewbits class, so oracles live there. -->
+        <!-- test-support is compiled into every module's tests. Shared oracles live there. -->
         <groupId>org.codehaus.mojo</groupId>
         <artifactId>build-helper-maven-plugin</artifactId>
         <version>3.6.0</version>

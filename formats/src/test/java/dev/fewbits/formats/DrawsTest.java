@@ -1,0 +1,39 @@
+package dev.fewbits.formats;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class DrawsTest {
+    @ParameterizedTest
+    @ValueSource(longs = {0, (1L << 31) - 50, (1L << 32) - 100, (1L << 32) - 50, 1L << 32, (5L << 32) - 1})
+    void aRunOfDrawsIsItsElementsDraws(long firstIndex) {
+        float[] draws = new float[101];
+        draws[100] = -1;
+        Draws.fill(7, firstIndex, draws, 100);
+        for (int i = 0; i < 100; i++) {
+            assertThat(draws[i]).isEqualTo(Draws.at(7, firstIndex + i)).isBetween(0f, 1 - 0x1p-24f);
+        }
+        assertThat(draws[100]).isEqualTo(-1);
+    }
+
+    /** A chi-squared test of pairs of draws: neighbours, rows apart, 2^32 apart, and under neighbouring seeds. */
+    @ParameterizedTest
+    @CsvSource({"0, 1", "0, 32", "0, 4096", "0, 4294967296", "1, 0", "1, -1", "4294967296, 0"})
+    void drawsAreUniformAndIndependent(long seedStep, long indexStep) {
+        int side = 16;
+        int perCell = 256;
+        int[] cells = new int[side * side];
+        for (long i = 1; i <= (long) cells.length * perCell; i++) {
+            cells[((int) (Draws.at(0, i) * side)) * side + (int) (Draws.at(seedStep, i + indexStep) * side)]++;
+        }
+        double chiSquared = 0;
+        for (int count : cells) {
+            chiSquared += Math.pow(count - perCell, 2) / perCell;
+        }
+        // 255 degrees of freedom: mean 255, standard deviation 22.6.
+        assertThat(chiSquared).isBetween(255 - 5 * 22.6, 255 + 5 * 22.6);
+    }
+}
