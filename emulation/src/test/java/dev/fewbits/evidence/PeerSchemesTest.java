@@ -1,0 +1,83 @@
+package dev.fewbits.evidence;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.fewbits.backend.Backend;
+import dev.fewbits.formats.Format;
+import dev.fewbits.quant.QuantizedTensor;
+import dev.fewbits.tensor.Tensor;
+import dev.fewbits.testing.Fixture;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Named;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Every code and scale that torchao and gfloat were recorded to give, on both backends. */
+class PeerSchemesTest {
+    static List<Arguments> recordings() {
+        List<Arguments> cases = new ArrayList<>();
+        for (String file : List.of("torchao-schemes", "gfloat-blocks")) {
+            Map<String, Tensor> inputs = new HashMap<>();
+            for (Fixture record : Fixture.read(file)) {
+                if (record.has("name")) {
+                    inputs.put(record.text("name"), tensor(record));
+                } else {
+                    String input = record.text("input");
+                    cases.add(Arguments.of(
+                            Named.of(record.text("scheme") + " in " + file, record),
+                            Named.of(input, inputs.get(input))));
+                }
+            }
+        }
+        return cases;
+    }
+
+    @ParameterizedTest
+    @MethodSource("recordings")
+    void matchesThePeer(Fixture peer, Tensor input) {
+        for (Backend backend : Samples.backends()) {
+            String where = peer.text("scheme") + " of " + peer.text("input") + " on " + backend.name();
+            QuantizedTensor quantized = Samples.quantize(backend, peer.text("scheme"), input);
+            if (peer.has("tensor_scale")) {
+                float expected = Float.intBitsToFloat((int) peer.bits("tensor_scale")[0]);
+                assertThat(quantized.scales().tensorScale()).as(where).contains(expected);
+            }
+            assertSame(where + ": scale", quantized.scales().multipliers(), peer.bits("scales"));
+            assertSame(where + ": code", quantized.codes(), peer.bits("codes"));
+            if (peer.has("values")) {
+                assertSame(where + ": value", Tensor.of(Samples.dequantize(backend, quantized)), peer.bits("values"));
+            }
+        }
+    }
+
+    /** Compares bits, but for those of an f32 NaN, which Java leaves to the processor. */
+    private static void assertSame(String what, Tensor actual, long[] expected) {
+        assertThat(actual.size()).as(what).isEqualTo(expected.length);
+        Format format = actual.format();
+        List<String> differences = new ArrayList<>();
+        for (int i = 0; i < expected.length && differences.size() < 4; i++) {
+            long code = actual.code(i);
+            if (code != expected[i]
+                    && !(format.bits() == Float.SIZE
+                            && Double.isNaN(format.decode(code))
+                            && Double.isNaN(format.decode(expected[i])))) {
+                differences.add("%d is %x, not %x".formatted(i, code, expected[i]));
+            }
+        }
+        assertThat(differences).as(what).isEmpty();
+    }
+
+    private static Tensor tensor(Fixture record) {
+        return Tensor.ofCodes(
+                Format.parse(record.text("type")),
+                Arrays.stream(record.bits("bits")).mapToInt(bits -> (int) bits).toArray(),
+                Arrays.stream(record.text("shape").split("x"))
+                        .mapToLong(Long::parseLong)
+                        .toArray());
+    }
+}
