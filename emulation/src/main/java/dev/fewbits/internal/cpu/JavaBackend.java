@@ -9,6 +9,10 @@ import dev.fewbits.backend.Measure;
 import dev.fewbits.backend.Quantize;
 import dev.fewbits.backend.Request;
 import dev.fewbits.backend.UnavailableException;
+import dev.fewbits.gemm.Gemm;
+import dev.fewbits.gemm.GroupedGemm;
+import dev.fewbits.internal.gemm.Multiplying;
+import dev.fewbits.internal.gemm.ScalarGemm;
 import dev.fewbits.internal.vector.VectorTileKernels;
 import java.lang.foreign.SegmentAllocator;
 import java.util.Optional;
@@ -18,27 +22,36 @@ import java.util.function.Supplier;
 
 /** The pure-Java backend. Its scalar and vector forms divide the work alike and differ only in their kernels. */
 public final class JavaBackend implements Backend {
-    private static final Set<Class<?>> KNOWN_REQUESTS =
-            Set.of(Cast.class, Quantize.class, Dequantize.class, Measure.class, Compare.class, CompareQuantized.class);
+    private static final Set<Class<?>> KNOWN_REQUESTS = Set.of(
+            Cast.class,
+            Quantize.class,
+            Dequantize.class,
+            Measure.class,
+            Compare.class,
+            CompareQuantized.class,
+            Gemm.class,
+            GroupedGemm.class);
 
     private final String name;
     private final Elementwise elementwise;
     private final Quantizing quantizing;
+    private final Multiplying multiplying;
 
-    private JavaBackend(String name, int threads, IntFunction<TileKernels> kernels) {
+    private JavaBackend(String name, int threads, IntFunction<TileKernels> kernels, Multiplying.Engine engine) {
         this.name = name;
         Workers workers = new Workers(threads);
         elementwise = new Elementwise(workers, kernels);
         quantizing = new Quantizing(workers, kernels);
+        multiplying = new Multiplying(workers, kernels, engine);
     }
 
     public static Backend scalar(int threads) {
-        return new JavaBackend("scalar", threads, capacity -> new TileKernels());
+        return new JavaBackend("scalar", threads, capacity -> new TileKernels(), ScalarGemm::multiply);
     }
 
     /** Call this only when the incubator module is present. */
     public static Backend vector(int threads) {
-        return new JavaBackend("vector", threads, VectorTileKernels::new);
+        return new JavaBackend("vector", threads, VectorTileKernels::new, ScalarGemm::multiply);
     }
 
     @Override
@@ -63,6 +76,8 @@ public final class JavaBackend implements Backend {
             case Dequantize dequantize -> elementwise.dequantize(dequantize, memory);
             case Compare compare -> elementwise.compare(compare);
             case CompareQuantized compare -> elementwise.compare(compare);
+            case Gemm gemm -> multiplying.run(gemm.parts(), gemm.output(), gemm.shape(), memory);
+            case GroupedGemm grouped -> multiplying.run(grouped.parts(), grouped.output(), grouped.shape(), memory);
             default -> throw new UnavailableException(refusal(request).orElseThrow());
         };
         return request.resultType().cast(result);

@@ -21,7 +21,7 @@ public final class Workers {
 
     private final int threads;
 
-    Workers(int threads) {
+    public Workers(int threads) {
         if (threads < 1) {
             throw new BadInputException("the number of threads must be 1 or more, not " + threads);
         }

@@ -1,0 +1,99 @@
+package dev.fewbits.internal.gemm;
+
+import dev.fewbits.formats.FloatFormat;
+import dev.fewbits.formats.Format;
+import dev.fewbits.gemm.Operand;
+import dev.fewbits.gemm.ScaleOrder;
+import dev.fewbits.internal.cpu.RowReader;
+import dev.fewbits.internal.cpu.TileKernels;
+import dev.fewbits.quant.BlockGrid;
+import dev.fewbits.quant.QuantizedTensor;
+import java.util.function.IntFunction;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** An operand as its schedule presents it: values for the accumulator, and scales for the sums. Threads may share it. */
+public final class Side {
+    public final long rows;
+
+    /** The lowest exponent that a value brings to a chip's product. */
+    public final int minExponent;
+
+    /** The lowest exponent of a scale that the instruction applies. */
+    final int minScaleExponent;
+
+    private final Schedule schedule;
+    private final Supplier<RowReader> readers;
+    private final @Nullable BlockGrid grid;
+    private final float[] multipliers;
+    private final float tensorScale;
+
+    public Side(Schedule schedule, Operand operand, IntFunction<TileKernels> kernels) {
+        this.schedule = schedule;
+        rows = operand.elements().rows();
+        QuantizedTensor quantized = operand.quantized().orElse(null);
+        Format format = operand.elements().format();
+        if (quantized == null || schedule.order == ScaleOrder.DEQUANTIZE) {
+            format = quantized == null ? format : schedule.gemm.dequantizedFormat();
+            readers = quantized == null
+                    ? RowReader.values(operand.elements(), kernels)
+                    : RowReader.dequantized(quantized, format, kernels);
+            grid = null;
+            multipliers = new float[0];
+            tensorScale = 1;
+        } else {
+            readers = RowReader.centred(quantized, kernels);
+            grid = quantized.grid();
+            multipliers = quantized.scales().multipliers().toFloatArray();
+            tensorScale = quantized.scales().tensorScale().orElse(1f);
+        }
+        minExponent = format instanceof FloatFormat floats ? floats.minExponent() : 0;
+        minScaleExponent = quantized == null
+                ? 0
+                : quantized.scheme().scaleRule().scaleFormat().minExponent();
+    }
+
+    /** A reader for one thread. */
+    public RowReader reader() {
+        return readers.get();
+    }
+
+    /** What a segment's sum is multiplied by. */
+    public float scale(long row, int segment) {
+        if (grid == null) {
+            return 1;
+        }
+        return schedule.order == ScaleOrder.INSTRUCTION
+                ? tensorScale
+                : tensorScale * blockScale(row, schedule.segmentStarts[segment]);
+    }
+
+    /** The stored scale of an element's block. */
+    public float blockScale(long row, int k) {
+        return grid == null ? 1 : multipliers[(int) grid.blockOf(row, k)];
+    }
+
+    public Row newRow() {
+        return new Row(
+                schedule.gemm.k(),
+                schedule.segmentStarts.length,
+                schedule.order == ScaleOrder.INSTRUCTION,
+                schedule.model != null);
+    }
+
+    /** Decodes a whole row into {@code target}, and returns it. */
+    public Row read(RowReader reader, long row, Row target) {
+        reader.read(row, 0, target.values.length, target.values, 0);
+        for (int segment = 0; segment < target.scales.length; segment++) {
+            target.scales[segment] = scale(row, segment);
+        }
+        for (int k = 0; k < target.exponents.length; k++) {
+            target.exponents[k] = Math.max(Math.getExponent(target.values[k]), minExponent);
+        }
+        for (int k = 0; k < target.blockScales.length; k++) {
+            target.blockScales[k] = blockScale(row, k);
+            target.exponents[k] += Math.max(Math.getExponent(target.blockScales[k]), minScaleExponent);
+        }
+        return target;
+    }
+}
