@@ -40,7 +40,7 @@ public final class Quantize implements Request<QuantizedTensor> {
         float outer = fitted.tensorScale().orElse(1f);
         Tensor multipliers = fitted.multipliers();
         for (long block = 0; block < multipliers.size(); block++) {
-            float scale = outer * (float) multipliers.get(block);
+            float scale = scheme.scaleRule().effectiveScale((float) multipliers.get(block), outer);
             double zero = fitted.zeroPoints().isEmpty()
                     ? 0
                     : fitted.zeroPoints().get().get(block);

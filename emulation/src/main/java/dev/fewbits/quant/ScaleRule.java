@@ -54,8 +54,21 @@ public final class ScaleRule {
     public enum Application {
         /** x / scale. */
         DIVIDE,
-        /** x × (1 / scale), or with a tensor scale x × ((1 / tensor scale) / scale). */
+        /** x × (1 / scale), or with a tensor scale x × ((1 / multiplier) / scale) or x × (divisor / scale). */
         RECIPROCAL;
+
+        @Override
+        public String toString() {
+            return label(this);
+        }
+    }
+
+    /** What the tensor scale of a two-level scheme does to the block scales. */
+    public enum TensorScale {
+        /** value = element × (block scale × tensor scale), as in torchao and ModelOpt. */
+        MULTIPLY,
+        /** value = element × (block scale / tensor scale), as in compressed-tensors. */
+        DIVIDE;
 
         @Override
         public String toString() {
@@ -91,6 +104,7 @@ public final class ScaleRule {
     private final Method method;
     private final FloatFormat scaleFormat;
     private final boolean twoLevel;
+    private final TensorScale tensorScale;
     private final ZeroPoint zeroPoint;
     private final float max;
     private final float limit;
@@ -104,6 +118,7 @@ public final class ScaleRule {
         method = draft.method;
         scaleFormat = draft.scaleFormat();
         twoLevel = draft.levels == 2;
+        tensorScale = draft.tensorScale;
         zeroPoint = draft.zeroPoint;
         max = draft.max == 0 ? usualMax(draft.format) : draft.max;
         limit = draft.max == 0 ? (float) draft.format.max() : draft.max;
@@ -139,6 +154,16 @@ public final class ScaleRule {
     /** {@code levels=2}: whether the scales are themselves scaled by one f32 per tensor, as in NVFP4. */
     public boolean isTwoLevel() {
         return twoLevel;
+    }
+
+    /** {@code tensor-scale=}. */
+    public TensorScale tensorScale() {
+        return tensorScale;
+    }
+
+    /** What a block's elements are multiplied by, rounded to f32. Without a tensor scale, pass 1 for {@code outer}. */
+    public float effectiveScale(float stored, float outer) {
+        return tensorScale == TensorScale.DIVIDE ? stored / outer : outer * stored;
     }
 
     /** {@code zero=}; {@code asym} is short for {@code zero=int}. */

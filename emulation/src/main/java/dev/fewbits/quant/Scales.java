@@ -37,7 +37,7 @@ public final class Scales {
         return new Scales(multipliers, perBlock, tensorScale, groupIndex);
     }
 
-    /** Adds the outer multiplier of a two-level scheme. */
+    /** Adds the tensor scale of a two-level scheme: a multiplier, or under {@code tensor-scale=divide} a divisor. */
     public Scales withTensorScale(float outer) {
         return new Scales(multipliers, zeroPoints, outer, groupIndex);
     }

@@ -10,6 +10,7 @@ import dev.fewbits.formats.Rounding;
 import dev.fewbits.quant.ScaleRule.Application;
 import dev.fewbits.quant.ScaleRule.Method;
 import dev.fewbits.quant.ScaleRule.Precision;
+import dev.fewbits.quant.ScaleRule.TensorScale;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import java.util.List;
 
@@ -66,6 +67,7 @@ final class SchemeChecks {
                 "e8m0 scales need scale=floor, ceil, even, rceil or given");
         require(draft.minScale <= scales.max(), "min-scale= exceeds " + scales.max() + ", the largest " + scales);
         require(draft.levels == 1 || scales.equals(Formats.E4M3FN), "levels=2 needs scale-format=e4m3fn");
+        require(draft.levels == 2 || draft.tensorScale == TensorScale.MULTIPLY, "tensor-scale= needs levels=2");
     }
 
     private static void checkZeroPoint(SchemeDraft draft) {

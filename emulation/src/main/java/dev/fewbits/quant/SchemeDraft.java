@@ -11,6 +11,7 @@ import dev.fewbits.quant.ScaleRule.Application;
 import dev.fewbits.quant.ScaleRule.Method;
 import dev.fewbits.quant.ScaleRule.Precision;
 import dev.fewbits.quant.ScaleRule.Quirks;
+import dev.fewbits.quant.ScaleRule.TensorScale;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import java.math.BigDecimal;
 import java.util.LinkedHashMap;
@@ -29,6 +30,7 @@ final class SchemeDraft {
     Method method = Method.AMAX;
     ZeroPoint zeroPoint = ZeroPoint.NONE;
     int levels = 1;
+    TensorScale tensorScale = TensorScale.MULTIPLY;
     float max;
     float minScale;
     float minAmax;
@@ -76,6 +78,7 @@ final class SchemeDraft {
             case "scale" -> setMethod(Labels.parse("scale rule", value, Method.values()));
             case "scale-format" -> statedScaleFormat = parseScaleFormat(value);
             case "levels" -> levels = (int) parseWhole(key, value, 1, 2);
+            case "tensor-scale" -> tensorScale = Labels.parse("use of the tensor scale", value, TensorScale.values());
             case "zero" -> zeroPoint = Labels.parse("zero point", value, ZeroPoint.values());
             case "max" -> max = value.equals("default") ? 0 : parseNumber(key, value, false);
             case "min-scale" -> minScale = parseNumber(key, value, true);
@@ -125,6 +128,7 @@ final class SchemeDraft {
         options.put("scale", "scale=" + method);
         options.put("scale-format", "scale-format=" + scaleFormat());
         options.put("levels", "levels=" + levels);
+        options.put("tensor-scale", "tensor-scale=" + tensorScale);
         options.put("max", "max=" + (max == 0 ? "default" : print(max)));
         options.put("min-scale", "min-scale=" + print(minScale));
         options.put("min-amax", "min-amax=" + print(minAmax));

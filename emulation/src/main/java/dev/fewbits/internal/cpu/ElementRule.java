@@ -19,8 +19,11 @@ public final class ElementRule {
     /** Whether the block's factor multiplies a value, rather than dividing it. */
     public final boolean multiplies;
 
-    /** The outer multiplier, or 1. */
+    /** The tensor scale as it is stored, or 1. */
     public final float tensorScale;
+
+    /** Whether the tensor scale divides the block scales. */
+    public final boolean tensorScaleDivides;
 
     /** The element that a float zero point stands at. */
     public final float middle;
@@ -38,6 +41,7 @@ public final class ElementRule {
         this.tensorScale = tensorScale;
         format = scheme.format();
         ScaleRule rule = scheme.scaleRule();
+        tensorScaleDivides = rule.tensorScale() == ScaleRule.TensorScale.DIVIDE;
         zeroPoint = rule.zeroPoint();
         guarded = rule.quirks() == ScaleRule.Quirks.NONE;
         // A power of two has an exact reciprocal, so multiplying by that is dividing.
@@ -56,12 +60,22 @@ public final class ElementRule {
 
     /** The multiplier that decodes a block with this stored scale. */
     public float scale(float stored) {
-        return tensorScale * stored;
+        return scheme.scaleRule().effectiveScale(stored, tensorScale);
+    }
+
+    /** The inverse of {@link #scale}: what would be stored for this multiplier, before rounding. */
+    float relative(float scale) {
+        return tensorScaleDivides ? scale * tensorScale : scale / tensorScale;
+    }
+
+    /** What the tensor scale makes of a value on its way to an element. */
+    public float tensorFactor() {
+        return tensorScaleDivides ? tensorScale : 1 / tensorScale;
     }
 
     /** What the values of a block with this stored scale are multiplied or divided by. */
     public float factor(float stored) {
-        return multiplies ? 1 / tensorScale / stored : scale(stored);
+        return multiplies ? tensorFactor() / stored : scale(stored);
     }
 
     /** A value in units of its block's scale. */

@@ -28,12 +28,23 @@ public final class ScaleSolver {
     }
 
     private float tensorScale(float amax) {
+        requireFinite(amax);
+        return rule.tensorScale() == ScaleRule.TensorScale.DIVIDE ? tensorDivisor(amax) : tensorMultiplier(amax);
+    }
+
+    // Here and below, the bounds keep every block's effective scale above zero and finite.
+    private float tensorDivisor(float amax) {
+        float largestScale = (float) rule.scaleFormat().max();
+        float divisor = work(rule.max() * largestScale / amax);
+        float highest = Math.min((float) rule.scaleFormat().minPositive() / smallestUsable(), Float.MAX_VALUE);
+        return amax == 0 ? 1 : Math.clamp(divisor, Math.nextUp(largestScale / Float.MAX_VALUE), highest);
+    }
+
+    private float tensorMultiplier(float amax) {
         float scale = work(amax / (rule.max() * (float) rule.scaleFormat().max()));
         if (!guarded) {
             return Float.isNaN(scale) ? Float.NaN : scale;
         }
-        requireFinite(amax);
-        // The bounds keep its product with every block scale above zero and finite.
         float lowest = smallestUsable() / (float) rule.scaleFormat().minPositive();
         return amax == 0
                 ? 1
@@ -53,7 +64,7 @@ public final class ScaleSolver {
             solvePowerOfTwo(Math.max(high, rule.minAmax()), band, block);
         } else {
             float amax = Math.max(high, rule.minAmax());
-            float scale = work(amax / rule.max()) / elements.tensorScale;
+            float scale = elements.relative(work(amax / rule.max()));
             store(
                     Float.isNaN(scale) ? TorchaoQuirks.nanScale(amax, elements.tensorScale) : scale,
                     amax == 0,

@@ -8,6 +8,7 @@ import dev.fewbits.internal.cpu.RowReader;
 import dev.fewbits.internal.cpu.TileKernels;
 import dev.fewbits.quant.BlockGrid;
 import dev.fewbits.quant.QuantizedTensor;
+import dev.fewbits.quant.ScaleRule;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -25,6 +26,7 @@ public final class Side {
     private final Schedule schedule;
     private final Supplier<RowReader> readers;
     private final @Nullable BlockGrid grid;
+    private final @Nullable ScaleRule rule;
     private final float[] multipliers;
     private final float tensorScale;
 
@@ -39,11 +41,13 @@ public final class Side {
                     ? RowReader.values(operand.elements(), kernels)
                     : RowReader.dequantized(quantized, format, kernels);
             grid = null;
+            rule = null;
             multipliers = new float[0];
             tensorScale = 1;
         } else {
             readers = RowReader.centred(quantized, kernels);
             grid = quantized.grid();
+            rule = quantized.scheme().scaleRule();
             multipliers = quantized.scales().multipliers().toFloatArray();
             tensorScale = quantized.scales().tensorScale().orElse(1f);
         }
@@ -60,12 +64,11 @@ public final class Side {
 
     /** What a segment's sum is multiplied by. */
     public float scale(long row, int segment) {
-        if (grid == null) {
+        if (rule == null) {
             return 1;
         }
-        return schedule.order == ScaleOrder.INSTRUCTION
-                ? tensorScale
-                : tensorScale * blockScale(row, schedule.segmentStarts[segment]);
+        float stored = schedule.order == ScaleOrder.INSTRUCTION ? 1 : blockScale(row, schedule.segmentStarts[segment]);
+        return rule.effectiveScale(stored, tensorScale);
     }
 
     /** The stored scale of an element's block. */

@@ -16,6 +16,7 @@ import dev.fewbits.formats.Formats;
 import dev.fewbits.formats.Overflow;
 import dev.fewbits.formats.Rounding;
 import dev.fewbits.internal.cpu.BandScales;
+import dev.fewbits.internal.cpu.ElementRule;
 import dev.fewbits.internal.cpu.ScaleSolver;
 import dev.fewbits.quant.ScaleRule;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
@@ -109,12 +110,16 @@ final class ScaleKernels {
         float steps = (float) (element.max() - element.min());
         divide(extents, rule.zeroPoint() == ZeroPoint.NONE ? rule.max() : steps, band.scale, count);
         roundTo(workEncoder, workDecoder, band.scale, scratch, count);
-        relate(band.scale, solver.elements.tensorScale, Float.floatToRawIntBits(floor), band.codes, count);
+        ElementRule elements = solver.elements;
+        rescale(band.scale, elements.tensorScale, !elements.tensorScaleDivides, count);
+        raiseScales(band.scale, Float.floatToRawIntBits(floor), band.codes, count);
         roundTo(scaleEncoder, scaleDecoder, band.scale, band.codes, count);
-        if (solver.elements.multiplies) {
-            reciprocals(band.scale, solver.elements.tensorScale, band.factor, count);
-        } else {
-            products(band.scale, solver.elements.tensorScale, band.factor, count);
+        if (elements.multiplies) {
+            reciprocals(elements.tensorFactor(), band.scale, band.factor, count);
+        }
+        rescale(band.scale, elements.tensorScale, elements.tensorScaleDivides, count);
+        if (!elements.multiplies) {
+            System.arraycopy(band.scale, 0, band.factor, 0, count);
         }
         if (rule.zeroPoint() == ZeroPoint.INT) {
             integerZeros(band.zero, band.scale, (float) element.min(), (float) element.max(), count);
@@ -183,32 +188,31 @@ final class ScaleKernels {
         }
     }
 
-    /** Divides by the tensor scale, applies the floor, and leaves the f32 codes. */
-    private static void relate(float[] scales, float tensorScale, int floor, int[] codes, int count) {
+    private static void rescale(float[] scales, float tensorScale, boolean divides, int count) {
+        for (int i = 0; tensorScale != 1 && i < count; i += COUNT) {
+            FloatVector scale = FloatVector.fromArray(FLOATS, scales, i);
+            if (divides) {
+                scale.div(tensorScale).intoArray(scales, i);
+            } else {
+                scale.mul(tensorScale).intoArray(scales, i);
+            }
+        }
+    }
+
+    /** Applies the floor, and leaves the f32 codes. */
+    private static void raiseScales(float[] scales, int floor, int[] codes, int count) {
         for (int i = 0; i < count; i += COUNT) {
-            IntVector bits = FloatVector.fromArray(FLOATS, scales, i)
-                    .div(tensorScale)
-                    .reinterpretAsInts()
-                    .max(floor);
+            IntVector bits =
+                    FloatVector.fromArray(FLOATS, scales, i).reinterpretAsInts().max(floor);
             bits.intoArray(codes, i);
             bits.reinterpretAsFloats().intoArray(scales, i);
         }
     }
 
-    private static void reciprocals(float[] scales, float tensorScale, float[] factors, int count) {
-        FloatVector inverse = FloatVector.broadcast(FLOATS, 1 / tensorScale);
+    private static void reciprocals(float numerator, float[] scales, float[] factors, int count) {
+        FloatVector above = FloatVector.broadcast(FLOATS, numerator);
         for (int i = 0; i < count; i += COUNT) {
-            FloatVector stored = FloatVector.fromArray(FLOATS, scales, i);
-            inverse.div(stored).intoArray(factors, i);
-            stored.mul(tensorScale).intoArray(scales, i);
-        }
-    }
-
-    private static void products(float[] scales, float tensorScale, float[] factors, int count) {
-        for (int i = 0; i < count; i += COUNT) {
-            FloatVector scale = FloatVector.fromArray(FLOATS, scales, i).mul(tensorScale);
-            scale.intoArray(factors, i);
-            scale.intoArray(scales, i);
+            above.div(FloatVector.fromArray(FLOATS, scales, i)).intoArray(factors, i);
         }
     }
 
