@@ -129,7 +129,12 @@ final class GemmRules {
     private static boolean hasIntegerUnit(Accumulator accumulator, Format a, Format b) {
         return Architecture.all().stream()
                 .filter(chip -> chip.accumulator().equals(Optional.of(accumulator.name())))
-                .anyMatch(chip -> chip.multiplies(a) && chip.multiplies(b));
+                .anyMatch(chip -> chip.multiplies(asWhole(a)) && chip.multiplies(asWhole(b)));
+    }
+
+    // Fraction bits are a constant scale: the unit multiplies the codes.
+    private static Format asWhole(Format format) {
+        return format instanceof IntFormat integers && integers.isSigned() ? IntFormat.signed(format.bits()) : format;
     }
 
     private static Optional<Scheme> scheme(Operand operand) {

@@ -13,6 +13,7 @@ import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.GroupedGemm;
 import dev.fewbits.internal.gemm.Multiplying;
 import dev.fewbits.internal.gemm.ScalarGemm;
+import dev.fewbits.internal.vector.PanelGemm;
 import dev.fewbits.internal.vector.VectorTileKernels;
 import java.lang.foreign.SegmentAllocator;
 import java.util.Optional;
@@ -51,7 +52,7 @@ public final class JavaBackend implements Backend {
 
     /** Call this only when the incubator module is present. */
     public static Backend vector(int threads) {
-        return new JavaBackend("vector", threads, VectorTileKernels::new, ScalarGemm::multiply);
+        return new JavaBackend("vector", threads, VectorTileKernels::new, PanelGemm::multiply);
     }
 
     @Override

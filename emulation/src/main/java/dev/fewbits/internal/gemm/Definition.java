@@ -99,7 +99,7 @@ public final class Definition {
 
     /** Rounds an integer sum, which a double holds exactly. */
     public static float integerToF32(Schedule schedule, double sum) {
-        if (schedule.limitsToInt32 && (sum > Integer.MAX_VALUE || sum < Integer.MIN_VALUE)) {
+        if (sum >= schedule.int32Limit || sum < -schedule.int32Limit) {
             throw new BadInputException(
                     "a sum over K = " + schedule.gemm.k() + " would overflow the int32 accumulator of "
                             + schedule.accumulator.name() + ": use the integer accumulator, or split K with /split=N");

@@ -62,6 +62,10 @@ public final class Product {
         return start != null;
     }
 
+    public boolean hasBias() {
+        return bias.length > 0;
+    }
+
     public double start(long row, long column) {
         if (start == null) {
             return 0;
@@ -79,7 +83,7 @@ public final class Product {
 
     /** Rounds an element to the output format. */
     public long encode(double value) {
-        if (output.bits() == Float.SIZE && output.equals(Formats.F32)) {
+        if (output.equals(Formats.F32)) {
             return Double.isNaN(value) ? schedule.nanBits() : Float.floatToRawIntBits((float) value);
         }
         double signed = Double.isNaN(value) ? Math.copySign(Double.NaN, schedule.nanBits()) : value;

@@ -48,6 +48,9 @@ public final class Schedule {
     /** Whether an integer sum must fit int32, as on a chip. */
     public final boolean limitsToInt32;
 
+    /** The sum at which that accumulator overflows, or infinity. */
+    public final double int32Limit;
+
     /** In the order of k. Empty if K is 0. */
     public final List<Interval> intervals;
 
@@ -69,6 +72,9 @@ public final class Schedule {
         accumulatorTakesStart = !scalesSums && !promotes && kind != Kind.INTEGER;
         roundsOnce = accumulator.equals(Accumulator.EXACT) || gemm.output().equals(Formats.INT32);
         limitsToInt32 = kind == Kind.INTEGER && accumulator.isChip();
+        double unit = gemm.a().elements().format().minPositive()
+                * gemm.b().elements().format().minPositive();
+        int32Limit = limitsToInt32 ? 0x1p31 * unit : Double.POSITIVE_INFINITY;
         List<Integer> starts = new ArrayList<>();
         intervals = cut(starts);
         segmentStarts = starts.stream().mapToInt(Integer::intValue).toArray();

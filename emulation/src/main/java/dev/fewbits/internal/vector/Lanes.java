@@ -22,6 +22,7 @@ final class Lanes {
     static final VectorSpecies<Double> DOUBLES = DoubleVector.SPECIES_128.withShape(FLOATS.vectorShape());
 
     static final VectorSpecies<Float> HALF_FLOATS = FLOATS.withShape(VectorShape.forBitSize(BITS / 2));
+    static final VectorSpecies<Integer> HALF_INTS = INTS.withShape(HALF_FLOATS.vectorShape());
     static final VectorSpecies<Short> HALF_SHORTS = SHORTS.withShape(HALF_FLOATS.vectorShape());
     static final VectorSpecies<Byte> HALF_BYTES = ByteVector.SPECIES_128.withShape(HALF_FLOATS.vectorShape());
 

@@ -1,0 +1,146 @@
+package dev.fewbits.internal.vector;
+
+import static dev.fewbits.internal.vector.Lanes.COUNT;
+import static dev.fewbits.internal.vector.Lanes.FLOATS;
+
+import dev.fewbits.gemm.ScaleOrder;
+import dev.fewbits.internal.gemm.Definition;
+import dev.fewbits.internal.gemm.Schedule;
+import dev.fewbits.internal.gemm.Schedule.Interval;
+import java.util.Arrays;
+import jdk.incubator.vector.FloatVector;
+
+/** The running sums of a row block times a panel, and what {@link Definition} does to them at the end of an interval. */
+final class OutputTile {
+    /** The accumulators of the f32 and chip kernels. */
+    final float[] sums;
+
+    /** The accumulators of the double kernel. */
+    final double[] wideSums;
+
+    private final Schedule schedule;
+    private final int width;
+    private final boolean rowScaleFirst;
+    private final float[] dots;
+    private final float[] totals;
+    private final double[] wideTotals;
+    private final float[][] partials;
+    private int slices;
+
+    OutputTile(Schedule schedule, int rows, int width, boolean lanesAreA) {
+        this.schedule = schedule;
+        this.width = width;
+        rowScaleFirst = (schedule.order == ScaleOrder.A_THEN_B) != lanesAreA;
+        int size = rows * width;
+        sums = new float[size];
+        wideSums = new double[usesDoubles(schedule) ? size : 0];
+        dots = schedule.accumulatorTakesStart || (schedule.scalesSums && !schedule.promotes) ? sums : new float[size];
+        totals = schedule.scalesSums ? new float[size] : dots;
+        wideTotals = new double[schedule.roundsOnce ? size : 0];
+        partials = new float[schedule.accumulator.splits() == 1 ? 0 : schedule.accumulator.splits()][size];
+    }
+
+    static boolean usesDoubles(Schedule schedule) {
+        return schedule.kind == Schedule.Kind.EXACT || schedule.kind == Schedule.Kind.INTEGER;
+    }
+
+    void clear() {
+        Arrays.fill(sums, 0);
+        Arrays.fill(wideSums, 0);
+        Arrays.fill(dots, 0);
+        Arrays.fill(totals, 0);
+        Arrays.fill(wideTotals, 0);
+        slices = 0;
+    }
+
+    /** Where c goes before the first interval, and where the results stand after {@link #finish}. */
+    float[] totals() {
+        return totals;
+    }
+
+    /** The scaled sums in double, for a result that is rounded once. */
+    double[] wideTotals() {
+        return wideTotals;
+    }
+
+    /** @param rowScales the segment's scale for each row of the block */
+    void endInterval(Interval interval, int rows, float[] rowScales, Panel panel) {
+        int size = rows * width;
+        int laneScales = interval.segment() * width;
+        if (schedule.roundsOnce) {
+            addWide(rows, rowScales, panel.scales, laneScales);
+            return;
+        }
+        for (int i = 0; i < Math.min(size, wideSums.length); i++) {
+            sums[i] = Definition.integerToF32(schedule, wideSums[i]);
+            wideSums[i] = 0;
+        }
+        if (dots != sums) {
+            Floats.add(dots, sums, dots, size);
+            Arrays.fill(sums, 0, size, 0);
+        }
+        if (interval.endsSegment() && schedule.scalesSums) {
+            if (schedule.order == ScaleOrder.A_THEN_B || schedule.order == ScaleOrder.B_THEN_A) {
+                addScaledInTurn(rows, rowScales, panel.scales, laneScales);
+            } else {
+                addScaledOnce(rows, rowScales, panel.scales, laneScales);
+            }
+        }
+        if (interval.endsSlice() && partials.length > 0) {
+            System.arraycopy(totals, 0, partials[slices++], 0, size);
+            Arrays.fill(totals, 0, size, 0);
+        }
+    }
+
+    private void addWide(int rows, float[] rowScales, float[] laneScales, int first) {
+        for (int row = 0, i = 0; row < rows; row++) {
+            for (int lane = 0; lane < width; lane++, i++) {
+                double scale = schedule.scalesSums ? (double) rowScales[row] * laneScales[first + lane] : 1;
+                wideTotals[i] += wideSums[i] * scale;
+                wideSums[i] = 0;
+            }
+        }
+    }
+
+    private void addScaledInTurn(int rows, float[] rowScales, float[] laneScales, int first) {
+        FloatVector zero = FloatVector.zero(FLOATS);
+        for (int lane = 0; lane < width; lane += COUNT) {
+            FloatVector laneScale = FloatVector.fromArray(FLOATS, laneScales, first + lane);
+            for (int row = 0; row < rows; row++) {
+                int i = row * width + lane;
+                FloatVector dot = FloatVector.fromArray(FLOATS, dots, i);
+                FloatVector total = FloatVector.fromArray(FLOATS, totals, i);
+                if (rowScaleFirst) {
+                    total.add(dot.mul(rowScales[row]).mul(laneScale)).intoArray(totals, i);
+                } else {
+                    total.add(dot.mul(laneScale).mul(rowScales[row])).intoArray(totals, i);
+                }
+                zero.intoArray(dots, i);
+            }
+        }
+    }
+
+    private void addScaledOnce(int rows, float[] rowScales, float[] laneScales, int first) {
+        FloatVector zero = FloatVector.zero(FLOATS);
+        for (int lane = 0; lane < width; lane += COUNT) {
+            FloatVector laneScale = FloatVector.fromArray(FLOATS, laneScales, first + lane);
+            for (int row = 0; row < rows; row++) {
+                int i = row * width + lane;
+                FloatVector scaled = FloatVector.fromArray(FLOATS, dots, i).mul(laneScale.mul(rowScales[row]));
+                FloatVector.fromArray(FLOATS, totals, i).add(scaled).intoArray(totals, i);
+                zero.intoArray(dots, i);
+            }
+        }
+    }
+
+    /** Joins the slices of split-K, if there are any. */
+    void finish(int rows) {
+        float[] ofElement = new float[slices];
+        for (int i = 0; slices > 0 && i < rows * width; i++) {
+            for (int slice = 0; slice < slices; slice++) {
+                ofElement[slice] = partials[slice][i];
+            }
+            totals[i] = Definition.join(schedule.accumulator, ofElement, slices);
+        }
+    }
+}

@@ -1,0 +1,58 @@
+package dev.fewbits.internal.vector;
+
+import dev.fewbits.internal.gemm.Schedule;
+
+/** A few rows of the operand that fills the lanes, decoded and transposed: for each k, one value per lane. */
+final class Panel {
+    // So many columns are transposed at a time that both sides of the copy stay in the first-level cache.
+    private static final int STRIP = 128;
+
+    final long firstRow;
+    final int rows;
+    final float[] values;
+
+    /** For a chip, each value's exponent as a power of two. */
+    final float[] powers;
+
+    /** For each segment, one scale per lane. */
+    final float[] scales;
+
+    /** The rows that hold a value which the chip kernels do not cover. */
+    final boolean[] unusual;
+
+    /** Decodes rows from {@code firstRow} on; lanes past the operand's end hold zeros. */
+    Panel(Schedule schedule, RowBlock decoder, long firstRow, int width) {
+        this.firstRow = firstRow;
+        rows = (int) Math.min(width, decoder.side.rows - firstRow);
+        int k = schedule.gemm.k();
+        values = new float[k * width];
+        powers = new float[schedule.model == null ? 0 : k * width];
+        scales = new float[schedule.scalesSums ? schedule.segmentStarts.length * width : 0];
+        decoder.moveTo(firstRow, rows);
+        for (int from = 0; from < k; from += FmaKernels.WIDE_WINDOW) {
+            int count = Math.min(FmaKernels.WIDE_WINDOW, k - from);
+            decoder.decode(from, count);
+            transpose(decoder.values, decoder.stride, count, values, from * width, width);
+            if (schedule.model != null) {
+                transpose(decoder.powers, decoder.stride, count, powers, from * width, width);
+            }
+        }
+        for (int segment = 0; segment < scales.length / width; segment++) {
+            for (int lane = 0; lane < rows; lane++) {
+                scales[segment * width + lane] = decoder.side.scale(firstRow + lane, segment);
+            }
+        }
+        unusual = decoder.unusual.clone();
+    }
+
+    private void transpose(float[] from, int stride, int count, float[] to, int start, int width) {
+        for (int left = 0; left < count; left += STRIP) {
+            int right = Math.min(left + STRIP, count);
+            for (int lane = 0; lane < rows; lane++) {
+                for (int k = left; k < right; k++) {
+                    to[start + k * width + lane] = from[lane * stride + k];
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,90 @@
+package dev.fewbits.internal.vector;
+
+import dev.fewbits.internal.cpu.Workers;
+import dev.fewbits.internal.gemm.Product;
+import dev.fewbits.internal.gemm.RoundingOnce;
+import dev.fewbits.internal.gemm.ScalarGemm;
+import dev.fewbits.internal.gemm.Schedule;
+import dev.fewbits.internal.gemm.Side;
+import dev.fewbits.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The SIMD GEMM's division of work. The operand with fewer rows is decoded into panels and fills the lanes. The other,
+ * in inference the weight, is streamed: each task decodes a window of a few rows at a time. Outputs are independent, so
+ * the division changes no bit.
+ */
+public final class PanelGemm {
+    /** The rows of a block are a multiple of every register tile's. */
+    static final int ROW_UNIT = 12;
+
+    private static final long MOST_PANEL_FLOATS = 1 << 23;
+
+    final Product product;
+    final Schedule schedule;
+    final Tensor result;
+    final boolean lanesAreA;
+    final Side streamed;
+    final boolean thin;
+    final int width;
+    final int blockRows;
+    final int panelsPerTask;
+    final @Nullable RoundingOnce roundingOnce;
+    private final Side lanes;
+
+    private PanelGemm(Product product, Workers workers, Tensor result) {
+        this.product = product;
+        this.result = result;
+        schedule = product.schedule;
+        lanesAreA = product.a.rows < product.b.rows;
+        lanes = lanesAreA ? product.a : product.b;
+        streamed = lanesAreA ? product.b : product.a;
+        thin = schedule.kind == Schedule.Kind.F32 && lanes.rows <= Lanes.COUNT;
+        width = thin ? Lanes.COUNT : FmaKernels.WIDE;
+        // A panel is read from memory once per row block, and a row block decoded once per task: both want to be large.
+        int mostLanes = (schedule.kind == Schedule.Kind.F32 && !schedule.scalesSums ? 1024 : 512)
+                / schedule.accumulator.splits();
+        int mostRows = thin ? 24 : schedule.kind == Schedule.Kind.CHIP ? 48 : 192;
+        panelsPerTask = Math.clamp(Math.ceilDiv(lanes.rows, width), 1, Math.max(mostLanes / width, 1));
+        long blocks = Math.ceilDiv(Math.ceilDiv(streamed.rows, mostRows), workers.threads()) * workers.threads();
+        blockRows = (int) Math.ceilDiv(Math.ceilDiv(streamed.rows, blocks), ROW_UNIT) * ROW_UNIT;
+        roundingOnce = schedule.roundsOnce ? new RoundingOnce(product, workers) : null;
+    }
+
+    public static void multiply(Product product, Workers workers, Tensor result) {
+        Schedule schedule = product.schedule;
+        boolean vectorized = schedule.model != null
+                ? ChipKernels.handles(schedule.model)
+                : schedule.kind != Schedule.Kind.EXACT || schedule.roundsOnce;
+        if (vectorized) {
+            new PanelGemm(product, workers, result).run(workers);
+        } else {
+            ScalarGemm.multiply(product, workers, result);
+        }
+    }
+
+    private void run(Workers workers) {
+        long allPanels = Math.ceilDiv(lanes.rows, width);
+        long panelsAtOnce = Math.max(MOST_PANEL_FLOATS / width / (schedule.gemm.k() + 1), 1);
+        for (long first = 0; first < allPanels; first += panelsAtOnce) {
+            Panel[] panels = decodePanels(first, (int) Math.min(panelsAtOnce, allPanels - first), workers);
+            long blocks = Math.ceilDiv(streamed.rows, blockRows);
+            workers.run(blocks * Math.ceilDiv(panels.length, panelsPerTask), () -> {
+                BlockTask runner = new BlockTask(this);
+                return task -> {
+                    int from = (int) (task / blocks) * panelsPerTask;
+                    runner.run(task % blocks * blockRows, panels, from, Math.min(panelsPerTask, panels.length - from));
+                };
+            });
+        }
+    }
+
+    private Panel[] decodePanels(long first, int count, Workers workers) {
+        Panel[] panels = new Panel[count];
+        workers.run(count, () -> {
+            RowBlock decoder = new RowBlock(schedule, lanes, (int) Math.min(width, lanes.rows), FmaKernels.WIDE_STRIDE);
+            return panel -> panels[panel] = new Panel(schedule, decoder, (first + panel) * width, width);
+        });
+        return panels;
+    }
+}

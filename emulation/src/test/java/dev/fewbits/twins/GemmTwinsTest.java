@@ -1,0 +1,103 @@
+package dev.fewbits.twins;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.fewbits.formats.Format;
+import dev.fewbits.formats.Formats;
+import dev.fewbits.formats.IntFormat;
+import dev.fewbits.gemm.Accumulator;
+import dev.fewbits.gemm.Gemm;
+import dev.fewbits.gemm.Operand;
+import dev.fewbits.gemm.ScaleOrder;
+import dev.fewbits.quant.Scheme;
+import dev.fewbits.tensor.Tensor;
+import java.util.List;
+import java.util.SplittableRandom;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The SIMD GEMM gives the scalar twin's bits, whichever operand fills the lanes. */
+@Tag("widths")
+class GemmTwinsTest {
+    private static final List<int[]> SHAPES = List.of(
+            new int[] {1, 1, 1},
+            new int[] {2, 3, 0},
+            new int[] {0, 3, 5},
+            new int[] {3, 29, 67},
+            new int[] {37, 8, 131},
+            new int[] {35, 41, 33},
+            new int[] {19, 17, 300},
+            new int[] {2, 3, 2400});
+
+    private static Operand operand(String text, Samples kind, long seed, long... shape) {
+        if (text.contains("/") || text.startsWith("mx") || text.startsWith("nv")) {
+            Samples finite = kind == Samples.BROKEN ? Samples.WILD : kind;
+            return Operand.of(Scheme.parse(text).quantize(finite.tensor(seed, Formats.F32, shape)));
+        }
+        Format format = Format.parse(text);
+        return Operand.of(
+                format instanceof IntFormat || format.bits() < 8
+                        ? Samples.COARSE.tensor(seed, Formats.F32, shape).cast(format)
+                        : kind.tensor(seed, format, shape));
+    }
+
+    @ParameterizedTest
+    @CsvSource(textBlock = """
+            f32,                    f32,                   f32,
+            f32,                    bf16,                  exact,
+            bf16,                   mxfp4,                 f32/split=3/partial=bf16,
+            bf16,                   int4/group=32/zero=float, exact,
+            e4m3fn/row,             e5m2/row,              f32/promote=24,           b-then-a
+            e4m3fn/group=128,       e4m3fn/block=16x128,   f32,                      product
+            e4m3fn/group=24,        int4/group=20/asym,    f32/split=4/order=pairwise, a-then-b
+            e4m3fn/tensor,          e2m1/group=32,         exact,
+            e4m3fn/column,          nvfp4,                 exact/promote=16,         a-then-b
+            mxfp8,                  mxfp6-e3m2,            f32,
+            nvfp4,                  nvfp4,                 f32,                      a-then-b
+            int8,                   uint8,                 integer,
+            int8/token/asym,        int4/group=32,         integer/split=2,
+            mxint8,                 mxint8,                cdna3,
+            e4m3fnuz,               e5m2fnuz,              cdna3,
+            e4m3fnuz/group=40,      e4m3fnuz/row,          cdna3/promote=32,
+            bf16,                   bf16,                  cdna3,
+            f16,                    f16,                   cdna3/split=2/partial=f16/order=descending,
+            e5m2,                   e4m3fn,                hopper,
+            e4m3fn/row,             e4m3fn/row,            hopper/promote=128,
+            bf16,                   bf16,                  hopper,
+            f16,                    f16,                   blackwell,
+            e4m3fn,                 e4m3fn,                ada,
+            f16,                    f16,                   ada/promote=64,
+            e2m3,                   e4m3fn,                blackwell,
+            mxfp8,                  mxfp4,                 blackwell,
+            nvfp4,                  nvfp4,                 blackwell,
+            """)
+    void agrees(String a, String b, String accumulator, String order) {
+        SplittableRandom random = new SplittableRandom(a.hashCode() + accumulator.hashCode());
+        for (int[] shape : SHAPES) {
+            for (Samples kind : List.of(Samples.NORMAL, Samples.values()[random.nextInt(1, 4)])) {
+                long seed = random.nextLong();
+                Gemm gemm = Gemm.of(
+                                operand(a, kind, seed, shape[0], shape[2]),
+                                operand(b, kind, seed + 1, shape[1], shape[2]))
+                        .withAccumulator(Accumulator.parse(accumulator));
+                gemm = order == null ? gemm : gemm.withScaleOrder(ScaleOrder.parse(order));
+                gemm = random.nextBoolean() ? gemm : gemm.withStart(kind.tensor(seed + 2, Formats.F32, gemm.shape()));
+                gemm = random.nextBoolean() ? gemm : gemm.withBias(Samples.normal(seed + 3, shape[1]));
+                gemm = gemm.withOutput(List.of(Formats.F32, Formats.F32, Formats.BF16, Formats.F16)
+                        .get(random.nextInt(4)));
+                assertThat(Twins.agree(gemm)).as("%s", gemm).isPresent();
+            }
+        }
+    }
+
+    /** Several row blocks and several groups of panels. */
+    @ParameterizedTest
+    @CsvSource({"f32, 1100, 1030", "hopper, 520, 530", "exact, 530, 520"})
+    void agreesOnALargeResult(String accumulator, int m, int n) {
+        Tensor a = Samples.NORMAL.tensor(1, Formats.E4M3FN, m, 2);
+        Tensor b = Samples.NORMAL.tensor(2, Formats.E4M3FN, n, 2);
+        assertThat(Twins.agree(Gemm.of(a, b).withAccumulator(Accumulator.parse(accumulator))))
+                .isPresent();
+    }
+}

@@ -1,0 +1,192 @@
+package dev.fewbits.twins;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.fewbits.backend.Backends;
+import dev.fewbits.backend.Compare;
+import dev.fewbits.backend.CompareQuantized;
+import dev.fewbits.backend.Dequantize;
+import dev.fewbits.backend.ErrorSums;
+import dev.fewbits.backend.Measure;
+import dev.fewbits.backend.Quantize;
+import dev.fewbits.formats.Format;
+import dev.fewbits.formats.Formats;
+import dev.fewbits.formats.Rounding;
+import dev.fewbits.quant.Granularity;
+import dev.fewbits.quant.QuantizedTensor;
+import dev.fewbits.quant.Scales;
+import dev.fewbits.quant.Scheme;
+import dev.fewbits.tensor.Tensor;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.stream.Stream;
+import jdk.incubator.vector.FloatVector;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.Combinators;
+import net.jqwik.api.Example;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
+import net.jqwik.api.Tag;
+
+/** The vector kernels give the scalar twin's bits, at every vector width and thread count. */
+@Tag("widths")
+class QuantizeTwinsTest {
+    /** Between them these use every option and every width of code. */
+    private static final List<String> SPELLED_OUT = List.of(
+            "e4m3fnuz/row/max=224",
+            "e5m2fnuz/tensor",
+            "e5m2/row/overflow=nonfinite",
+            "e4m3fn/row/max=230/apply=reciprocal",
+            "e4m3fn/group=128/min-amax=1e-4/scale=rceil",
+            "e4m3fn/row/scale-format=bf16/min-scale=0.001",
+            "e3m4/row/work=source",
+            "e3m0/row",
+            "e2m2nan/row/scale-format=f16",
+            "e5m6/row",
+            "f16/row",
+            "bf16/group=32/scale=floor",
+            "mxfp8/overflow=nonfinite",
+            "mxfp8/scale=ceil",
+            "mxfp4/scale=even",
+            "mxfp6-e2m3/scale=rceil",
+            "mxint8/scale=even",
+            "torchao:mxfp8/scale=rceil",
+            "torchao:mxfp4/scale=ceil",
+            "nvfp4/levels=1",
+            "nvfp4/apply=reciprocal",
+            "int2/row",
+            "int3/row/asym",
+            "int4/row",
+            "int4/row/zero=float",
+            "uint4/row/zero=float/scale-format=bf16",
+            "uint4/row/asym/scale-format=f16/min-amax=1e-5",
+            "uint4b8/row",
+            "int5/row/max=16",
+            "int7/row/apply=reciprocal",
+            "int8/row",
+            "int8/row/asym/work=source",
+            "uint8/row/asym/apply=reciprocal",
+            "uint8b128/row");
+
+    private static List<Scheme> bases() {
+        return Stream.concat(Scheme.named().stream(), SPELLED_OUT.stream().map(Scheme::parse))
+                .toList();
+    }
+
+    @Provide
+    Arbitrary<Scheme> schemes() {
+        Arbitrary<Integer> sides = Arbitraries.of(1, 2, 3, 7, 8, 16, 24, 32, 50, 128, 3000);
+        Arbitrary<Granularity> granularities = Arbitraries.oneOf(
+                Arbitraries.of(Granularity.TENSOR, Granularity.ROW, Granularity.COLUMN),
+                sides.map(Granularity::group),
+                sides.map(side -> Granularity.group(side).transposed()),
+                Combinators.combine(sides, sides).as(Granularity::block));
+        Arbitrary<String> roundings = Arbitraries.oneOf(
+                        Arbitraries.just(Rounding.NEAREST_EVEN), Arbitraries.of(Rounding.class))
+                .map(mode -> "round=" + mode + (mode == Rounding.STOCHASTIC ? "/seed=7" : ""));
+        return Combinators.combine(Arbitraries.of(bases()), granularities, roundings)
+                .as((base, granularity, rounding) -> base.with(granularity).with(rounding));
+    }
+
+    @Provide
+    Arbitrary<Tensor> sources() {
+        Arbitrary<long[]> shapes = Arbitraries.of(
+                new long[] {},
+                new long[] {0, 5},
+                new long[] {3, 0},
+                new long[] {1},
+                new long[] {4099},
+                new long[] {70, 3},
+                new long[] {13, 207},
+                new long[] {33, 64},
+                new long[] {2, 2100},
+                new long[] {3, 9, 40},
+                new long[] {5, 4, 3, 3});
+        return Combinators.combine(
+                        Arbitraries.of(Samples.class),
+                        Arbitraries.longs(),
+                        Arbitraries.<Format>of(Formats.F32, Formats.BF16, Formats.F16, Formats.F64),
+                        shapes)
+                .as(Samples::tensor);
+    }
+
+    @Example
+    void runsAtTheWidthThatTheBuildAskedFor() {
+        int actual = FloatVector.SPECIES_PREFERRED.vectorBitSize();
+        assertThat(actual).isBetween(128, Integer.getInteger("fewbits.test.vectorBits", 2048));
+        assertThat(Backends.java().name()).isEqualTo("vector");
+    }
+
+    @Example
+    void everyBaseSchemeAgreesOnEveryKindOfData() {
+        for (Scheme scheme : bases()) {
+            for (Samples kind : Samples.values()) {
+                checkEveryOperation(
+                        kind.tensor(1, kind == Samples.COARSE ? Formats.BF16 : Formats.F32, 9, 160), scheme);
+            }
+        }
+    }
+
+    @Property(tries = 400)
+    void anySchemeAgreesOnAnyTensor(@ForAll("schemes") Scheme scheme, @ForAll("sources") Tensor source) {
+        checkEveryOperation(source, scheme);
+    }
+
+    private static void checkEveryOperation(Tensor source, Scheme scheme) {
+        Quantize quantize = Quantize.of(source, scheme);
+        Twins.agree(quantize).ifPresent(quantized -> {
+            ErrorSums fused = Twins.agree(new Measure(quantize)).orElseThrow();
+            ErrorSums afterwards =
+                    Twins.agree(new CompareQuantized(source, quantized)).orElseThrow();
+            assertThat(afterwards)
+                    .usingRecursiveComparison()
+                    .ignoringFields("clipped")
+                    .isEqualTo(fused);
+            Twins.agree(new Compare(
+                    source, Twins.agree(new Dequantize(quantized, Formats.F32)).orElseThrow()));
+            Twins.agree(new Dequantize(quantized, source.format()));
+        });
+    }
+
+    @Property(tries = 100)
+    void givenScalesAgree(@ForAll("schemes") Scheme scheme, @ForAll("sources") Tensor source) {
+        Scales ofOtherData = scheme.quantize(Samples.normal(5, source.shape())).scales();
+        if (source.size() > 0) {
+            Twins.agree(Quantize.of(source, scheme, ofOtherData));
+            Twins.agree(new Measure(Quantize.of(source, scheme, ofOtherData)));
+        }
+    }
+
+    @Example
+    void aGroupIndexPicksEachColumnsScale() {
+        Scheme scheme = Scheme.parse("uint4/group=32/asym");
+        Tensor source = Samples.normal(3, 5, 2240);
+        int[] groups = new SplittableRandom(4).ints(2240, 0, 70).toArray();
+        Scales scales = scheme.quantize(source).scales().withGroupIndex(groups);
+        QuantizedTensor quantized =
+                Twins.agree(Quantize.of(source, scheme, scales)).orElseThrow();
+        Tensor values = Twins.agree(new Dequantize(quantized, Formats.F32)).orElseThrow();
+        for (int i = 0; i < source.size(); i++) {
+            int block = i / 2240 * 70 + groups[i % 2240];
+            double centred =
+                    quantized.codes().get(i) - scales.zeroPoints().orElseThrow().get(block);
+            assertThat(values.get(i))
+                    .isEqualTo((float) (centred * scales.multipliers().get(block)));
+        }
+    }
+
+    /** Large enough for several tasks, and for threads to share a block. */
+    @Example
+    void resultsDoNotDependOnTheThreadCount() {
+        Tensor source = Samples.NORMAL.tensor(2, Formats.BF16, 141, 2101);
+        for (String text : List.of(
+                "nvfp4", "int4/column/asym", "e4m3fn/tensor", "mxfp4/axis=0", "int3/group=3/round=stochastic")) {
+            Quantize quantize = Quantize.of(source, Scheme.parse(text));
+            assertThat(Twins.agree(quantize)).isPresent();
+            assertThat(Twins.agree(new Measure(quantize), Backends.vector(1), Backends.vector(5)))
+                    .isPresent();
+        }
+    }
+}
