@@ -1,0 +1,159 @@
+package dev.fewbits.checkpoints;
+
+import dev.fewbits.formats.BadInputException;
+import dev.fewbits.tensor.Tensor;
+import java.lang.foreign.Arena;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Named tensors from memory-mapped files. Opening reads the headers alone, so the files may be of any size. It is safe
+ * for use by several threads, and its tensors are valid until it is closed. {@link Sources} opens one.
+ */
+public final class Checkpoint implements AutoCloseable {
+    private final Contents contents;
+    private final @Nullable Arena arena;
+    private final String layout;
+    private final boolean narrowed;
+    private final Map<String, Entry> entries = new LinkedHashMap<>();
+
+    /** Takes over the arena, which holds the mappings. */
+    Checkpoint(Contents contents, @Nullable Arena arena) {
+        this.contents = contents;
+        this.arena = arena;
+        narrowed = false;
+        Convention convention = Conventions.of(contents);
+        Map<String, Entry> owners = new HashMap<>();
+        for (Entry entry : convention.quantizedEntries()) {
+            entry.parts().forEach(part -> owners.put(part.name(), entry));
+        }
+        layout = owners.isEmpty() ? "plain" : convention.name();
+        for (StoredTensor stored : contents.tensors().values()) {
+            Entry owner = owners.get(stored.name());
+            Entry entry = owner == null ? Entry.plain(stored) : owner;
+            if (entry.main().name().equals(stored.name()) && entries.put(entry.name(), entry) != null) {
+                throw new BadInputException(
+                        label() + " holds '" + entry.name() + "' both quantized and plain: remove one of them");
+            }
+        }
+    }
+
+    private Checkpoint(Checkpoint whole, Entry only) {
+        contents = whole.contents;
+        arena = whole.arena;
+        layout = only.isQuantized() ? whole.layout : "plain";
+        narrowed = true;
+        entries.put(only.name(), only);
+    }
+
+    /** A checkpoint of tensors that are already in memory, in the map's order. */
+    public static Checkpoint of(String label, Map<String, Tensor> tensors) {
+        Contents contents = new Contents(label);
+        tensors.forEach((name, tensor) -> contents.add(StoredTensor.of(name, tensor, label)));
+        return new Checkpoint(contents, null);
+    }
+
+    /** What the source was called when it was opened. */
+    public String label() {
+        return contents.label();
+    }
+
+    /** The file or folder on this machine, unless the tensors are in memory. */
+    public Optional<Path> path() {
+        return Optional.ofNullable(contents.path);
+    }
+
+    /** The convention that ties codes to scales, such as {@code fewbits} or {@code gptq}, or {@code plain} if nothing is quantized. */
+    public String layout() {
+        return layout;
+    }
+
+    /**
+     * Every tensor, in the order of the files. Scales and zero points are within their entries.
+     *
+     * @throws BadInputException if a tensor is missing, or its parts do not fit each other
+     */
+    public List<Entry> entries() {
+        requireComplete();
+        entries.values().forEach(Entry::requireReadable);
+        return entriesAsFound();
+    }
+
+    /**
+     * One entry, or one part of an entry, such as its scales, as a plain tensor.
+     *
+     * @throws BadInputException if there is none of that name
+     */
+    public Entry entry(String name) {
+        Entry entry = entries.get(name);
+        if (entry != null) {
+            return entry;
+        }
+        return contents.find(name)
+                .map(Entry::plain)
+                .orElseThrow(() -> new BadInputException(label() + ": "
+                        + contents.missing()
+                                .getOrDefault(name, "there is no tensor '" + name + "'; " + describeNames(name))));
+    }
+
+    /** The string metadata of the files. */
+    public Map<String, String> metadata() {
+        return Collections.unmodifiableMap(contents.metadata());
+    }
+
+    /** Choices made in opening it that the user should hear of. */
+    public List<String> notes() {
+        return List.copyOf(contents.notes());
+    }
+
+    /** A few of the names, preferring those that contain the text. */
+    String describeNames(String like) {
+        List<String> similar = entries.keySet().stream()
+                .filter(name -> name.contains(like))
+                .limit(5)
+                .toList();
+        List<String> shown =
+                similar.isEmpty() ? entries.keySet().stream().limit(5).toList() : similar;
+        return "it has " + shown + (shown.size() < entries.size() ? " and more, which 'fewbits inspect' lists" : "");
+    }
+
+    /** One entry alone, over the same mappings. */
+    Checkpoint narrowedTo(Entry only) {
+        return new Checkpoint(this, only);
+    }
+
+    /** Whether one tensor was picked, by name or with a format. */
+    public boolean isNarrowed() {
+        return narrowed;
+    }
+
+    void requireComplete() {
+        if (!narrowed && !contents.missing().isEmpty()) {
+            throw new BadInputException(label() + " is incomplete: "
+                    + contents.missing().values().iterator().next() + ". Download the rest");
+        }
+    }
+
+    /** The entries, broken ones included. */
+    List<Entry> entriesAsFound() {
+        return List.copyOf(entries.values());
+    }
+
+    Contents contents() {
+        return contents;
+    }
+
+    /** Unmaps the files. */
+    @Override
+    public void close() {
+        if (arena != null && arena.scope().isAlive()) {
+            arena.close();
+        }
+    }
+}

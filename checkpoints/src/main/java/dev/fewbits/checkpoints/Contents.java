@@ -1,0 +1,82 @@
+package dev.fewbits.checkpoints;
+
+import dev.fewbits.formats.BadInputException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** What a source's files hold, gathered while they are read. */
+final class Contents {
+    private final String label;
+    private final Map<String, StoredTensor> tensors = new LinkedHashMap<>();
+    private final Map<String, String> metadata = new LinkedHashMap<>();
+    private final Map<String, String> missing = new LinkedHashMap<>();
+    private final List<String> notes = new ArrayList<>();
+
+    /** The file or folder that was opened, if the source is one. */
+    @Nullable
+    Path path;
+
+    ModelConfig config = ModelConfig.NONE;
+
+    Contents(String label) {
+        this.label = label;
+    }
+
+    String label() {
+        return label;
+    }
+
+    void add(StoredTensor tensor) {
+        StoredTensor earlier = tensors.putIfAbsent(tensor.name(), tensor);
+        if (earlier != null) {
+            throw new BadInputException("the tensor '" + tensor.name() + "' occurs twice, in " + earlier.file()
+                    + (earlier.file().equals(tensor.file())
+                            ? ": write the file again"
+                            : " and in " + tensor.file() + ": name one of the files, or move the other away"));
+        }
+    }
+
+    void putMetadata(String key, String value) {
+        String earlier = metadata.putIfAbsent(key, value);
+        if (earlier != null && !earlier.equals(value) && key.startsWith(StoredLayout.PREFIX)) {
+            throw new BadInputException(
+                    "its metadata '" + key + "' is '" + value + "', but was '" + earlier + "' before");
+        }
+        Limits.require(metadata.size(), Limits.METADATA_ENTRIES, "metadata entries");
+    }
+
+    Map<String, StoredTensor> tensors() {
+        return tensors;
+    }
+
+    Map<String, String> metadata() {
+        return metadata;
+    }
+
+    /** The tensors that an index promises in vain, each with the reason. */
+    Map<String, String> missing() {
+        return missing;
+    }
+
+    List<String> notes() {
+        return notes;
+    }
+
+    Optional<StoredTensor> find(String name) {
+        return Optional.ofNullable(tensors.get(name));
+    }
+
+    StoredTensor require(String name) {
+        return find(name)
+                .orElseThrow(() -> new BadInputException("the tensor '" + name + "' is missing"
+                        + (path == null || Files.isDirectory(path)
+                                ? ""
+                                : " (if it is in another shard, open the folder)")));
+    }
+}

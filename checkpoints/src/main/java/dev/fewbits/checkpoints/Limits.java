@@ -1,0 +1,26 @@
+package dev.fewbits.checkpoints;
+
+import dev.fewbits.formats.BadInputException;
+
+/** What a file may ask of its reader. Each limit is above what real models need, and is checked before the cost is paid. */
+final class Limits {
+    /** The limit of the safetensors format itself. It holds for a shard index too. */
+    static final int HEADER_BYTES = 100_000_000;
+
+    static final int TENSORS = 500_000;
+    static final int METADATA_ENTRIES = TENSORS + 1000;
+    static final int RANK = 32;
+    static final int NAME_CHARS = 4096;
+    static final int STRING_CHARS = 16_000_000;
+    static final int NESTING = 64;
+    static final int CONFIG_BYTES = 32_000_000;
+    static final int CONFIG_TOKENS = 1_000_000;
+
+    private Limits() {}
+
+    static void require(long count, long limit, String what) {
+        if (count > limit) {
+            throw new BadInputException("it has more than " + limit + " " + what + ", which is the limit");
+        }
+    }
+}

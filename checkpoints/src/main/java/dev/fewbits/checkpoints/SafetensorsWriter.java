@@ -1,0 +1,122 @@
+package dev.fewbits.checkpoints;
+
+import com.fasterxml.jackson.core.JsonGenerator;
+import dev.fewbits.formats.BadInputException;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/**
+ * Writes a safetensors file whose tensors are known in advance and arrive later, in any order and in pieces. It writes
+ * through the channel, since a full disk under a mapping would be a crash rather than an exception.
+ */
+final class SafetensorsWriter implements AutoCloseable {
+    private static final int CHUNK_BYTES = 1 << 20;
+
+    private static final class Range {
+        long next;
+        final long end;
+
+        Range(long next, long end) {
+            this.next = next;
+            this.end = end;
+        }
+    }
+
+    private final Map<String, Range> ranges = new HashMap<>();
+    private final ByteBuffer staging = ByteBuffer.allocate(CHUNK_BYTES);
+    private final FileChannel channel;
+    private final byte[] header;
+
+    SafetensorsWriter(Path file, List<Slot> slots, Map<String, String> metadata) throws IOException {
+        header = header(slots, metadata);
+        channel = FileChannel.open(file, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
+    }
+
+    private byte[] header(List<Slot> slots, Map<String, String> metadata) throws IOException {
+        ByteArrayOutputStream text = new ByteArrayOutputStream();
+        try (JsonGenerator json = JsonInput.STRICT.createGenerator(text)) {
+            json.writeStartObject();
+            json.writeObjectFieldStart(SafetensorsReader.METADATA);
+            for (Map.Entry<String, String> item : metadata.entrySet()) {
+                json.writeStringField(item.getKey(), item.getValue());
+            }
+            json.writeEndObject();
+            // The widest types come first, which aligns every tensor.
+            List<Slot> ordered = new ArrayList<>(slots);
+            ordered.sort(Comparator.comparingInt(slot -> -slot.dtype().bits));
+            long offset = 0;
+            for (Slot slot : ordered) {
+                Range range = new Range(offset, offset + slot.byteSize());
+                ranges.put(slot.name(), range);
+                json.writeObjectFieldStart(slot.name());
+                json.writeStringField("dtype", slot.dtype().name());
+                json.writeFieldName("shape");
+                json.writeArray(slot.shape(), 0, slot.shape().length);
+                json.writeFieldName("data_offsets");
+                json.writeArray(new long[] {range.next, range.end}, 0, 2);
+                json.writeEndObject();
+                offset = range.end;
+            }
+            json.writeEndObject();
+        }
+        while (text.size() % Long.BYTES != 0) {
+            text.write(' ');
+        }
+        if (text.size() > Limits.HEADER_BYTES) {
+            throw new BadInputException("the header would have " + text.size() + " bytes, and safetensors allows "
+                    + Limits.HEADER_BYTES + ": write fewer tensors into one file");
+        }
+        return text.toByteArray();
+    }
+
+    /** Adds the next bytes of a tensor. */
+    void append(String name, MemorySegment bytes) throws IOException {
+        Range range = Objects.requireNonNull(ranges.get(name), name);
+        Objects.checkFromIndexSize(range.next, bytes.byteSize(), range.end);
+        write(bytes, Long.BYTES + header.length + range.next);
+        range.next += bytes.byteSize();
+    }
+
+    /** Writes the header. It comes last, so that the remains of a killed run are no readable file. */
+    void finish() throws IOException {
+        ranges.forEach((name, range) -> {
+            if (range.next != range.end) {
+                throw new IllegalStateException("the tensor '" + name + "' was not written in full");
+            }
+        });
+        write(MemorySegment.ofArray(header), Long.BYTES);
+        write(MemorySegment.ofArray(new long[] {header.length}), 0);
+    }
+
+    private void write(MemorySegment bytes, long position) throws IOException {
+        for (long done = 0; done < bytes.byteSize(); ) {
+            MemorySegment chunk = bytes.asSlice(done, Math.min(CHUNK_BYTES, bytes.byteSize() - done));
+            ByteBuffer buffer;
+            if (chunk.isNative()) {
+                buffer = chunk.asByteBuffer();
+            } else {
+                MemorySegment.ofBuffer(staging.clear()).copyFrom(chunk);
+                buffer = staging.limit((int) chunk.byteSize());
+            }
+            while (buffer.hasRemaining()) {
+                done += channel.write(buffer, position + done);
+            }
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        channel.close();
+    }
+}

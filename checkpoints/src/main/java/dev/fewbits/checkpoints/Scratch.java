@@ -1,0 +1,39 @@
+package dev.fewbits.checkpoints;
+
+import dev.fewbits.tensor.Tensor;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Memory for the work on one tensor, released on closing. Large pieces lie off the heap and are shared between threads.
+ * Small ones lie on the heap, since closing a shared arena stops every thread, and a checkpoint may have 100,000 tensors.
+ */
+public final class Scratch implements SegmentAllocator, AutoCloseable {
+    private static final long SMALL_BYTES = 1 << 18;
+
+    private @Nullable Arena arena;
+
+    /** Holds no memory until some is asked for. */
+    public Scratch() {}
+
+    @Override
+    public synchronized MemorySegment allocate(long bytes, long alignment) {
+        if (bytes <= SMALL_BYTES && alignment <= Long.BYTES) {
+            return Tensor.HEAP.allocate(bytes, alignment);
+        }
+        if (arena == null) {
+            arena = Arena.ofShared();
+        }
+        return arena.allocate(bytes, alignment);
+    }
+
+    @Override
+    public synchronized void close() {
+        if (arena != null) {
+            arena.close();
+            arena = null;
+        }
+    }
+}

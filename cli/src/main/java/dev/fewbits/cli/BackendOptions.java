@@ -1,0 +1,27 @@
+package dev.fewbits.cli;
+
+import dev.fewbits.backend.Backend;
+import dev.fewbits.backend.Backends;
+import dev.fewbits.formats.BadInputException;
+import picocli.CommandLine.Option;
+
+/** The {@code --backend} and {@code --threads} options. */
+final class BackendOptions {
+    private static final int MAX_THREADS = 4096;
+
+    @Option(names = "--backend", paramLabel = "B", description = "java (the default), vector, scalar or hip.")
+    private String name = "java";
+
+    @Option(
+            names = "--threads",
+            paramLabel = "N",
+            description = "Threads of the Java backends (default: all cores). Results do not depend on it.")
+    private int threads = Runtime.getRuntime().availableProcessors();
+
+    Backend open() {
+        if (threads < 1 || threads > MAX_THREADS) {
+            throw new BadInputException("--threads takes a number from 1 to " + MAX_THREADS + ", not " + threads);
+        }
+        return Backends.named(name, threads);
+    }
+}

@@ -1,0 +1,80 @@
+package dev.fewbits.cli;
+
+import dev.fewbits.backend.Backend;
+import dev.fewbits.backend.Compare;
+import dev.fewbits.backend.CompareQuantized;
+import dev.fewbits.backend.ErrorSums;
+import dev.fewbits.checkpoints.Checkpoint;
+import dev.fewbits.checkpoints.Entry;
+import dev.fewbits.checkpoints.Progress;
+import dev.fewbits.checkpoints.Scratch;
+import dev.fewbits.formats.BadInputException;
+import dev.fewbits.sqnr.ErrorStats;
+import dev.fewbits.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** The errors of one source's tensors against another's. */
+record Comparison(List<Row> rows, List<String> onlyInReference, List<String> onlyInTest) {
+    /** One pair of tensors, under the name and shape of the reference. */
+    record Row(Entry reference, ErrorStats errors) {}
+
+    /** Two single tensors are a pair whatever their names. Otherwise, tensors are paired by name. */
+    static Comparison of(Checkpoint reference, Checkpoint test, Backend backend, Progress progress) {
+        List<Entry> references = reference.entries();
+        Map<String, Entry> unpaired = new LinkedHashMap<>();
+        test.entries().forEach(entry -> unpaired.put(entry.name(), entry));
+        if (references.size() == 1 && unpaired.size() == 1) {
+            return new Comparison(
+                    List.of(compare(references.getFirst(), test.entries().getFirst(), backend)), List.of(), List.of());
+        }
+        List<Row> rows = new ArrayList<>();
+        List<String> onlyInReference = new ArrayList<>();
+        long total = references.stream().mapToLong(Entry::size).sum();
+        long done = 0;
+        for (Entry entry : references) {
+            progress.at(entry.name(), done, total);
+            Entry partner = unpaired.remove(entry.name());
+            if (partner == null) {
+                onlyInReference.add(entry.name());
+            } else {
+                rows.add(compare(entry, partner, backend));
+            }
+            done += entry.size();
+        }
+        if (rows.isEmpty()) {
+            throw new BadInputException(reference.label() + " and " + test.label()
+                    + " have no tensor name in common: pick one of each with FILE#NAME");
+        }
+        boolean picked = reference.isNarrowed() || test.isNarrowed();
+        return picked
+                ? new Comparison(rows, List.of(), List.of())
+                : new Comparison(rows, onlyInReference, List.copyOf(unpaired.keySet()));
+    }
+
+    private static Row compare(Entry reference, Entry test, Backend backend) {
+        if (!Arrays.equals(reference.shape(), test.shape())) {
+            throw new BadInputException("cannot compare '" + reference.name() + "' of shape "
+                    + Arrays.toString(reference.shape()) + " with '" + test.name() + "' of shape "
+                    + Arrays.toString(test.shape()) + ": reshape or transpose one of them");
+        }
+        try (Scratch memory = new Scratch()) {
+            Tensor expected = reference.values(backend, memory);
+            ErrorSums sums = test.isQuantized()
+                    ? backend.run(new CompareQuantized(expected, test.quantized(memory)))
+                    : backend.run(new Compare(expected, test.tensor()));
+            return new Row(reference, ErrorStats.of(sums));
+        }
+    }
+
+    ErrorStats overall() {
+        return rows.stream().map(Row::errors).reduce(ErrorStats.EMPTY, ErrorStats::merge);
+    }
+
+    boolean isPaired() {
+        return onlyInReference.isEmpty() && onlyInTest.isEmpty();
+    }
+}

@@ -1,0 +1,52 @@
+package dev.fewbits.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.BufferedWriter;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.OutputStreamWriter;
+import java.io.PrintWriter;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import picocli.CommandLine;
+import picocli.CommandLine.ParseResult;
+
+/** The entry point of the command line. */
+public final class Main {
+    private Main() {}
+
+    public static void main(String[] args) {
+        Locale.setDefault(Locale.ROOT);
+        StandardOutput results = new StandardOutput();
+        PrintWriter out = new PrintWriter(new BufferedWriter(new OutputStreamWriter(results, UTF_8), 1 << 16));
+        PrintWriter err =
+                new PrintWriter(new OutputStreamWriter(new FileOutputStream(FileDescriptor.err), UTF_8), true);
+        int status = run(out, err, args);
+        Optional<String> loss = results.loss();
+        loss.ifPresent(cause -> err.println("fewbits: cannot write the results to standard output: " + cause));
+        System.exit(loss.isPresent() ? Status.BAD_INPUT : status);
+    }
+
+    /** Runs one command and returns its exit status. */
+    static int run(PrintWriter out, PrintWriter err, String... args) {
+        try {
+            CommandLine line = Commands.parserFor(args).setOut(out).setErr(err);
+            if (args.length == 0) {
+                line.usage(out);
+                return Status.DONE;
+            }
+            ParseResult parsed = line.parseArgs(args);
+            if (CommandLine.printHelpIfRequested(parsed)) {
+                return Status.DONE;
+            }
+            return parsed.asCommandLineList().getLast().<Subcommand>getCommand().run();
+        } catch (RuntimeException | VirtualMachineError | LinkageError e) {
+            return Status.report(e, List.of(args).contains("--json"), out, err);
+        } finally {
+            out.flush();
+            err.flush();
+        }
+    }
+}

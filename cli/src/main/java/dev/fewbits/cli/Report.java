@@ -1,0 +1,61 @@
+package dev.fewbits.cli;
+
+import dev.fewbits.checkpoints.Checkpoint;
+import dev.fewbits.checkpoints.Sources;
+import java.io.PrintWriter;
+import java.util.Map;
+import java.util.function.Supplier;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+/** The {@code --json} option, and a command's way to both output streams. All text is made safe for a terminal. */
+final class Report {
+    @Spec(Spec.Target.MIXEE)
+    CommandSpec command;
+
+    @Option(names = "--json", description = "Print one JSON object instead of text.")
+    private boolean json;
+
+    boolean isJson() {
+        return json;
+    }
+
+    /** Prints the result in the form that was asked for. {@link Json#print} says what the object may hold. */
+    void print(Supplier<Map<String, ?>> object, Runnable text) {
+        if (json) {
+            Json.print(object.get(), out());
+        } else {
+            text.run();
+        }
+    }
+
+    void line(String text) {
+        out().println(SafeText.terminal(text));
+    }
+
+    void table(Table table) {
+        table.print(out());
+    }
+
+    void warn(String text) {
+        command.commandLine().getErr().println("fewbits: " + SafeText.terminal(text));
+    }
+
+    /** A bar on standard error if that is a terminal, and otherwise nothing. */
+    ProgressBar progress() {
+        return new ProgressBar(command.commandLine().getErr(), ProgressBar.isErrorATerminal());
+    }
+
+    /** Opens a SOURCE, and passes on what the user should hear of it. */
+    Checkpoint open(String source) {
+        Checkpoint checkpoint = Sources.open(source);
+        checkpoint.notes().forEach(this::warn);
+        return checkpoint;
+    }
+
+    /** Standard output itself, for text that is already safe. */
+    PrintWriter out() {
+        return command.commandLine().getOut();
+    }
+}

@@ -1,0 +1,42 @@
+package dev.fewbits.cli;
+
+import dev.fewbits.quant.Scheme;
+import java.util.Map;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+
+@Command(name = "schemes", description = "List the named schemes and presets, and how to write others.")
+final class SchemesCommand implements Subcommand {
+    private static final long[] LARGE_MATRIX = {4096, 4096};
+
+    @Mixin
+    Report report;
+
+    @Override
+    public int run() {
+        report.print(() -> Json.object("schemes", Scheme.named().stream().map(SchemesCommand::json)), () -> {
+            Table table = new Table("scheme", ">bits", "definition");
+            Scheme.named()
+                    .forEach(scheme ->
+                            table.row(scheme, Numbers.fixed(scheme.bitsPerWeight(LARGE_MATRIX)), scheme.definition()));
+            report.table(table);
+            report.line("");
+            report.line("Bits are per weight of a 4096 x 4096 matrix, scales included.");
+            report.line("Any other scheme is FORMAT/GRANULARITY[/OPTION]..., and a named one takes options too:");
+            report.line("  granularity  tensor, row, token, column, group=N, block=RxC");
+            report.line("  options      asym, zero=float, max=224, scale=rceil, round=stochastic/seed=1, axis=0, ...");
+            report.line("  examples     e4m3fnuz/tensor, int4/group=128/asym, e4m3fn/block=128x128, mxfp4/scale=rceil");
+        });
+        return Status.DONE;
+    }
+
+    private static Map<String, ?> json(Scheme scheme) {
+        return Json.object(
+                "name",
+                scheme,
+                "definition",
+                scheme.definition(),
+                "bits_per_weight",
+                scheme.bitsPerWeight(LARGE_MATRIX));
+    }
+}

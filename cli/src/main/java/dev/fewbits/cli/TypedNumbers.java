@@ -1,0 +1,86 @@
+package dev.fewbits.cli;
+
+import dev.fewbits.formats.BadInputException;
+import dev.fewbits.formats.Format;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.regex.Pattern;
+
+/** Reads values and codes as people type or paste them. */
+final class TypedNumbers {
+    private static final Pattern DECIMAL =
+            Pattern.compile("[+-]?((\\d+\\.?\\d*|\\.\\d+)(e[+-]?\\d+)?|0x[0-9a-f]*\\.?[0-9a-f]*p[+-]?\\d+)");
+    private static final Pattern DECIMAL_COMMA =
+            Pattern.compile("[^.]*\\d,\\d[^.]*|.*\\d\\.\\d{3},\\d+|[+-]?\\d{1,3}(,\\d{3})+\\.\\d*");
+
+    private TypedNumbers() {}
+
+    /** The numbers in the arguments, which may be a pasted list with brackets and commas. */
+    static List<String> split(List<String> arguments) {
+        List<String> words = new ArrayList<>();
+        for (String argument : arguments) {
+            for (String word : argument.replace('\u2212', '-').split("[\\s\\u00a0;\\[\\]()]+", -1)) {
+                if (DECIMAL_COMMA.matcher(word).matches()) {
+                    throw new BadInputException("'" + word
+                            + "' could be one number or several: write a decimal point, and spaces between numbers");
+                }
+                Arrays.stream(word.split(",", -1))
+                        .filter(part -> !part.isEmpty())
+                        .forEach(words::add);
+            }
+        }
+        if (words.isEmpty()) {
+            throw new BadInputException("there is no value to cast: give one, such as 0.3");
+        }
+        return words;
+    }
+
+    /** The nearest double. */
+    static double value(String word) {
+        String text = word.toLowerCase(Locale.ROOT);
+        double sign = text.startsWith("-") ? -1 : 1;
+        String magnitude = text.startsWith("-") || text.startsWith("+") ? text.substring(1) : text;
+        if (magnitude.equals("nan")) {
+            return Math.copySign(Double.NaN, sign);
+        }
+        if (magnitude.equals("inf") || magnitude.equals("infinity")) {
+            return sign * Double.POSITIVE_INFINITY;
+        }
+        try {
+            if (DECIMAL.matcher(text).matches()) {
+                return Double.parseDouble(text);
+            }
+        } catch (NumberFormatException e) {
+            throw noValue(word);
+        }
+        throw noValue(word);
+    }
+
+    private static BadInputException noValue(String word) {
+        return new BadInputException(
+                word.startsWith("--")
+                        ? "unknown option '" + word + "': see 'fewbits cast --help'"
+                        : "'" + word
+                                + "' is no number: write one such as -1.5, 3e-4, inf or nan, or add --decode if it is a code");
+    }
+
+    /** A code in decimal, or after 0x or 0b in hexadecimal or binary. */
+    static long code(String word, Format format) {
+        String text = word.toLowerCase(Locale.ROOT).replace("_", "");
+        int radix = text.startsWith("0x") ? 16 : text.startsWith("0b") ? 2 : 10;
+        String refusal = "'" + word + "' is no " + format + " code: write a whole number from 0 to "
+                + Long.toUnsignedString(-1L >>> (Long.SIZE - format.bits())) + ", in decimal or after 0x or 0b";
+        long code;
+        try {
+            code = Long.parseUnsignedLong(radix == 10 ? text : text.substring(2), radix);
+        } catch (NumberFormatException e) {
+            throw new BadInputException(refusal, e);
+        }
+        if (Long.SIZE - Long.numberOfLeadingZeros(code) > format.bits()) {
+            throw new BadInputException(refusal);
+        }
+        return code;
+    }
+}
