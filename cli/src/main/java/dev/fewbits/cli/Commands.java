@@ -10,7 +10,6 @@ import java.util.Objects;
 import java.util.Optional;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.HelpCommand;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ScopeType;
@@ -43,13 +42,8 @@ final class Commands implements Subcommand {
 
     static CommandLine parserFor(String... args) {
         CommandLine line = new CommandLine(new Commands());
-        boolean named = args.length > 0 && NAMES.contains(args[0]);
-        for (String name :
-                named ? List.of(args[0]) : List.of(args).equals(List.of("--version")) ? List.<String>of() : NAMES) {
+        for (String name : needed(args)) {
             line.addSubcommand(name, load(name));
-        }
-        if (!named) {
-            line.addSubcommand(new HelpCommand());
         }
         line.setExpandAtFiles(false)
                 .setCaseInsensitiveEnumValuesAllowed(true)
@@ -62,6 +56,13 @@ final class Commands implements Subcommand {
         Optional.ofNullable(line.getSubcommands().get("cast"))
                 .ifPresent(cast -> cast.setUnmatchedOptionsArePositionalParams(true));
         return line;
+    }
+
+    private static List<String> needed(String[] args) {
+        if (args.length > 0 && NAMES.contains(args[0])) {
+            return List.of(args[0]);
+        }
+        return args.length == 1 && args[0].equals("--version") ? List.of() : NAMES;
     }
 
     private static Class<?> load(String name) {

@@ -2,6 +2,7 @@ package dev.fewbits.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.fewbits.formats.BadInputException;
 import java.io.BufferedWriter;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
@@ -32,14 +33,14 @@ public final class Main {
     /** Runs one command and returns its exit status. */
     static int run(PrintWriter out, PrintWriter err, String... args) {
         try {
-            CommandLine line = Commands.parserFor(args).setOut(out).setErr(err);
-            if (args.length == 0) {
-                line.usage(out);
-                return Status.DONE;
-            }
-            ParseResult parsed = line.parseArgs(args);
+            String[] words = args.length == 0 || args[0].equals("help") ? asHelp(args) : args;
+            ParseResult parsed = Commands.parserFor(words).setOut(out).setErr(err).parseArgs(words);
             if (CommandLine.printHelpIfRequested(parsed)) {
                 return Status.DONE;
+            }
+            // picocli would otherwise take "--json cast" and print text.
+            if (parsed.hasSubcommand() && !parsed.matchedOptions().isEmpty()) {
+                throw new BadInputException("options go after the command, as in 'fewbits formats --json'");
             }
             return parsed.asCommandLineList().getLast().<Subcommand>getCommand().run();
         } catch (RuntimeException | VirtualMachineError | LinkageError e) {
@@ -48,5 +49,9 @@ public final class Main {
             out.flush();
             err.flush();
         }
+    }
+
+    private static String[] asHelp(String[] args) {
+        return args.length < 2 ? new String[] {"--help"} : new String[] {args[1], "--help"};
     }
 }
