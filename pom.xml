@@ -22,6 +22,7 @@
     <module>emulation</module>
     <module>sqnr</module>
     <module>checkpoints</module>
+    <module>crosscheck</module>
     <module>cli</module>
   </modules>
 

@@ -1,0 +1,42 @@
+package dev.fewbits.crosscheck;
+
+import java.util.Arrays;
+import java.util.stream.Collectors;
+import java.util.function.Function;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import dev.fewbits.backend.Request;
+import dev.fewbits.crosscheck.internal.Samples;
+
+/** Collects cases. Each draws its data from the seed and its own id, so adding one changes no other. */
+final class CaseList {
+    /** Ends the id of a case whose data every backend must refuse. */
+    static final String REFUSED = "refused";
+
+    private final long seed;
+    private final Map<String, Case> cases = new LinkedHashMap<>();
+
+    CaseList(long seed) {
+        this.seed = seed;
+    }
+
+    /** Adds a case whose id is the given parts, joined by colons, unless the list has it. */
+    void add(Function<Samples, Request<?>> request, Object... idParts) {
+        String id = Arrays.stream(idParts).map(CaseList::print).collect(Collectors.joining(":"));
+        cases.putIfAbsent(id, Case.of(id, () -> request.apply(new Samples(seed, id))));
+    }
+
+    private static String print(Object part) {
+        if (part instanceof long[] shape) {
+            return shape.length == 0
+                    ? "scalar"
+                    : Arrays.stream(shape).mapToObj(Long::toString).collect(Collectors.joining("x"));
+        }
+        return part.toString();
+    }
+
+    List<Case> cases() {
+        return List.copyOf(cases.values());
+    }
+}

@@ -1,0 +1,71 @@
+package dev.fewbits.crosscheck;
+
+import dev.fewbits.gemm.Accumulator;
+import java.util.ArrayList;
+import dev.fewbits.backend.Backends;
+import dev.fewbits.formats.BadInputException;
+import java.util.List;
+import java.util.function.LongFunction;
+import dev.fewbits.backend.Quantize;
+import dev.fewbits.quant.Scheme;
+import dev.fewbits.tensor.Tensor;
+import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+class CasesTest {
+    @Test
+    void theVectorBackendPassesEveryCase() {
+        Report report = Crosscheck.run(Backends.vector(), Cases.all(0));
+
+        assertThat(report.failures()).isEmpty();
+        assertThat(report.with(Outcome.Status.UNSUPPORTED)).isEmpty();
+        assertThat(report.passed()).isTrue();
+    }
+
+    // A case that is refused by accident would pass on any backend that refuses it too.
+    @Test
+    void onlyTheCasesNamedSoAreRefused() {
+        List<String> misnamed = new ArrayList<>();
+        for (Case each : Cases.all(1)) {
+            String refusal = "";
+            try {
+                Backends.java().run(each.request());
+            } catch (BadInputException e) {
+                refusal = e.getMessage();
+            }
+            if (refusal.isEmpty() == each.id().endsWith(":refused")) {
+                misnamed.add(each.id() + " " + refusal);
+            }
+        }
+        assertThat(misnamed).isEmpty();
+    }
+
+    @Test
+    void coversEveryNamedSchemeAndAccumulator() {
+        List<String> ids = Cases.all(0).stream().map(Case::id).toList();
+
+        for (String operation : List.of("quantize:", "dequantize:", "measure:")) {
+            Scheme.named().forEach(scheme -> assertThat(ids).anyMatch(id -> id.startsWith(operation + scheme + ":")));
+        }
+        Accumulator.names().forEach(name -> assertThat(ids).anyMatch(id -> id.matches("gemm:.*:" + name + ":.*")));
+        assertThat(ids).allMatch(id -> id.matches("[\\w:/=.+-]+"), "safe in a shell");
+    }
+
+    @Test
+    void aCaseReplaysFromItsIdAndSeed() {
+        List<String> id = List.of("quantize:mxfp4:f32:21x139");
+        LongFunction<Tensor> source = seed -> ((Quantize) Cases.matching(seed, id).getFirst().request()).source();
+
+        assertThat(Cases.matching(5, id)).hasSize(1);
+        assertThat(source.apply(5).sameBits(source.apply(5))).isTrue();
+        assertThat(source.apply(5).sameBits(source.apply(6))).isFalse();
+    }
+
+    @Test
+    void aPatternThatFitsNothingIsRefused() {
+        assertThatThrownBy(() -> Cases.matching(0, List.of("gemm:*", "mxfp4")))
+                .isInstanceOf(BadInputException.class)
+                .hasMessageContaining("'mxfp4'");
+    }
+}
