@@ -19,9 +19,13 @@ final class BackendOptions {
     private int threads = Runtime.getRuntime().availableProcessors();
 
     Backend open() {
+        return open(name);
+    }
+
+    Backend open(String backend) {
         if (threads < 1 || threads > MAX_THREADS) {
             throw new BadInputException("--threads takes a number from 1 to " + MAX_THREADS + ", not " + threads);
         }
-        return Backends.named(name, threads);
+        return Backends.named(backend, threads);
     }
 }

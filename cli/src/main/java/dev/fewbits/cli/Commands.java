@@ -22,8 +22,8 @@ import picocli.CommandLine.ScopeType;
         footer = "%nExit status: 0 done, 1 a check found a difference or a fault, 2 bad input, 3 unavailable.")
 final class Commands implements Subcommand {
     /** In the order of the help. The class of {@code name} is {@code NameCommand}. */
-    private static final List<String> NAMES =
-            List.of("analyze", "quantize", "dequantize", "compare", "inspect", "cast", "formats", "schemes");
+    private static final List<String> NAMES = List.of(
+            "analyze", "quantize", "dequantize", "compare", "crosscheck", "inspect", "cast", "formats", "schemes");
 
     @Mixin
     Report report;

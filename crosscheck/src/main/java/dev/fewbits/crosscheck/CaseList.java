@@ -1,13 +1,13 @@
 package dev.fewbits.crosscheck;
 
+import dev.fewbits.backend.Request;
+import dev.fewbits.crosscheck.internal.Samples;
 import java.util.Arrays;
-import java.util.stream.Collectors;
-import java.util.function.Function;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import dev.fewbits.backend.Request;
-import dev.fewbits.crosscheck.internal.Samples;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 
 /** Collects cases. Each draws its data from the seed and its own id, so adding one changes no other. */
 final class CaseList {

@@ -3,9 +3,9 @@ package dev.fewbits.crosscheck;
 import dev.fewbits.formats.BadInputException;
 import java.util.HashSet;
 import java.util.List;
-import java.util.regex.Pattern;
-import java.util.function.Predicate;
 import java.util.Set;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
 
 /** The list of cases that every backend is held to. The seed changes the data, and never the ids. */
 public final class Cases {

@@ -1,17 +1,17 @@
 package dev.fewbits.crosscheck;
 
 import dev.fewbits.backend.Cast;
-import java.util.stream.DoubleStream;
+import dev.fewbits.crosscheck.internal.Samples;
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
-import java.util.stream.IntStream;
-import java.util.List;
 import dev.fewbits.formats.Overflow;
 import dev.fewbits.formats.Rounding;
-import dev.fewbits.crosscheck.internal.Samples;
-import java.util.stream.Stream;
 import dev.fewbits.tensor.Tensor;
+import java.util.List;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Casts: every code, every midpoint and its neighbours, and what lies beyond the range. */
 final class CastCases {
@@ -37,7 +37,13 @@ final class CastCases {
                 addEdges(list, Formats.F32, target, Rounding.NEAREST_EVEN, Overflow.NON_FINITE);
                 addEdges(list, Formats.F32, target, Rounding.DOWN, Overflow.NON_FINITE);
             } else {
-                list.add(data -> Cast.of(data.nonFinite(Formats.F32, 4, 100), target), "cast", "f32", target, "nan", CaseList.REFUSED);
+                list.add(
+                        data -> Cast.of(data.nonFinite(Formats.F32, 4, 100), target),
+                        "cast",
+                        "f32",
+                        target,
+                        "nan",
+                        CaseList.REFUSED);
             }
             WIDE.forEach(wide -> addEveryCode(list, target, wide));
         }
@@ -49,7 +55,13 @@ final class CastCases {
         }
         list.add(data -> Cast.ieee(data.anyCodes(Formats.INT32, 999), Formats.F32), "cast", "int32", "f32", "any-bits");
         list.add(data -> Cast.ieee(data.anyCodes(Formats.F32, 999), Formats.F64), "cast", "f32", "f64", "any-bits");
-        list.add(data -> Cast.ieee(Tensor.of(new float[] {1, 2, 300}), Formats.INT8), "cast", "f32", "int8", "overflow", CaseList.REFUSED);
+        list.add(
+                data -> Cast.ieee(Tensor.of(new float[] {1, 2, 300}), Formats.INT8),
+                "cast",
+                "f32",
+                "int8",
+                "overflow",
+                CaseList.REFUSED);
         addShapes(list);
     }
 
@@ -65,14 +77,22 @@ final class CastCases {
     private static void addEveryCode(CaseList list, Format source, Format target) {
         int count = 1 << source.bits();
         list.add(
-                data -> Cast.ieee(Tensor.ofCodes(source, IntStream.range(0, count).toArray(), count), target),
-                "cast", source, target, "every-code");
+                data -> Cast.ieee(
+                        Tensor.ofCodes(source, IntStream.range(0, count).toArray(), count), target),
+                "cast",
+                source,
+                target,
+                "every-code");
     }
 
     private static void addEdges(CaseList list, Format source, Format target, Rounding rounding, Overflow overflow) {
         list.add(
                 data -> new Cast(edges(data, source, target), target, rounding, overflow, data.below(1000)),
-                "cast", source, target, rounding, overflow);
+                "cast",
+                source,
+                target,
+                rounding,
+                overflow);
     }
 
     private static Tensor edges(Samples data, Format source, Format target) {
@@ -92,7 +112,8 @@ final class CastCases {
         if (hasNaN(target)) {
             centres.add(Double.NaN);
         }
-        double[] values = centres.build().flatMap(centre -> around(centre, source)).toArray();
+        double[] values =
+                centres.build().flatMap(centre -> around(centre, source)).toArray();
         return Samples.tabulate(source, i -> values[(int) i], values.length);
     }
 

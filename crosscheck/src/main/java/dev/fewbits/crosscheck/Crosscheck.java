@@ -2,20 +2,20 @@ package dev.fewbits.crosscheck;
 
 import dev.fewbits.backend.Backend;
 import dev.fewbits.backend.Backends;
-import dev.fewbits.formats.BadInputException;
-import java.util.concurrent.CancellationException;
 import dev.fewbits.backend.ErrorSums;
-import dev.fewbits.internal.cpu.JavaBackend;
-import java.util.List;
-import java.util.regex.Matcher;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.util.regex.Pattern;
 import dev.fewbits.backend.Quantize;
-import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.backend.Request;
-import java.util.stream.Stream;
+import dev.fewbits.formats.BadInputException;
+import dev.fewbits.internal.cpu.JavaBackend;
+import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.tensor.Tensor;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CancellationException;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Holds a backend against the scalar twin. Every byte of a result must be the twin's, and data that the twin refuses
@@ -27,8 +27,9 @@ public final class Crosscheck {
 
     private Crosscheck() {}
 
-    public static Report run(Backend backend, List<Case> cases) {
-        return new Report(backend.name(), cases.stream().map(each -> run(backend, each)).toList());
+    public static Outcomes run(Backend backend, List<Case> cases) {
+        return new Outcomes(
+                backend.name(), cases.stream().map(each -> run(backend, each)).toList());
     }
 
     /** Runs one case. An exception from the backend is a failure of that case, not of this call. */
@@ -84,7 +85,8 @@ public final class Crosscheck {
 
     private static Stream<Tensor> newTensors(Request<?> request, @Nullable Object result) {
         if (result instanceof QuantizedTensor quantized) {
-            boolean sharesScales = request instanceof Quantize quantize && quantize.given().isPresent();
+            boolean sharesScales =
+                    request instanceof Quantize quantize && quantize.given().isPresent();
             return sharesScales ? Stream.of(quantized.codes()) : RequestInputs.parts(quantized);
         }
         return result instanceof Tensor tensor ? Stream.of(tensor) : Stream.empty();
@@ -93,9 +95,12 @@ public final class Crosscheck {
     private static Optional<String> difference(Object expected, @Nullable Object actual, boolean sumsInAnyOrder) {
         return switch (actual) {
             case Tensor got when expected instanceof Tensor wanted -> Differences.between("result", wanted, got);
-            case QuantizedTensor got when expected instanceof QuantizedTensor wanted -> Differences.between(wanted, got);
-            case ErrorSums got when expected instanceof ErrorSums wanted -> Differences.between(wanted, got, sumsInAnyOrder);
-            case BadInputException got when expected instanceof BadInputException wanted && index(wanted).equals(index(got)) -> Optional.empty();
+            case QuantizedTensor got
+            when expected instanceof QuantizedTensor wanted -> Differences.between(wanted, got);
+            case ErrorSums got
+            when expected instanceof ErrorSums wanted -> Differences.between(wanted, got, sumsInAnyOrder);
+            case BadInputException got
+            when expected instanceof BadInputException wanted && index(wanted).equals(index(got)) -> Optional.empty();
             case null, default -> Optional.of("expected " + describe(expected) + ", got " + describe(actual));
         };
     }

@@ -1,16 +1,16 @@
 package dev.fewbits.crosscheck;
 
-import java.util.Arrays;
 import dev.fewbits.backend.ErrorSums;
-import java.util.function.LongPredicate;
-import java.util.stream.LongStream;
-import java.util.Optional;
 import dev.fewbits.internal.Packing;
+import dev.fewbits.internal.Shapes;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scales;
-import dev.fewbits.internal.Shapes;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.ValueLayout;
+import java.util.Arrays;
+import java.util.Optional;
+import java.util.function.LongPredicate;
+import java.util.stream.LongStream;
 
 /** Finds the first place in which a backend's result departs from the scalar twin's, and puts it in words. */
 final class Differences {
@@ -75,7 +75,8 @@ final class Differences {
         double magnitudes = Math.sqrt((double) expected.count() * expected.noise());
         return unequal("count", expected.count(), actual.count())
                 .or(() -> unequal("mismatches", expected.mismatches(), actual.mismatches()))
-                .or(() -> unequal("non-finite mismatches", expected.nonFiniteMismatches(), actual.nonFiniteMismatches()))
+                .or(() ->
+                        unequal("non-finite mismatches", expected.nonFiniteMismatches(), actual.nonFiniteMismatches()))
                 .or(() -> unequal("flushed", expected.flushed(), actual.flushed()))
                 .or(() -> unequal("clipped", expected.clipped(), actual.clipped()))
                 .or(() -> unequal("largest error", expected.maxAbsError(), actual.maxAbsError()))
@@ -96,6 +97,8 @@ final class Differences {
     }
 
     private static String print(Object value) {
-        return value instanceof Optional<?> optional ? optional.map(Object::toString).orElse("none") : value.toString();
+        return value instanceof Optional<?> optional
+                ? optional.map(Object::toString).orElse("none")
+                : value.toString();
     }
 }

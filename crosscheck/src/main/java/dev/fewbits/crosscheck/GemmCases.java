@@ -1,22 +1,22 @@
 package dev.fewbits.crosscheck;
 
-import dev.fewbits.gemm.Accumulator;
-import java.util.Arrays;
-import java.util.function.BiFunction;
+import dev.fewbits.backend.Request;
+import dev.fewbits.crosscheck.internal.OperandKind;
+import dev.fewbits.crosscheck.internal.Samples;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
-import java.util.function.Function;
+import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.GroupedGemm;
-import java.util.List;
-import java.util.stream.LongStream;
 import dev.fewbits.gemm.Operand;
-import dev.fewbits.crosscheck.internal.OperandKind;
-import dev.fewbits.quant.QuantizedTensor;
-import dev.fewbits.backend.Request;
-import dev.fewbits.crosscheck.internal.Samples;
 import dev.fewbits.gemm.ScaleOrder;
+import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scales;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /** Every mode of GEMM under every accumulator that fits it. Shapes are M, N and K. */
@@ -102,7 +102,8 @@ final class GemmCases {
             mode.addOptions();
             mode.addBatches();
         });
-        modes(list, "f16 uint4/group=128/asym/scale-format=f16 f32 cdna3 hopper").forEach(mode -> mode.addDequantized(Formats.F16));
+        modes(list, "f16 uint4/group=128/asym/scale-format=f16 f32 cdna3 hopper")
+                .forEach(mode -> mode.addDequantized(Formats.F16));
         modes(list, "bf16 mxfp4 f32 cdna3").forEach(mode -> mode.addDequantized(Formats.BF16));
         modes(list, "f16 uint4/group=32/asym f32").forEach(GemmCases::addGroupIndex);
         modes(list, "int8 int8 integer cdna3 hopper").forEach(GemmCases::addInt32);
@@ -111,33 +112,49 @@ final class GemmCases {
     private static Stream<GemmCases> modes(CaseList list, String table) {
         return table.lines()
                 .map(line -> line.split(" ", -1))
-                .flatMap(words -> Arrays.stream(words).skip(2).map(each -> new GemmCases(list, words[0], words[1], each)));
+                .flatMap(words ->
+                        Arrays.stream(words).skip(2).map(each -> new GemmCases(list, words[0], words[1], each)));
     }
 
     private void addPlain() {
         add(WHOLE, "uneven", (gemm, data) -> gemm);
         add(RAGGED, "uneven", (gemm, data) -> gemm);
         long[] shape = {16, 16, 64};
-        add(shape, "finite-codes", (gemm, data) -> gemm.withOperands(
-                a.of(data.finiteCodes(a.format(), 16, 64), data), b.of(data.finiteCodes(b.format(), 16, 64), data)));
-        add(shape, "any-codes", (gemm, data) -> gemm.withOperands(
-                a.of(data.anyCodes(a.format(), 16, 64), data), b.of(data.anyCodes(b.format(), 16, 64), data)));
+        add(
+                shape,
+                "finite-codes",
+                (gemm, data) -> gemm.withOperands(
+                        a.of(data.finiteCodes(a.format(), 16, 64), data),
+                        b.of(data.finiteCodes(b.format(), 16, 64), data)));
+        add(
+                shape,
+                "any-codes",
+                (gemm, data) -> gemm.withOperands(
+                        a.of(data.anyCodes(a.format(), 16, 64), data), b.of(data.anyCodes(b.format(), 16, 64), data)));
     }
 
     private void addOptions() {
         for (Format output : List.of(Formats.BF16, Formats.F16)) {
             add(RAGGED, "output=" + output, (gemm, data) -> gemm.withOutput(output));
         }
-        add(WHOLE, "bias", (gemm, data) -> gemm.withBias(data.uneven(Formats.BF16, gemm.n())).withOutput(Formats.BF16));
+        add(
+                WHOLE,
+                "bias",
+                (gemm, data) ->
+                        gemm.withBias(data.uneven(Formats.BF16, gemm.n())).withOutput(Formats.BF16));
         add(WHOLE, "start", (gemm, data) -> gemm.withStart(data.uneven(Formats.F32, gemm.shape())));
-        add(RAGGED, "start+bias", (gemm, data) -> gemm.withStart(data.uneven(Formats.F16, gemm.shape()))
-                .withBias(data.uneven(Formats.F32, gemm.n())));
+        add(
+                RAGGED,
+                "start+bias",
+                (gemm, data) -> gemm.withStart(data.uneven(Formats.F16, gemm.shape()))
+                        .withBias(data.uneven(Formats.F32, gemm.n())));
         if (a.scheme() != null) {
             for (ScaleOrder order : List.of(ScaleOrder.A_THEN_B, ScaleOrder.B_THEN_A, ScaleOrder.PRODUCT)) {
                 add(WHOLE, order.toString(), (gemm, data) -> gemm.withScaleOrder(order));
             }
         }
-        for (String split : List.of("split=3", "split=4/partial=bf16/order=descending", "split=5/partial=f16/order=pairwise")) {
+        for (String split :
+                List.of("split=3", "split=4/partial=bf16/order=descending", "split=5/partial=f16/order=pairwise")) {
             add(RAGGED, split, (gemm, data) -> gemm.withAccumulator(Accumulator.parse(accumulator + "/" + split)));
         }
     }
@@ -146,16 +163,23 @@ final class GemmCases {
         add("batch", data -> product(a.uneven(data, 3, 9, 160), b.uneven(data, 3, 16, 160)));
         add("batch-of-a", data -> product(a.uneven(data, 2, 3, 5, 160), b.uneven(data, 16, 160)));
         add("batch-of-b", data -> product(a.uneven(data, 9, 160), b.uneven(data, 3, 16, 160)));
-        add("grouped", data -> new GroupedGemm(LongStream.of(17, 0, 1, 70)
-                .mapToObj(rows -> product(a.uneven(data, rows, 256), b.uneven(data, 24, 256)))
-                .toList()));
-        add("grouped:ragged", data -> GroupedGemm.of(a.uneven(data, 12, 75), new long[] {5, 7}, b.uneven(data, 2, 11, 75))
-                .map(group -> group.withAccumulator(accumulator).withOutput(Formats.BF16)));
+        add(
+                "grouped",
+                data -> new GroupedGemm(LongStream.of(17, 0, 1, 70)
+                        .mapToObj(rows -> product(a.uneven(data, rows, 256), b.uneven(data, 24, 256)))
+                        .toList()));
+        add(
+                "grouped:ragged",
+                data -> GroupedGemm.of(a.uneven(data, 12, 75), new long[] {5, 7}, b.uneven(data, 2, 11, 75))
+                        .map(group -> group.withAccumulator(accumulator).withOutput(Formats.BF16)));
     }
 
     private void addDequantized(Format format) {
         for (long[] shape : List.of(WHOLE, RAGGED)) {
-            add(shape, "dequantize=" + format, (gemm, data) -> gemm.withDequantizedFormat(format).withOutput(format));
+            add(
+                    shape,
+                    "dequantize=" + format,
+                    (gemm, data) -> gemm.withDequantizedFormat(format).withOutput(format));
         }
     }
 
@@ -163,7 +187,8 @@ final class GemmCases {
         add(RAGGED, "group-index", (gemm, data) -> {
             QuantizedTensor weights = gemm.b().quantized().orElseThrow();
             Scales scales = weights.scales().withGroupIndex(data.groupIndex(weights.scheme(), weights.shape()));
-            return gemm.withOperands(gemm.a(), Operand.of(QuantizedTensor.of(weights.scheme(), weights.codes(), scales)));
+            return gemm.withOperands(
+                    gemm.a(), Operand.of(QuantizedTensor.of(weights.scheme(), weights.codes(), scales)));
         });
     }
 
@@ -181,8 +206,14 @@ final class GemmCases {
 
     private void add(long[] shape, String label, BiFunction<Gemm, Samples, Gemm> change) {
         list.add(
-                data -> change.apply(product(a.uneven(data, shape[0], shape[2]), b.uneven(data, shape[1], shape[2])), data),
-                "gemm", a, b, accumulator, shape, label);
+                data -> change.apply(
+                        product(a.uneven(data, shape[0], shape[2]), b.uneven(data, shape[1], shape[2])), data),
+                "gemm",
+                a,
+                b,
+                accumulator,
+                shape,
+                label);
     }
 
     private void add(String label, Function<Samples, Request<?>> request) {

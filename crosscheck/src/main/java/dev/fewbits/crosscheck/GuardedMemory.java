@@ -1,13 +1,13 @@
 package dev.fewbits.crosscheck;
 
+import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
+import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
 import java.util.List;
-import java.lang.foreign.MemorySegment;
 import java.util.Optional;
-import java.lang.foreign.SegmentAllocator;
-import dev.fewbits.tensor.Tensor;
-import java.lang.foreign.ValueLayout;
 
 /** Result memory that shows misuse: it is poisoned, and has a guard at each end. It is native, so C code can reach it. */
 final class GuardedMemory implements SegmentAllocator {
@@ -28,7 +28,9 @@ final class GuardedMemory implements SegmentAllocator {
 
     synchronized boolean holds(Tensor tensor) {
         return tensor.size() == 0
-                || blocks.stream().anyMatch(block -> block.asOverlappingSlice(tensor.data()).isPresent());
+                || blocks.stream()
+                        .anyMatch(
+                                block -> block.asOverlappingSlice(tensor.data()).isPresent());
     }
 
     /** Where a guard was written to, if one was. */

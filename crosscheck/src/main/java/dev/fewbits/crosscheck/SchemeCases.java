@@ -1,20 +1,20 @@
 package dev.fewbits.crosscheck;
 
 import dev.fewbits.backend.Dequantize;
+import dev.fewbits.backend.Measure;
+import dev.fewbits.backend.Quantize;
+import dev.fewbits.crosscheck.internal.Samples;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
-import java.util.function.Function;
-import java.util.List;
-import dev.fewbits.backend.Measure;
-import java.util.regex.Pattern;
-import dev.fewbits.backend.Quantize;
 import dev.fewbits.quant.QuantizedTensor;
-import dev.fewbits.crosscheck.internal.Samples;
 import dev.fewbits.quant.ScaleRule;
 import dev.fewbits.quant.Scales;
 import dev.fewbits.quant.Scheme;
-import java.util.stream.Stream;
 import dev.fewbits.tensor.Tensor;
+import java.util.List;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Quantizing, measuring and dequantizing under every named scheme, granularity and option. */
 final class SchemeCases {
@@ -34,18 +34,36 @@ final class SchemeCases {
             e4m3fn/group=128/min-amax=1e-4 int8/row/min-scale=1e-3 int4/group=32/asym/work=source
             """;
     private static final List<String> ON_EVERY_SHAPE = List.of(
-            "e4m3fn/tensor", "e4m3fnuz/row", "int8/column", "e4m3fn/block=128x128", "int4/group=32/asym", "mxfp8", "mxfp6-e2m3", "mxfp4", "nvfp4");
+            "e4m3fn/tensor",
+            "e4m3fnuz/row",
+            "int8/column",
+            "e4m3fn/block=128x128",
+            "int4/group=32/asym",
+            "mxfp8",
+            "mxfp6-e2m3",
+            "mxfp4",
+            "nvfp4");
     private static final List<String> WITH_GIVEN_SCALES = List.of(
-            "e4m3fn/tensor", "e4m3fnuz/row/scale=given", "e4m3fn/block=16x24/overflow=nonfinite", "int8/column",
-            "uint4/group=32/asym", "int4/group=32/zero=float", "mxfp4/scale=given", "nvfp4");
+            "e4m3fn/tensor",
+            "e4m3fnuz/row/scale=given",
+            "e4m3fn/block=16x24/overflow=nonfinite",
+            "int8/column",
+            "uint4/group=32/asym",
+            "int4/group=32/zero=float",
+            "mxfp4/scale=given",
+            "nvfp4");
     private static final long[] WHOLE = {20, 256};
     private static final long[] RAGGED = {21, 139};
-    private static final long[][] SHAPES = {{}, {1}, {33}, {0, 64}, {4, 0}, {300, 1}, {3, 5, 70}, {260, 384}, {2, 20_001}};
+    private static final long[][] SHAPES = {
+        {}, {1}, {33}, {0, 64}, {4, 0}, {300, 1}, {3, 5, 70}, {260, 384}, {2, 20_001}
+    };
 
     private SchemeCases() {}
 
     static void addTo(CaseList list) {
-        Stream.concat(Scheme.named().stream(), Pattern.compile("\\s+").splitAsStream(UNNAMED).map(Scheme::parse))
+        Stream.concat(
+                        Scheme.named().stream(),
+                        Pattern.compile("\\s+").splitAsStream(UNNAMED).map(Scheme::parse))
                 .forEach(scheme -> addScheme(list, scheme));
         ON_EVERY_SHAPE.forEach(scheme -> addShapes(list, Scheme.parse(scheme)));
         WITH_GIVEN_SCALES.forEach(scheme -> addGivenScales(list, Scheme.parse(scheme)));
@@ -53,7 +71,11 @@ final class SchemeCases {
         addGroupIndex(list, Scheme.parse("int8/group=16"));
         list.add(
                 data -> Quantize.of(Tensor.of(new double[] {1, 2, 1e300, 4}, 2, 2), Scheme.parse("int8/row")),
-                "quantize", "int8/row", "f64", "beyond-f32", CaseList.REFUSED);
+                "quantize",
+                "int8/row",
+                "f64",
+                "beyond-f32",
+                CaseList.REFUSED);
     }
 
     private static void addScheme(CaseList list, Scheme scheme) {
@@ -61,15 +83,36 @@ final class SchemeCases {
         addQuantize(list, scheme, Formats.BF16, WHOLE);
         for (Format source : List.of(Formats.F32, Formats.BF16)) {
             long[] shape = source.equals(Formats.F32) ? WHOLE : RAGGED;
-            list.add(data -> Quantize.of(data.hard(source, scheme.format(), shape), scheme), "quantize", scheme, source, shape, "hard");
+            list.add(
+                    data -> Quantize.of(data.hard(source, scheme.format(), shape), scheme),
+                    "quantize",
+                    scheme,
+                    source,
+                    shape,
+                    "hard");
         }
         boolean refuses = scheme.scaleRule().quirks() == ScaleRule.Quirks.NONE;
         list.add(
                 data -> Quantize.of(data.nonFinite(Formats.F32, WHOLE), scheme),
-                "quantize", scheme, "f32", WHOLE, refuses ? "non-finite:" + CaseList.REFUSED : "non-finite");
-        list.add(data -> new Measure(Quantize.of(data.uneven(Formats.BF16, RAGGED), scheme)), "measure", scheme, "bf16", RAGGED);
+                "quantize",
+                scheme,
+                "f32",
+                WHOLE,
+                refuses ? "non-finite:" + CaseList.REFUSED : "non-finite");
+        list.add(
+                data -> new Measure(Quantize.of(data.uneven(Formats.BF16, RAGGED), scheme)),
+                "measure",
+                scheme,
+                "bf16",
+                RAGGED);
         addDequantize(list, scheme, Formats.F32, RAGGED);
-        list.add(data -> new Dequantize(anyBits(data, scheme), Formats.BF16), "dequantize", scheme, "bf16", WHOLE, "any-bits");
+        list.add(
+                data -> new Dequantize(anyBits(data, scheme), Formats.BF16),
+                "dequantize",
+                scheme,
+                "bf16",
+                WHOLE,
+                "any-bits");
     }
 
     private static void addShapes(CaseList list, Scheme scheme) {
@@ -80,25 +123,50 @@ final class SchemeCases {
         for (Format source : List.of(Formats.F16, Formats.F64, Formats.E5M2)) {
             addQuantize(list, scheme, source, RAGGED);
         }
-        list.add(data -> new Dequantize(anyBits(data, scheme), Formats.F32), "dequantize", scheme, "f32", WHOLE, "any-bits");
-        list.add(data -> new Measure(Quantize.of(data.hard(Formats.F32, scheme.format(), WHOLE), scheme)), "measure", scheme, "f32", WHOLE, "hard");
+        list.add(
+                data -> new Dequantize(anyBits(data, scheme), Formats.F32),
+                "dequantize",
+                scheme,
+                "f32",
+                WHOLE,
+                "any-bits");
+        list.add(
+                data -> new Measure(Quantize.of(data.hard(Formats.F32, scheme.format(), WHOLE), scheme)),
+                "measure",
+                scheme,
+                "f32",
+                WHOLE,
+                "hard");
     }
 
     private static void addGivenScales(CaseList list, Scheme scheme) {
         for (long[] shape : List.of(WHOLE, RAGGED)) {
-            Function<Samples, Quantize> request =
-                    data -> Quantize.of(data.hard(Formats.F32, scheme.format(), shape), scheme, data.unevenScales(scheme, shape));
+            Function<Samples, Quantize> request = data -> Quantize.of(
+                    data.hard(Formats.F32, scheme.format(), shape), scheme, data.unevenScales(scheme, shape));
             list.add(request::apply, "quantize", scheme, "f32", shape, "given-scales");
             list.add(data -> new Measure(request.apply(data)), "measure", scheme, "f32", shape, "given-scales");
         }
     }
 
     private static void addGroupIndex(CaseList list, Scheme scheme) {
-        Function<Samples, Scales> scales = data -> data.unevenScales(scheme, RAGGED).withGroupIndex(data.groupIndex(scheme, RAGGED));
-        list.add(data -> Quantize.of(data.uneven(Formats.F32, RAGGED), scheme, scales.apply(data)), "quantize", scheme, "f32", RAGGED, "group-index");
+        Function<Samples, Scales> scales =
+                data -> data.unevenScales(scheme, RAGGED).withGroupIndex(data.groupIndex(scheme, RAGGED));
         list.add(
-                data -> new Dequantize(QuantizedTensor.of(scheme, data.anyCodes(scheme.format(), RAGGED), scales.apply(data)), Formats.F32),
-                "dequantize", scheme, "f32", RAGGED, "group-index");
+                data -> Quantize.of(data.uneven(Formats.F32, RAGGED), scheme, scales.apply(data)),
+                "quantize",
+                scheme,
+                "f32",
+                RAGGED,
+                "group-index");
+        list.add(
+                data -> new Dequantize(
+                        QuantizedTensor.of(scheme, data.anyCodes(scheme.format(), RAGGED), scales.apply(data)),
+                        Formats.F32),
+                "dequantize",
+                scheme,
+                "f32",
+                RAGGED,
+                "group-index");
     }
 
     private static void addQuantize(CaseList list, Scheme scheme, Format source, long[] shape) {
@@ -107,13 +175,21 @@ final class SchemeCases {
 
     private static void addDequantize(CaseList list, Scheme scheme, Format target, long[] shape) {
         list.add(
-                data -> new Dequantize(QuantizedTensor.of(scheme, data.anyCodes(scheme.format(), shape), data.unevenScales(scheme, shape)), target),
-                "dequantize", scheme, target, shape);
+                data -> new Dequantize(
+                        QuantizedTensor.of(
+                                scheme, data.anyCodes(scheme.format(), shape), data.unevenScales(scheme, shape)),
+                        target),
+                "dequantize",
+                scheme,
+                target,
+                shape);
     }
 
     /** Scales may be zero, negative, huge or NaN, as in a broken checkpoint. */
     private static QuantizedTensor anyBits(Samples data, Scheme scheme) {
-        Tensor multipliers = data.anyCodes(scheme.scaleRule().scaleFormat(), scheme.grid(WHOLE).shape());
-        return QuantizedTensor.of(scheme, data.anyCodes(scheme.format(), WHOLE), data.scales(scheme, multipliers::get, WHOLE));
+        Tensor multipliers = data.anyCodes(
+                scheme.scaleRule().scaleFormat(), scheme.grid(WHOLE).shape());
+        return QuantizedTensor.of(
+                scheme, data.anyCodes(scheme.format(), WHOLE), data.scales(scheme, multipliers::get, WHOLE));
     }
 }

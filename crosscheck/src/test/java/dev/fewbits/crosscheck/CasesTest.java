@@ -1,26 +1,27 @@
 package dev.fewbits.crosscheck;
 
-import dev.fewbits.gemm.Accumulator;
-import java.util.ArrayList;
-import dev.fewbits.backend.Backends;
-import dev.fewbits.formats.BadInputException;
-import java.util.List;
-import java.util.function.LongFunction;
-import dev.fewbits.backend.Quantize;
-import dev.fewbits.quant.Scheme;
-import dev.fewbits.tensor.Tensor;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.fewbits.backend.Backends;
+import dev.fewbits.backend.Quantize;
+import dev.fewbits.formats.BadInputException;
+import dev.fewbits.gemm.Accumulator;
+import dev.fewbits.quant.Scheme;
+import dev.fewbits.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.LongFunction;
+import org.junit.jupiter.api.Test;
 
 class CasesTest {
     @Test
     void theVectorBackendPassesEveryCase() {
-        Report report = Crosscheck.run(Backends.vector(), Cases.all(0));
+        Outcomes outcomes = Crosscheck.run(Backends.vector(), Cases.all(0));
 
-        assertThat(report.failures()).isEmpty();
-        assertThat(report.with(Outcome.Status.UNSUPPORTED)).isEmpty();
-        assertThat(report.passed()).isTrue();
+        assertThat(outcomes.failures()).isEmpty();
+        assertThat(outcomes.with(Outcome.Status.UNSUPPORTED)).isEmpty();
+        assertThat(outcomes.passed()).isTrue();
     }
 
     // A case that is refused by accident would pass on any backend that refuses it too.
@@ -55,7 +56,8 @@ class CasesTest {
     @Test
     void aCaseReplaysFromItsIdAndSeed() {
         List<String> id = List.of("quantize:mxfp4:f32:21x139");
-        LongFunction<Tensor> source = seed -> ((Quantize) Cases.matching(seed, id).getFirst().request()).source();
+        LongFunction<Tensor> source =
+                seed -> ((Quantize) Cases.matching(seed, id).getFirst().request()).source();
 
         assertThat(Cases.matching(5, id)).hasSize(1);
         assertThat(source.apply(5).sameBits(source.apply(5))).isTrue();

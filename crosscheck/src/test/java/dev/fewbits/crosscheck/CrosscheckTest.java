@@ -1,31 +1,32 @@
 package dev.fewbits.crosscheck;
 
-import dev.fewbits.gemm.Accumulator;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.fewbits.backend.Backend;
 import dev.fewbits.backend.Backends;
-import dev.fewbits.formats.BadInputException;
-import java.util.function.BiFunction;
 import dev.fewbits.backend.Cast;
+import dev.fewbits.backend.ErrorSums;
+import dev.fewbits.backend.Quantize;
+import dev.fewbits.backend.Request;
+import dev.fewbits.formats.BadInputException;
+import dev.fewbits.formats.Formats;
+import dev.fewbits.formats.Rounding;
+import dev.fewbits.gemm.Accumulator;
+import dev.fewbits.gemm.Gemm;
+import dev.fewbits.quant.QuantizedTensor;
+import dev.fewbits.tensor.Tensor;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
+import java.lang.foreign.ValueLayout;
+import java.util.List;
+import java.util.Optional;
+import java.util.Random;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.DoubleUnaryOperator;
-import dev.fewbits.backend.ErrorSums;
-import dev.fewbits.formats.Formats;
-import dev.fewbits.gemm.Gemm;
-import java.util.List;
-import java.lang.foreign.MemorySegment;
-import java.util.Optional;
-import org.junit.jupiter.params.ParameterizedTest;
-import dev.fewbits.backend.Quantize;
-import dev.fewbits.quant.QuantizedTensor;
-import java.util.Random;
-import dev.fewbits.backend.Request;
-import dev.fewbits.formats.Rounding;
-import java.lang.foreign.SegmentAllocator;
-import dev.fewbits.tensor.Tensor;
 import org.junit.jupiter.api.Test;
-import java.lang.foreign.ValueLayout;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Each test plants a fault in a backend that is otherwise right. */
 class CrosscheckTest {
@@ -33,7 +34,8 @@ class CrosscheckTest {
     private static final String QUANTIZE = "quantize:mxfp4:f32:21x139";
     private static final String COMPARE = "compare:f32:bf16:130x517";
 
-    private record Planted(BiFunction<Request<?>, SegmentAllocator, Object> answer, Optional<String> reason) implements Backend {
+    private record Planted(BiFunction<Request<?>, SegmentAllocator, Object> answer, Optional<String> reason)
+            implements Backend {
         @Override
         public String name() {
             return "planted";
@@ -50,14 +52,14 @@ class CrosscheckTest {
         }
     }
 
-    private static Report check(String pattern, BiFunction<Request<?>, SegmentAllocator, Object> answer) {
+    private static Outcomes check(String pattern, BiFunction<Request<?>, SegmentAllocator, Object> answer) {
         return Crosscheck.run(new Planted(answer, Optional.empty()), Cases.matching(0, List.of(pattern)));
     }
 
     private static String failure(String pattern, BiFunction<Request<?>, SegmentAllocator, Object> answer) {
-        Report report = check(pattern, answer);
-        assertThat(report.passed()).isFalse();
-        return report.failures().getFirst().detail();
+        Outcomes outcomes = check(pattern, answer);
+        assertThat(outcomes.passed()).isFalse();
+        return outcomes.failures().getFirst().detail();
     }
 
     private static <R> String failureAfter(String id, Class<R> type, Consumer<R> damage) {
@@ -103,13 +105,21 @@ class CrosscheckTest {
     @ParameterizedTest
     @ValueSource(longs = {-1, 6144, 6144 + 4095})
     void aWriteOutsideTheResult(long offset) {
-        String detail = failureAfter(GEMM, Tensor.class, result -> flip(MemorySegment.ofAddress(result.data().address() + offset).reinterpret(1), 0, 1));
+        String detail = failureAfter(
+                GEMM,
+                Tensor.class,
+                result -> flip(
+                        MemorySegment.ofAddress(result.data().address() + offset)
+                                .reinterpret(1),
+                        0,
+                        1));
         assertThat(detail).isEqualTo("wrote outside a result of 6144 bytes, at offset " + offset);
     }
 
     @Test
     void memoryFromElsewhere() {
-        assertThat(failure(GEMM, (request, memory) -> Backends.java().run(request))).contains("not the allocator's");
+        assertThat(failure(GEMM, (request, memory) -> Backends.java().run(request)))
+                .contains("not the allocator's");
     }
 
     @Test
@@ -124,11 +134,16 @@ class CrosscheckTest {
 
     @Test
     void oneScaleOneCodeOrThePadding() {
-        assertThat(failureAfter(QUANTIZE, QuantizedTensor.class, q -> flip(q.scales().multipliers().data(), 6, 1)))
+        assertThat(failureAfter(
+                        QUANTIZE,
+                        QuantizedTensor.class,
+                        q -> flip(q.scales().multipliers().data(), 6, 1)))
                 .startsWith("scales: 1 of 105 differ, first at index 6 [1, 1]");
-        assertThat(failureAfter(QUANTIZE, QuantizedTensor.class, q -> flip(q.codes().data(), 1, 0x10)))
+        assertThat(failureAfter(
+                        QUANTIZE, QuantizedTensor.class, q -> flip(q.codes().data(), 1, 0x10)))
                 .startsWith("codes: 1 of 2919 differ, first at index 3 [0, 3]");
-        assertThat(failureAfter(QUANTIZE, QuantizedTensor.class, q -> flip(q.codes().data(), 69, 0x10)))
+        assertThat(failureAfter(
+                        QUANTIZE, QuantizedTensor.class, q -> flip(q.codes().data(), 69, 0x10)))
                 .contains("padding");
     }
 
@@ -136,11 +151,16 @@ class CrosscheckTest {
     void theWrongTieRuleOrAccumulator() {
         assertThat(failure("cast:f32:e2m1:nearest-even:*", (request, memory) -> {
                     Cast cast = (Cast) request;
-                    return Backends.java().run(new Cast(cast.source(), cast.format(), Rounding.NEAREST_AWAY, cast.overflow(), 0), memory);
+                    return Backends.java()
+                            .run(
+                                    new Cast(cast.source(), cast.format(), Rounding.NEAREST_AWAY, cast.overflow(), 0),
+                                    memory);
                 }))
                 .contains("expected 0.0 (0x0), got 0.5 (0x1)");
-        assertThat(failure("gemm:e4m3fnuz:e4m3fnuz:cdna3:*:finite-codes",
-                        (request, memory) -> Backends.java().run(((Gemm) request).withAccumulator(Accumulator.F32), memory)))
+        assertThat(failure(
+                        "gemm:e4m3fnuz:e4m3fnuz:cdna3:*:finite-codes",
+                        (request, memory) ->
+                                Backends.java().run(((Gemm) request).withAccumulator(Accumulator.F32), memory)))
                 .contains("differ");
     }
 
@@ -155,15 +175,27 @@ class CrosscheckTest {
     private static BiFunction<Request<?>, SegmentAllocator, Object> sums(DoubleUnaryOperator noise, int moreFlushed) {
         return (request, memory) -> {
             ErrorSums s = (ErrorSums) Backends.java().run(request);
-            return new ErrorSums(s.count(), s.signal(), noise.applyAsDouble(s.noise()), s.error(), s.maxAbsError(), s.maxErrorIndex(),
-                    s.mismatches(), s.nonFiniteMismatches(), s.flushed() + moreFlushed, s.clipped());
+            return new ErrorSums(
+                    s.count(),
+                    s.signal(),
+                    noise.applyAsDouble(s.noise()),
+                    s.error(),
+                    s.maxAbsError(),
+                    s.maxErrorIndex(),
+                    s.mismatches(),
+                    s.nonFiniteMismatches(),
+                    s.flushed() + moreFlushed,
+                    s.clipped());
         };
     }
 
     @Test
     void badDataMustBeRefusedAtTheRightIndex() {
         String id = "cast:f32:int8:overflow:refused";
-        assertThat(failure(id, (request, memory) -> Backends.java().run(Cast.of(((Cast) request).source(), Formats.INT8), memory)))
+        assertThat(failure(
+                        id,
+                        (request, memory) ->
+                                Backends.java().run(Cast.of(((Cast) request).source(), Formats.INT8), memory)))
                 .startsWith("expected the refusal");
         assertThat(failure(id, (request, memory) -> {
                     throw new BadInputException("bad value at index 20");
@@ -173,18 +205,20 @@ class CrosscheckTest {
 
     @Test
     void anExceptionFailsItsCaseAndTheRestStillRun() {
-        Report report = check("compare:f32:bf16:*", (request, memory) -> {
+        Outcomes outcomes = check("compare:f32:bf16:*", (request, memory) -> {
             throw new IllegalStateException("device lost");
         });
-        assertThat(report.failures()).hasSize(5).allMatch(each -> each.detail().contains("device lost"));
+        assertThat(outcomes.failures())
+                .hasSize(5)
+                .allMatch(each -> each.detail().contains("device lost"));
     }
 
     @Test
     void aRunThatCheckedNothingIsNoPass() {
         Backend refusing = new Planted((request, memory) -> request, Optional.of("no such kernel"));
-        Report report = Crosscheck.run(refusing, Cases.matching(0, List.of(GEMM)));
+        Outcomes outcomes = Crosscheck.run(refusing, Cases.matching(0, List.of(GEMM)));
 
-        assertThat(report.outcomes()).containsExactly(new Outcome(GEMM, Outcome.Status.UNSUPPORTED, "no such kernel"));
-        assertThat(report.passed()).isFalse();
+        assertThat(outcomes.all()).containsExactly(new Outcome(GEMM, Outcome.Status.UNSUPPORTED, "no such kernel"));
+        assertThat(outcomes.passed()).isFalse();
     }
 }

@@ -1,17 +1,17 @@
 package dev.fewbits.crosscheck.internal;
 
 import dev.fewbits.backend.Backends;
+import dev.fewbits.backend.Quantize;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
-import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 import dev.fewbits.gemm.Operand;
-import dev.fewbits.backend.Quantize;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.ScaleRule;
 import dev.fewbits.quant.Scales;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** A GEMM operand's type: a scheme, or a bare format without scales. */
 public record OperandKind(Format format, @Nullable Scheme scheme) {

@@ -1,18 +1,18 @@
 package dev.fewbits.crosscheck.internal;
 
-import java.util.Arrays;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.IntFormat;
-import java.util.function.LongToDoubleFunction;
-import java.util.Optional;
 import dev.fewbits.formats.Overflow;
-import dev.fewbits.internal.Packing;
-import java.util.Random;
 import dev.fewbits.formats.Rounding;
+import dev.fewbits.internal.Packing;
+import dev.fewbits.internal.Shapes;
 import dev.fewbits.quant.Scales;
 import dev.fewbits.quant.Scheme;
-import dev.fewbits.internal.Shapes;
 import dev.fewbits.tensor.Tensor;
+import java.util.Arrays;
+import java.util.Optional;
+import java.util.Random;
+import java.util.function.LongToDoubleFunction;
 
 /** Seeded test data. The same seed and name give the same values on every machine. */
 public final class Samples {

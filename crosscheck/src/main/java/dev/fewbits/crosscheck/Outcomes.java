@@ -1,16 +1,16 @@
 package dev.fewbits.crosscheck;
 
-import java.util.stream.Collectors;
 import java.util.List;
+import java.util.stream.Collectors;
 
 /** How one backend fared on a list of cases. */
-public record Report(String backend, List<Outcome> outcomes) {
-    public Report {
-        outcomes = List.copyOf(outcomes);
+public record Outcomes(String backend, List<Outcome> all) {
+    public Outcomes {
+        all = List.copyOf(all);
     }
 
     public List<Outcome> with(Outcome.Status status) {
-        return outcomes.stream().filter(outcome -> outcome.status() == status).toList();
+        return all.stream().filter(outcome -> outcome.status() == status).toList();
     }
 
     public List<Outcome> failures() {
@@ -25,8 +25,11 @@ public record Report(String backend, List<Outcome> outcomes) {
     /** The counts, and each failure. */
     @Override
     public String toString() {
-        return backend + ": " + with(Outcome.Status.PASSED).size() + " passed, " + failures().size() + " failed, "
+        return backend + ": " + with(Outcome.Status.PASSED).size() + " passed, "
+                + failures().size() + " failed, "
                 + with(Outcome.Status.UNSUPPORTED).size() + " unsupported"
-                + failures().stream().map(each -> "\n" + each.id() + ": " + each.detail()).collect(Collectors.joining());
+                + failures().stream()
+                        .map(each -> "\n" + each.id() + ": " + each.detail())
+                        .collect(Collectors.joining());
     }
 }
