@@ -50,6 +50,12 @@ public final class Accumulator {
     /** Integer sums that are exact and cannot overflow, rounded to f32 before scaling. The default for integers. */
     public static final Accumulator INTEGER = new Accumulator("integer", Map.of());
 
+    /**
+     * Whatever a device's matrix unit does, for chips without a model. Its bits are not defined, so only a device backend
+     * runs it, and a result is judged by an error bound.
+     */
+    public static final Accumulator NATIVE = new Accumulator("native", Map.of());
+
     private final String name;
     private final int promotion;
     private final int splits;
@@ -67,6 +73,9 @@ public final class Accumulator {
         }
         if (splits == 1 && (options.containsKey("partial") || options.containsKey("order"))) {
             throw new BadInputException("partial= and order= need split=N, with N of 2 or more");
+        }
+        if (name.equals("native") && !options.isEmpty()) {
+            throw new BadInputException("native takes no options: the device's kernel decides how it sums");
         }
         if (name.equals("integer") && promotion > 0) {
             throw new BadInputException("integer sums are exact, so there is nothing to promote");
@@ -125,10 +134,10 @@ public final class Accumulator {
         return Integer.parseInt(value);
     }
 
-    /** {@code exact}, {@code f32}, {@code integer} and the modelled chips. */
+    /** {@code exact}, {@code f32}, {@code integer}, {@code native} and the modelled chips. */
     public static List<String> names() {
         return Stream.concat(
-                        Stream.of("exact", "f32", "integer"),
+                        Stream.of("exact", "f32", "integer", "native"),
                         MatrixModel.all().stream().map(MatrixModel::chip))
                 .distinct()
                 .toList();

@@ -33,7 +33,7 @@ final class GemmRules {
         if (inseparable(a).isPresent() || inseparable(b).isPresent()) {
             return ScaleOrder.DEQUANTIZE;
         }
-        if (accumulator.isChip() || accumulator.name().equals("integer")) {
+        if (!accumulator.name().equals("f32") && !accumulator.name().equals("exact")) {
             return ScaleOrder.A_THEN_B;
         }
         boolean weightOnly = a.quantized().isEmpty() != b.quantized().isEmpty();

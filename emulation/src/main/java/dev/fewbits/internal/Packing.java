@@ -20,7 +20,7 @@ public final class Packing {
     /** The byte in which a code starts. */
     public static long offset(Tensor tensor, long row, long column) {
         int bits = tensor.format().bits();
-        return row * ((tensor.columns() * bits + 7) >>> 3) + (column * bits >>> 3);
+        return row * ((tensor.columns() * bits + 7) >>> 3) + ((column * bits) >>> 3);
     }
 
     public static long read(Tensor tensor, long row, long column) {
@@ -32,7 +32,7 @@ public final class Packing {
             case 16 -> Short.toUnsignedLong(data.get(JAVA_SHORT_UNALIGNED, offset));
             case 32 -> Integer.toUnsignedLong(data.get(JAVA_INT_UNALIGNED, offset));
             case 64 -> data.get(JAVA_LONG_UNALIGNED, offset);
-            default -> readBits(data, offset, (int) (column * bits & 7), bits);
+            default -> readBits(data, offset, (int) ((column * bits) & 7), bits);
         };
     }
 
@@ -55,7 +55,7 @@ public final class Packing {
             case 32 -> data.set(JAVA_INT_UNALIGNED, offset, (int) code);
             case 64 -> data.set(JAVA_LONG_UNALIGNED, offset, code);
             default -> {
-                int shift = (int) (column * bits & 7);
+                int shift = (int) ((column * bits) & 7);
                 int padding = column == tensor.columns() - 1 ? -(shift + bits) & 7 : 0;
                 writeBits(data, offset, shift, bits + padding, code & ((1L << bits) - 1));
             }
@@ -67,7 +67,7 @@ public final class Packing {
         for (int done = 0, shift = firstShift; done < bits; done += Byte.SIZE - shift, shift = 0, at++) {
             int mask = ((1 << Math.min(bits - done, Byte.SIZE)) - 1) << shift;
             int kept = data.get(JAVA_BYTE, at) & ~mask;
-            data.set(JAVA_BYTE, at, (byte) (kept | ((int) (code >>> done << shift) & mask)));
+            data.set(JAVA_BYTE, at, (byte) (kept | ((int) ((code >>> done) << shift) & mask)));
         }
     }
 }

@@ -3,6 +3,7 @@ package dev.fewbits.sqnr;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
 
 import dev.fewbits.formats.Formats;
+import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.GroupedGemm;
 import dev.fewbits.internal.Shapes;
@@ -75,14 +76,15 @@ public final class GemmBound {
 
     /**
      * The bound for the request's own accumulator, order and output format. It follows each element's partial sums
-     * through every step, promotion interval and scale block, at the cost of a few nanoseconds per product.
+     * through every step, promotion interval and scale block, at the cost of a few nanoseconds per product. The
+     * {@code native} accumulator, whose order is unknown, gets {@link #anyOrder}.
      */
     public static GemmBound of(Gemm gemm) {
-        return new GemmBound(gemm.parts(), gemm.shape(), RunningBound::analyze);
+        return new GemmBound(gemm.parts(), gemm.shape(), GemmBound::analyzeAsRequested);
     }
 
     public static GemmBound of(GroupedGemm grouped) {
-        return new GemmBound(grouped.parts(), grouped.shape(), RunningBound::analyze);
+        return new GemmBound(grouped.parts(), grouped.shape(), GemmBound::analyzeAsRequested);
     }
 
     /**
@@ -91,6 +93,14 @@ public final class GemmBound {
      */
     public static GemmBound anyOrder(Gemm gemm) {
         return new GemmBound(gemm.parts(), gemm.shape(), AnyOrderBound::analyze);
+    }
+
+    private static void analyzeAsRequested(Gemm gemm, Estimates estimates) {
+        if (gemm.accumulator().equals(Accumulator.NATIVE)) {
+            AnyOrderBound.analyze(gemm, estimates);
+        } else {
+            RunningBound.analyze(gemm, estimates);
+        }
     }
 
     /** The real values as f64. Their own small error is part of the bounds. */

@@ -9,6 +9,7 @@ import dev.fewbits.backend.Measure;
 import dev.fewbits.backend.Quantize;
 import dev.fewbits.backend.Request;
 import dev.fewbits.backend.UnavailableException;
+import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.GroupedGemm;
 import dev.fewbits.internal.gemm.Multiplying;
@@ -16,6 +17,7 @@ import dev.fewbits.internal.gemm.ScalarGemm;
 import dev.fewbits.internal.vector.PanelGemm;
 import dev.fewbits.internal.vector.VectorTileKernels;
 import java.lang.foreign.SegmentAllocator;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.IntFunction;
@@ -62,6 +64,15 @@ public final class JavaBackend implements Backend {
 
     @Override
     public Optional<String> refusal(Request<?> request) {
+        List<Gemm> products = switch (request) {
+            case Gemm gemm -> List.of(gemm);
+            case GroupedGemm grouped -> grouped.groups();
+            default -> List.of();
+        };
+        if (products.stream().anyMatch(gemm -> gemm.accumulator().equals(Accumulator.NATIVE))) {
+            return Optional.of("the native accumulator is a device's own, and the " + name
+                    + " backend has none: use a GPU backend, or another accumulator");
+        }
         return KNOWN_REQUESTS.contains(request.getClass())
                 ? Optional.empty()
                 : Optional.of("the " + name + " backend does not know "
@@ -70,6 +81,9 @@ public final class JavaBackend implements Backend {
 
     @Override
     public <R> R run(Request<R> request, SegmentAllocator memory) {
+        refusal(request).ifPresent(reason -> {
+            throw new UnavailableException(reason);
+        });
         Object result = switch (request) {
             case Cast cast -> elementwise.cast(cast, memory);
             case Quantize quantize -> locatingBadValues(quantize, () -> quantizing.quantize(quantize, memory));
@@ -79,7 +93,7 @@ public final class JavaBackend implements Backend {
             case CompareQuantized compare -> elementwise.compare(compare);
             case Gemm gemm -> multiplying.run(gemm.parts(), gemm.output(), gemm.shape(), memory);
             case GroupedGemm grouped -> multiplying.run(grouped.parts(), grouped.output(), grouped.shape(), memory);
-            default -> throw new UnavailableException(refusal(request).orElseThrow());
+            default -> throw new AssertionError(request);
         };
         return request.resultType().cast(result);
     }

@@ -64,7 +64,7 @@ public final class Schedule {
         order = gemm.scaleOrder();
         kind = switch (accumulator.name()) {
             case "exact" -> Kind.EXACT;
-            case "f32" -> Kind.F32;
+            case "f32", "native" -> Kind.F32;
             default -> model == null ? Kind.INTEGER : Kind.CHIP;
         };
         scalesSums = scalesSums(gemm.a()) || scalesSums(gemm.b());
