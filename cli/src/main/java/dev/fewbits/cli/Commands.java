@@ -4,6 +4,7 @@ import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Overflow;
 import dev.fewbits.formats.Rounding;
+import dev.fewbits.gemm.ScaleOrder;
 import dev.fewbits.quant.Scheme;
 import java.util.List;
 import java.util.Objects;
@@ -23,7 +24,16 @@ import picocli.CommandLine.ScopeType;
 final class Commands implements Subcommand {
     /** In the order of the help. The class of {@code name} is {@code NameCommand}. */
     private static final List<String> NAMES = List.of(
-            "analyze", "quantize", "dequantize", "compare", "crosscheck", "inspect", "cast", "formats", "schemes");
+            "analyze",
+            "quantize",
+            "dequantize",
+            "compare",
+            "crosscheck",
+            "gemm",
+            "inspect",
+            "cast",
+            "formats",
+            "schemes");
 
     @Mixin
     Report report;
@@ -50,6 +60,7 @@ final class Commands implements Subcommand {
                 .setUsageHelpWidth(100)
                 .registerConverter(Format.class, Format::parse)
                 .registerConverter(Scheme.class, text -> Scheme.parse(text))
+                .registerConverter(ScaleOrder.class, text -> ScaleOrder.parse(text))
                 .registerConverter(Rounding.class, Rounding::parse)
                 .registerConverter(Overflow.class, Overflow::parse);
         // So that -inf and -1e-4 are values.

@@ -34,7 +34,8 @@ public final class Main {
     static int run(PrintWriter out, PrintWriter err, String... args) {
         try {
             String[] words = args.length == 0 || args[0].equals("help") ? asHelp(args) : args;
-            ParseResult parsed = Commands.parserFor(words).setOut(out).setErr(err).parseArgs(words);
+            ParseResult parsed =
+                    Commands.parserFor(words).setOut(out).setErr(err).parseArgs(words);
             if (CommandLine.printHelpIfRequested(parsed)) {
                 return Status.DONE;
             }

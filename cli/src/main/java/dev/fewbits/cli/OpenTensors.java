@@ -1,0 +1,44 @@
+package dev.fewbits.cli;
+
+import dev.fewbits.checkpoints.Destination;
+import dev.fewbits.checkpoints.Entry;
+import dev.fewbits.checkpoints.OpenTensor;
+import dev.fewbits.checkpoints.Sources;
+import dev.fewbits.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.List;
+
+/** The tensors that a command has opened, whose files stay mapped until it is done. */
+final class OpenTensors implements AutoCloseable {
+    private static final String NUMBER = "[-+]?(\\d+\\.?\\d*|\\.\\d+)([eE][-+]?\\d+)?";
+
+    private final Report report;
+    private final List<OpenTensor> open = new ArrayList<>();
+
+    OpenTensors(Report report) {
+        this.report = report;
+    }
+
+    Entry entry(String tensor) {
+        open.add(Sources.openTensor(tensor));
+        open.getLast().checkpoint().notes().forEach(report::warn);
+        return open.getLast().entry();
+    }
+
+    /** A plain tensor from a file, or a typed number as an f32 scalar. */
+    Tensor tensorOrNumber(String text) {
+        return text.matches(NUMBER)
+                ? Tensor.of(new float[] {Float.parseFloat(text)})
+                : entry(text).tensor();
+    }
+
+    /** Refuses an output that would replace one of the inputs. */
+    void requireApartFrom(Destination destination) {
+        open.forEach(tensor -> destination.requireApartFrom(tensor.checkpoint()));
+    }
+
+    @Override
+    public void close() {
+        open.forEach(OpenTensor::close);
+    }
+}

@@ -1,0 +1,113 @@
+package dev.fewbits.cli;
+
+import dev.fewbits.backend.Backend;
+import dev.fewbits.backend.Quantize;
+import dev.fewbits.checkpoints.Entry;
+import dev.fewbits.formats.BadInputException;
+import dev.fewbits.formats.FloatFormat;
+import dev.fewbits.formats.Format;
+import dev.fewbits.formats.IntFormat;
+import dev.fewbits.gemm.Operand;
+import dev.fewbits.quant.QuantizedTensor;
+import dev.fewbits.quant.Scales;
+import dev.fewbits.quant.Scheme;
+import dev.fewbits.tensor.Tensor;
+import java.util.Locale;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the user said about one operand.
+ *
+ * @param side {@code a} or {@code b}, as in the options' names
+ */
+record OperandDescription(
+        String side,
+        @Nullable Scheme scheme,
+        @Nullable String scale,
+        @Nullable String zeroPoint,
+        @Nullable String tensorScale,
+        @Nullable String groupIndex,
+        boolean transposed) {
+
+    /** Opens the operand that {@code tensor} names. It is valid while {@code files} is open. */
+    Operand open(String tensor, OpenTensors files, Backend backend) {
+        try {
+            Operand stored = asStored(files.entry(tensor), files, backend);
+            return transposed ? stored.transposed() : stored;
+        } catch (BadInputException e) {
+            throw new BadInputException(
+                    "operand " + side.toUpperCase(Locale.ROOT) + " (" + tensor + "): " + e.getMessage(), e);
+        }
+    }
+
+    private Operand asStored(Entry entry, OpenTensors files, Backend backend) {
+        if (scale == null && (zeroPoint != null || tensorScale != null || groupIndex != null)) {
+            throw new BadInputException("zero points, a tensor scale and a group index go with " + option("scale"));
+        }
+        if (entry.isQuantized()) {
+            if (scale != null
+                    || (scheme != null && !entry.scheme().orElseThrow().equals(scheme))) {
+                throw new BadInputException("it is stored as " + entry.type() + " and carries its scales: drop "
+                        + option(scale != null ? "scale" : "scheme"));
+            }
+            return Operand.of(entry.quantized(Tensor.HEAP));
+        }
+        if (scheme == null) {
+            if (scale != null) {
+                throw new BadInputException(option("scale") + " needs " + option("scheme")
+                        + " to say which elements share a scale, such as " + entry.type() + "/row");
+            }
+            return Operand.of(entry.tensor());
+        }
+        if (scale != null) {
+            return Operand.of(QuantizedTensor.of(scheme, codes(entry, scheme), scales(scale, files)));
+        }
+        if (!(entry.format().orElse(null) instanceof FloatFormat floats) || floats.bits() <= Byte.SIZE) {
+            throw new BadInputException(
+                    "it holds " + entry.type() + " codes, not values to quantize: give their scales with "
+                            + option("scale") + ", or drop " + option("scheme") + " for a scale of 1");
+        }
+        return Operand.of(backend.run(Quantize.of(entry.tensor(), scheme)));
+    }
+
+    // Integers are a usual container for any codes; floats of another format are a mistake that would go unnoticed.
+    private Tensor codes(Entry entry, Scheme stated) {
+        Format stored = entry.format().orElse(stated.format());
+        if (!stored.equals(stated.format()) && !(stored instanceof IntFormat)) {
+            throw new BadInputException("it holds " + stored + ", but " + option("scale") + " says that it holds the "
+                    + stated.format() + " codes of " + stated + ". Drop " + option("scale")
+                    + " to quantize it, or write FILE::"
+                    + stated.format() + " to read its bytes as those codes");
+        }
+        return entry.codes(stated.format());
+    }
+
+    private Scales scales(String multipliers, OpenTensors files) {
+        Scales scales = Scales.of(files.tensorOrNumber(multipliers));
+        if (zeroPoint != null) {
+            scales = scales.withZeroPoints(files.tensorOrNumber(zeroPoint));
+        }
+        if (tensorScale != null) {
+            Tensor outer = files.tensorOrNumber(tensorScale);
+            if (outer.size() != 1) {
+                throw new BadInputException(option("tensor-scale") + " takes one number, not " + outer);
+            }
+            scales = scales.withTensorScale((float) outer.get(0));
+        }
+        if (groupIndex != null) {
+            Tensor index = files.entry(groupIndex).tensor();
+            if (!(index.format() instanceof IntFormat)) {
+                throw new BadInputException(option("g-idx") + " takes integers, not " + index);
+            }
+            scales = scales.withGroupIndex(LongStream.range(0, index.size())
+                    .mapToInt(i -> (int) index.get(i))
+                    .toArray());
+        }
+        return scales;
+    }
+
+    private String option(String name) {
+        return "--" + side + "-" + name;
+    }
+}
