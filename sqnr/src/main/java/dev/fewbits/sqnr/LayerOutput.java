@@ -1,0 +1,54 @@
+package dev.fewbits.sqnr;
+
+import dev.fewbits.gemm.Accumulator;
+import dev.fewbits.gemm.Gemm;
+import dev.fewbits.internal.rows.LayerShapes;
+import dev.fewbits.noise.SqnrInterval;
+import dev.fewbits.quant.Scheme;
+import dev.fewbits.tensor.Tensor;
+
+/**
+ * The output of a linear layer without its bias, against which quantized versions are measured. Products are of
+ * dequantized values under the {@code f32} accumulator, so the error is that of quantization and not of a chip's sums.
+ */
+public final class LayerOutput {
+    private final Tensor activations;
+    private final Tensor weights;
+    private final Tensor reference;
+
+    private LayerOutput(Tensor activations, Tensor weights) {
+        this.activations = activations;
+        this.weights = weights;
+        reference = product(activations, weights);
+    }
+
+    /** Multiplies activations [..., in] by weights [out, in], once. */
+    public static LayerOutput of(Tensor activations, Tensor weights) {
+        return new LayerOutput(activations, weights);
+    }
+
+    /** With the weights quantized and the activations as they are. */
+    public ErrorStats errors(Scheme weightScheme) {
+        return errors(activations, weightScheme.fakeQuantize(weights));
+    }
+
+    /** With both sides quantized. */
+    public ErrorStats errors(Scheme activationScheme, Scheme weightScheme) {
+        return errors(activationScheme.fakeQuantize(activations), weightScheme.fakeQuantize(weights));
+    }
+
+    /** With any stand-ins for the two sides, such as transformed, quantized and dequantized ones. */
+    public ErrorStats errors(Tensor otherActivations, Tensor otherWeights) {
+        return ErrorStats.between(reference, product(otherActivations, otherWeights));
+    }
+
+    /** The SQNR with such stand-ins, and how far it would move with other tokens from the same source. */
+    public SqnrInterval interval(Tensor otherActivations, Tensor otherWeights, double confidence) {
+        return SqnrInterval.between(reference, product(otherActivations, otherWeights), confidence);
+    }
+
+    private static Tensor product(Tensor activations, Tensor weights) {
+        LayerShapes.requireSameWidth(activations.shape(), weights.shape());
+        return Gemm.of(activations, weights).withAccumulator(Accumulator.F32).run();
+    }
+}
