@@ -23,12 +23,18 @@
     <module>sqnr</module>
     <module>checkpoints</module>
     <module>crosscheck</module>
+    <module>testkit</module>
+    <module>nd4j</module>
     <module>cli</module>
   </modules>
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>25</maven.compiler.release>
+
+    <nd4j.version>1.0.0-M2.1</nd4j.version>
+    <!-- The classifier of ND4J's natives. The nd4j-* profiles set it on other platforms. -->
+    <nd4j.platform>linux-x86_64</nd4j.platform>
 
     <test.jvmArgs>--add-modules jdk.incubator.vector --enable-native-access=ALL-UNNAMED</test.jvmArgs>
     <test.excludedTags>exhaustive,small-heap,no-vector-module</test.excludedTags>
@@ -295,6 +301,53 @@
           </plugin>
         </plugins>
       </build>
+    </profile>
+    <profile>
+      <id>nd4j-linux-arm64</id>
+      <activation>
+        <os>
+          <name>linux</name>
+          <arch>aarch64</arch>
+        </os>
+      </activation>
+      <properties>
+        <nd4j.platform>linux-arm64</nd4j.platform>
+      </properties>
+    </profile>
+    <profile>
+      <id>nd4j-macosx-arm64</id>
+      <activation>
+        <os>
+          <family>mac</family>
+          <arch>aarch64</arch>
+        </os>
+      </activation>
+      <properties>
+        <nd4j.platform>macosx-arm64</nd4j.platform>
+      </properties>
+    </profile>
+    <profile>
+      <id>nd4j-macosx-x86_64</id>
+      <activation>
+        <os>
+          <family>mac</family>
+          <arch>x86_64</arch>
+        </os>
+      </activation>
+      <properties>
+        <nd4j.platform>macosx-x86_64</nd4j.platform>
+      </properties>
+    </profile>
+    <profile>
+      <id>nd4j-windows-x86_64</id>
+      <activation>
+        <os>
+          <family>windows</family>
+        </os>
+      </activation>
+      <properties>
+        <nd4j.platform>windows-x86_64</nd4j.platform>
+      </properties>
     </profile>
   </profiles>
 </project>

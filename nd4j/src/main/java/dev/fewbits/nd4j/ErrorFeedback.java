@@ -1,0 +1,149 @@
+package dev.fewbits.nd4j;
+
+import static org.nd4j.linalg.indexing.NDArrayIndex.all;
+import static org.nd4j.linalg.indexing.NDArrayIndex.interval;
+
+import dev.fewbits.formats.BadInputException;
+import dev.fewbits.internal.rows.FloatRows;
+import dev.fewbits.internal.rows.Pruning;
+import dev.fewbits.quant.QuantizedTensor;
+import dev.fewbits.tensor.Tensor;
+import dev.fewbits.transforms.Sparsity;
+import java.util.Arrays;
+import org.apache.commons.math3.util.ArithmeticUtils;
+import org.jspecify.annotations.Nullable;
+import org.nd4j.linalg.api.buffer.DataType;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.factory.Nd4j;
+
+/**
+ * GPTQ's pass over the columns. Rounding column i with error e takes e × U[i, j] / U[i, i] from each later column j.
+ * Within a panel of columns that is done at once; what a panel owes to all earlier ones is one matrix product.
+ */
+final class ErrorFeedback {
+    private static final int PANEL = 128;
+    private static final int ROWS_A_TASK = 32;
+
+    private final ColumnRounder rounder;
+    private final int[] order;
+    private final @Nullable Sparsity sparsity;
+    private final double[] pivots;
+    private final INDArray shares;
+
+    ErrorFeedback(ColumnRounder rounder, int[] order, INDArray factor, @Nullable Sparsity sparsity) {
+        this.rounder = rounder;
+        this.order = order;
+        this.sparsity = sparsity;
+        pivots = new double[order.length];
+        Arrays.setAll(pivots, i -> factor.getDouble(i, i));
+        shares = factor.diviColumnVector(Nd4j.createFromArray(pivots).reshape(order.length, 1))
+                .castTo(DataType.FLOAT);
+    }
+
+    QuantizedTensor run(Tensor weights) {
+        int rows = (int) weights.rows();
+        // A panel holds whole blocks and runs, since those are judged on weights that have had all their feedback.
+        int unit = ArithmeticUtils.lcm(Math.max(rounder.rescaledWidth(), 1), sparsity == null ? 1 : sparsity.outOf());
+        int panelWidth = Math.ceilDiv(PANEL, unit) * unit;
+        try (shares;
+                INDArray errorsByColumn = Nd4j.zeros(DataType.FLOAT, order.length, rows)) {
+            for (int from = 0; from < order.length; from += panelWidth) {
+                int to = Math.min(from + panelWidth, order.length);
+                Panel panel = new Panel(weights, from, to);
+                if (from > 0) {
+                    panel.settle(errorsByColumn.get(interval(0, from), all()));
+                }
+                Tensor errors = panel.round().transpose();
+                ArrayMemory.writable(errorsByColumn)
+                        .asSlice((long) from * rows * Float.BYTES)
+                        .copyFrom(errors.data());
+            }
+        }
+        return rounder.result();
+    }
+
+    /** Some columns of all rows. Each value is a weight until it is rounded, and its error from then on. */
+    private final class Panel {
+        private final int from;
+        private final int width;
+        private final int rows;
+        private final float[] values;
+        private final float[][] ownShares;
+
+        /** For each row, a bit for each position of the current run that is pruned. */
+        private final int[] pruned;
+
+        Panel(Tensor weights, int from, int to) {
+            this.from = from;
+            width = to - from;
+            rows = (int) weights.rows();
+            values = weights.select(
+                            1, Arrays.stream(order, from, to).asLongStream().toArray())
+                    .toFloatArray();
+            Tensor square = ArrayMemory.borrow(InverseCholesky.part(shares, from, to, from, to));
+            ownShares = new float[width][];
+            Arrays.setAll(ownShares, i -> square.slice(0, i, i + 1).toFloatArray());
+            pruned = new int[rows];
+        }
+
+        void settle(INDArray earlierErrors) {
+            try (INDArray earlierShares = InverseCholesky.part(shares, 0, from, from, from + width);
+                    INDArray product = earlierShares.transpose().mmul(earlierErrors)) {
+                float[] owed = ArrayMemory.borrow(product.transpose()).toFloatArray();
+                for (int i = 0; i < values.length; i++) {
+                    values[i] -= owed[i];
+                }
+            }
+        }
+
+        Tensor round() {
+            Tensor view = Tensor.of(values, rows, width);
+            int step = rounder.rescaledWidth() == 0 ? width : rounder.rescaledWidth();
+            for (int start = 0; start < width; start += step) {
+                int first = start;
+                int end = Math.min(start + step, width);
+                if (rounder.rescaledWidth() > 0) {
+                    rounder.rescale(view.slice(1, first, end));
+                }
+                FloatRows.workers().run(Math.ceilDiv(rows, ROWS_A_TASK), () -> task -> {
+                    for (int row = task * ROWS_A_TASK; row < Math.min((task + 1) * ROWS_A_TASK, rows); row++) {
+                        roundRow(row, first, end);
+                    }
+                });
+            }
+            return view;
+        }
+
+        private void roundRow(int row, int first, int end) {
+            // A row of its own shares its indices with the shares', which lets the JIT vectorize the update.
+            float[] line = Arrays.copyOfRange(values, row * width, (row + 1) * width);
+            for (int i = first; i < end; i++) {
+                float error = line[i] - rounder.round(row, order[from + i], isPruned(row, line, i) ? 0 : line[i]);
+                if (!Float.isFinite(error)) {
+                    throw new BadInputException(
+                            "the error of the weight at [" + row + ", " + order[from + i] + "] is " + error
+                                    + ": GPTQ needs finite weights well within f32's range, and a scheme that keeps them finite");
+                }
+                float[] later = ownShares[i];
+                for (int j = i + 1; j < width; j++) {
+                    line[j] -= error * later[j];
+                }
+                line[i] = error;
+            }
+            System.arraycopy(line, 0, values, row * width, width);
+        }
+
+        private boolean isPruned(int row, float[] line, int column) {
+            if (sparsity == null) {
+                return false;
+            }
+            int place = column % sparsity.outOf();
+            if (place == 0) {
+                double[] costs = new double[Math.min(sparsity.outOf(), width - column)];
+                Arrays.setAll(costs, i -> Math.abs(line[column + i]) / pivots[from + column + i]);
+                pruned[row] = Pruning.dropped(costs, costs.length, sparsity.kept());
+            }
+            return (pruned[row] >>> place & 1) != 0;
+        }
+    }
+}
