@@ -28,6 +28,7 @@ final class Commands implements Subcommand {
             "quantize",
             "dequantize",
             "compare",
+            "diff",
             "crosscheck",
             "gemm",
             "inspect",

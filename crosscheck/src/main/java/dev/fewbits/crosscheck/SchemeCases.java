@@ -7,7 +7,6 @@ import dev.fewbits.crosscheck.internal.Samples;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.quant.QuantizedTensor;
-import dev.fewbits.quant.ScaleRule;
 import dev.fewbits.quant.Scales;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
@@ -32,6 +31,7 @@ final class SchemeCases {
             mxfp4/round=nearest-away e4m3fn/row/round=toward-zero e5m2/row/round=up int4/group=32/round=down
             mxfp8/overflow=nonfinite mxfp8-e5m2/overflow=nonfinite e4m3fn/row/apply=reciprocal e4m3fn/row/work=source
             e4m3fn/group=128/min-amax=1e-4 int8/row/min-scale=1e-3 int4/group=32/asym/work=source
+            mxfp4/scale=mse nvfp4/scale=mse int4/group=32/asym/scale=mse int8/row/percentile=99 nvfp4/tensor-amax=3
             """;
     private static final List<String> ON_EVERY_SHAPE = List.of(
             "e4m3fn/tensor",
@@ -91,7 +91,7 @@ final class SchemeCases {
                     shape,
                     "hard");
         }
-        boolean refuses = scheme.scaleRule().quirks() == ScaleRule.Quirks.NONE;
+        boolean refuses = !scheme.scaleRule().quirks().acceptsNonFinite();
         list.add(
                 data -> Quantize.of(data.nonFinite(Formats.F32, WHOLE), scheme),
                 "quantize",

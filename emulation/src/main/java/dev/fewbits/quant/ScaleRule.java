@@ -22,9 +22,14 @@ public final class ScaleRule {
         /** The smallest power of two that does not clip. */
         RCEIL,
         /** The caller supplies the scales. */
-        GIVEN;
+        GIVEN,
+        /**
+         * Of a fixed list of candidates, the one with the least squared error. The list starts with {@link #AMAX}, or
+         * for e8m0 holds every rule above, so no block is worse than under those.
+         */
+        MSE;
 
-        /** Whether the method gives e8m0 scales. */
+        /** Whether the method gives e8m0 scales whatever {@code scale-format=} it started from. */
         public boolean isPowerOfTwo() {
             return this == FLOOR || this == CEIL || this == EVEN || this == RCEIL;
         }
@@ -55,7 +60,22 @@ public final class ScaleRule {
         /** x / scale. */
         DIVIDE,
         /** x × (1 / scale), or with a tensor scale x × ((1 / multiplier) / scale) or x × (divisor / scale). */
-        RECIPROCAL;
+        RECIPROCAL,
+        /** x × (max / amax); {@link #RECIPROCAL} where the scale is given or was raised to its floor. */
+        RATIO;
+
+        @Override
+        public String toString() {
+            return label(this);
+        }
+    }
+
+    /** When a zero point joins a value that is being encoded. Decoding is the same under both. */
+    public enum Shift {
+        /** round(x / scale) + zero, or with a float zero point round((x − zero) / scale) + middle. */
+        AFTER,
+        /** round(x / scale + zero), or with a float zero point counted from the lowest element. */
+        BEFORE;
 
         @Override
         public String toString() {
@@ -80,7 +100,9 @@ public final class ScaleRule {
     public enum Precision {
         F32,
         /** The source's own, where that is bf16 or f16, as in eager PyTorch. */
-        SOURCE;
+        SOURCE,
+        /** {@link #SOURCE}, also for each step from a value to its element, which is thus rounded twice. */
+        EAGER;
 
         @Override
         public String toString() {
@@ -93,7 +115,16 @@ public final class ScaleRule {
         /** Finite input gives finite values and scales above zero; NaN and infinity are refused with their index. */
         NONE,
         /** That of torchao 0.18.0 on an x86 CPU, NaN codes for an all-zero FP8 block included. */
-        TORCHAO;
+        TORCHAO,
+        /** That of compressed-tensors 0.21.0 on finite input, where a zero scale becomes an epsilon. */
+        COMPRESSED_TENSORS,
+        /** That of vLLM 0.35.0 on finite input, where an all-zero block keeps a scale of zero. */
+        VLLM;
+
+        /** Whether NaN and infinity are quantized as the peer does it, rather than refused with their index. */
+        public boolean acceptsNonFinite() {
+            return this == TORCHAO;
+        }
 
         @Override
         public String toString() {
@@ -106,6 +137,10 @@ public final class ScaleRule {
     private final boolean twoLevel;
     private final TensorScale tensorScale;
     private final ZeroPoint zeroPoint;
+    private final Shift shift;
+    private final float threshold;
+    private final double percentile;
+    private final float tensorAmax;
     private final float max;
     private final float limit;
     private final float minScale;
@@ -120,6 +155,10 @@ public final class ScaleRule {
         twoLevel = draft.levels == 2;
         tensorScale = draft.tensorScale;
         zeroPoint = draft.zeroPoint;
+        shift = draft.shift;
+        threshold = draft.threshold;
+        percentile = draft.percentile;
+        tensorAmax = draft.tensorAmax;
         max = draft.max == 0 ? usualMax(draft.format) : draft.max;
         limit = draft.max == 0 ? (float) draft.format.max() : draft.max;
         minScale = draft.minScale;
@@ -138,7 +177,7 @@ public final class ScaleRule {
     }
 
     private static String label(Enum<?> constant) {
-        return constant.name().toLowerCase(Locale.ROOT);
+        return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');
     }
 
     /** {@code scale=}. */
@@ -169,6 +208,26 @@ public final class ScaleRule {
     /** {@code zero=}; {@code asym} is short for {@code zero=int}. */
     public ZeroPoint zeroPoint() {
         return zeroPoint;
+    }
+
+    /** {@code shift=}. */
+    public Shift shift() {
+        return shift;
+    }
+
+    /** {@code threshold=}: the significand of amax from which {@code scale=even} doubles, or 0 for the element's own. */
+    public float threshold() {
+        return threshold;
+    }
+
+    /** {@code percentile=}: the percentile of each block that stands in for its extremes. 100 clips nothing. */
+    public double percentile() {
+        return percentile;
+    }
+
+    /** {@code tensor-amax=}: a static amax to take the tensor scale from, or 0 for the tensor's own. */
+    public float tensorAmax() {
+        return tensorAmax;
     }
 
     /**

@@ -62,6 +62,11 @@ public final class Scheme {
         return NamedSchemes.DEFINITIONS.keySet().stream().map(Scheme::parse).toList();
     }
 
+    /** Which peer this follows and how that was confirmed, if it is a preset with no option changed. */
+    public Optional<Provenance> provenance() {
+        return Optional.ofNullable(NamedSchemes.PROVENANCES.get(text));
+    }
+
     /** This scheme with some options replaced, such as {@code with("round=stochastic/seed=1")}. */
     public Scheme with(String options) {
         try {

@@ -10,6 +10,8 @@ import dev.fewbits.formats.Rounding;
 import dev.fewbits.quant.ScaleRule.Application;
 import dev.fewbits.quant.ScaleRule.Method;
 import dev.fewbits.quant.ScaleRule.Precision;
+import dev.fewbits.quant.ScaleRule.Quirks;
+import dev.fewbits.quant.ScaleRule.Shift;
 import dev.fewbits.quant.ScaleRule.TensorScale;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import java.util.List;
@@ -25,6 +27,8 @@ final class SchemeChecks {
         checkElement(draft);
         checkScales(draft);
         checkZeroPoint(draft);
+        checkArithmetic(draft);
+        checkQuirks(draft);
         require(draft.seed == 0 || draft.rounding == Rounding.STOCHASTIC, "seed= needs round=stochastic");
         require(draft.overflow != Overflow.SATURATE_FINITE, "a scheme takes overflow=saturate or overflow=nonfinite");
         require(
@@ -56,7 +60,7 @@ final class SchemeChecks {
     private static void checkScales(SchemeDraft draft) {
         FloatFormat scales = draft.scaleFormat();
         require(SCALE_FORMATS.contains(scales), "scale-format= takes one of " + SCALE_FORMATS);
-        if (draft.method.isPowerOfTwo()) {
+        if (draft.method.isPowerOfTwo() || (draft.method == Method.MSE && scales.equals(Formats.E8M0))) {
             require(scales.equals(Formats.E8M0), "scale=" + draft.method + " gives e8m0 scales, not " + scales);
             require(
                     draft.minScale == 0 && draft.precision == Precision.F32 && draft.application == Application.DIVIDE,
@@ -64,14 +68,58 @@ final class SchemeChecks {
         }
         require(
                 draft.method != Method.AMAX || !scales.equals(Formats.E8M0),
-                "e8m0 scales need scale=floor, ceil, even, rceil or given");
+                "e8m0 scales need scale=floor, ceil, even, rceil, mse or given");
         require(draft.minScale <= scales.max(), "min-scale= exceeds " + scales.max() + ", the largest " + scales);
         require(draft.levels == 1 || scales.equals(Formats.E4M3FN), "levels=2 needs scale-format=e4m3fn");
         require(draft.levels == 2 || draft.tensorScale == TensorScale.MULTIPLY, "tensor-scale= needs levels=2");
+        require(draft.levels == 2 || draft.tensorAmax == 0, "tensor-amax= needs levels=2");
+        require(
+                draft.threshold == 0 || draft.method == Method.EVEN || draft.method == Method.GIVEN,
+                "threshold= needs scale=even: use that, or threshold=default");
+        require(
+                draft.threshold == 0 || (draft.threshold > 1 && draft.threshold < 2),
+                "threshold= must lie between 1 and 2");
+        require(
+                draft.percentile == 100 || (draft.method != Method.MSE && draft.method != Method.GIVEN),
+                "scale=" + draft.method + " decides what is clipped by itself: drop percentile=");
+    }
+
+    private static void checkArithmetic(SchemeDraft draft) {
+        require(
+                draft.precision != Precision.EAGER || draft.scaleFormat().bits() >= 16,
+                "work=eager needs f32, bf16 or f16 scales: use work=source");
+        require(
+                draft.application != Application.RATIO
+                        || ((draft.method == Method.AMAX || draft.method == Method.GIVEN)
+                                && draft.scaleFormat().equals(Formats.F32)
+                                && draft.precision == Precision.F32
+                                && draft.zeroPoint == ZeroPoint.NONE),
+                "apply=ratio needs scale=amax, f32 scales, work=f32 and no zero point: use apply=reciprocal");
+    }
+
+    private static void checkQuirks(SchemeDraft draft) {
+        require(
+                draft.quirks == Quirks.NONE || (draft.method != Method.MSE && draft.percentile == 100),
+                "no peer's quirks cover scale=mse or percentile=: add quirks=none");
+        boolean divides = draft.tensorScale == TensorScale.DIVIDE;
+        boolean covered = switch (draft.quirks) {
+            case NONE -> true;
+            case TORCHAO -> !divides;
+            case COMPRESSED_TENSORS ->
+                (draft.levels == 1 || divides)
+                        && draft.zeroPoint != ZeroPoint.FLOAT
+                        && (!draft.method.isPowerOfTwo() || draft.method == Method.EVEN);
+            case VLLM ->
+                draft.scaleFormat().equals(Formats.F32)
+                        && draft.zeroPoint == ZeroPoint.NONE
+                        && draft.application != Application.DIVIDE;
+        };
+        require(covered, draft.quirks + " has no such recipe, so its quirks are not known: add quirks=none");
     }
 
     private static void checkZeroPoint(SchemeDraft draft) {
         if (draft.zeroPoint == ZeroPoint.NONE) {
+            require(draft.shift == Shift.AFTER, "shift= needs a zero point");
             return;
         }
         require(
@@ -81,6 +129,9 @@ final class SchemeChecks {
                 draft.format.min() == 0 || (draft.format.min() >= -128 && draft.format.max() <= 127),
                 "the zero points of " + draft.format + " do not fit a byte: use int8 or uint8");
         require(draft.scaleFormat().bits() >= 16, "a zero point needs f32, bf16 or f16 scales");
+        require(
+                draft.shift == Shift.AFTER || draft.application == Application.DIVIDE,
+                "shift=before needs apply=divide");
         require(draft.max == 0, "max= means nothing with a zero point, which uses every code");
     }
 

@@ -11,6 +11,7 @@ import dev.fewbits.quant.ScaleRule.Application;
 import dev.fewbits.quant.ScaleRule.Method;
 import dev.fewbits.quant.ScaleRule.Precision;
 import dev.fewbits.quant.ScaleRule.Quirks;
+import dev.fewbits.quant.ScaleRule.Shift;
 import dev.fewbits.quant.ScaleRule.TensorScale;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import java.math.BigDecimal;
@@ -29,6 +30,10 @@ final class SchemeDraft {
 
     Method method = Method.AMAX;
     ZeroPoint zeroPoint = ZeroPoint.NONE;
+    Shift shift = Shift.AFTER;
+    float threshold;
+    double percentile = 100;
+    float tensorAmax;
     int levels = 1;
     TensorScale tensorScale = TensorScale.MULTIPLY;
     float max;
@@ -80,6 +85,10 @@ final class SchemeDraft {
             case "levels" -> levels = (int) parseWhole(key, value, 1, 2);
             case "tensor-scale" -> tensorScale = Labels.parse("use of the tensor scale", value, TensorScale.values());
             case "zero" -> zeroPoint = Labels.parse("zero point", value, ZeroPoint.values());
+            case "shift" -> shift = Labels.parse("time to shift", value, Shift.values());
+            case "threshold" -> threshold = value.equals("default") ? 0 : parseNumber(key, value, false);
+            case "percentile" -> percentile = parsePercentile(value);
+            case "tensor-amax" -> tensorAmax = value.equals("default") ? 0 : parseNumber(key, value, false);
             case "max" -> max = value.equals("default") ? 0 : parseNumber(key, value, false);
             case "min-scale" -> minScale = parseNumber(key, value, true);
             case "min-amax" -> minAmax = parseNumber(key, value, true);
@@ -112,8 +121,8 @@ final class SchemeDraft {
     }
 
     private void setMethod(Method chosen) {
-        // Given scales keep the format of those that they replace: mxfp4/scale=given still takes e8m0.
-        if (chosen == Method.GIVEN) {
+        // These keep the format of the scales that they replace: mxfp4/scale=given still takes e8m0.
+        if (chosen == Method.GIVEN || chosen == Method.MSE) {
             statedScaleFormat = scaleFormat();
         }
         method = chosen;
@@ -125,11 +134,18 @@ final class SchemeDraft {
         options.put(GRANULARITY, String.valueOf(granularity));
         options.put("axis", "axis=" + axis);
         options.put("zero", zeroPoint == ZeroPoint.INT ? "asym" : "zero=" + zeroPoint);
+        options.put("shift", "shift=" + shift);
         options.put("scale", "scale=" + method);
+        options.put("threshold", "threshold=" + printOrDefault(threshold));
+        options.put(
+                "percentile",
+                "percentile="
+                        + BigDecimal.valueOf(percentile).stripTrailingZeros().toPlainString());
         options.put("scale-format", "scale-format=" + scaleFormat());
         options.put("levels", "levels=" + levels);
         options.put("tensor-scale", "tensor-scale=" + tensorScale);
-        options.put("max", "max=" + (max == 0 ? "default" : print(max)));
+        options.put("tensor-amax", "tensor-amax=" + printOrDefault(tensorAmax));
+        options.put("max", "max=" + printOrDefault(max));
         options.put("min-scale", "min-scale=" + print(minScale));
         options.put("min-amax", "min-amax=" + print(minAmax));
         options.put("work", "work=" + precision);
@@ -139,6 +155,10 @@ final class SchemeDraft {
         options.put("seed", "seed=" + seed);
         options.put("overflow", "overflow=" + overflow);
         return options;
+    }
+
+    private static String printOrDefault(float number) {
+        return number == 0 ? "default" : print(number);
     }
 
     private static String print(float number) {
@@ -154,6 +174,15 @@ final class SchemeDraft {
             throw new BadInputException("block= takes ROWSxCOLUMNS, as in block=128x128, not '" + value + "'");
         }
         return Granularity.block(parseSize("block", sides[0].strip()), parseSize("block", sides[1].strip()));
+    }
+
+    private static double parsePercentile(String value) {
+        double percent = parseNumber("percentile", value, false) > 100 ? 0 : Double.parseDouble(value);
+        if (percent <= 50 || percent > 100) {
+            throw new BadInputException(
+                    "percentile= takes a number above 50 and up to 100, such as 99.9, not " + value);
+        }
+        return percent;
     }
 
     private static int parseAxis(String value) {

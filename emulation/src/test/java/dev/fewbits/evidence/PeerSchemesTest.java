@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.fewbits.backend.Backend;
 import dev.fewbits.formats.Format;
 import dev.fewbits.quant.QuantizedTensor;
+import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
 import dev.fewbits.testing.Fixture;
 import java.util.ArrayList;
@@ -12,16 +13,20 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.Named;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Every code and scale that torchao and gfloat were recorded to give, on both backends. */
+/** Every code and scale that the peers were recorded to give, on both backends. */
 class PeerSchemesTest {
     static List<Arguments> recordings() {
         List<Arguments> cases = new ArrayList<>();
-        for (String file : List.of("torchao-schemes", "gfloat-blocks")) {
+        for (String file : List.of("torchao-schemes", "other-presets", "gfloat-blocks")) {
             Map<String, Tensor> inputs = new HashMap<>();
             for (Fixture record : Fixture.read(file)) {
                 if (record.has("name")) {
@@ -48,11 +53,39 @@ class PeerSchemesTest {
                 assertThat(quantized.scales().tensorScale()).as(where).contains(expected);
             }
             assertSame(where + ": scale", quantized.scales().multipliers(), peer.bits("scales"));
-            assertSame(where + ": code", quantized.codes(), peer.bits("codes"));
+            Tensor codes = peer.has("zeros") ? withoutNegativeZeros(quantized.codes()) : quantized.codes();
+            assertSame(where + ": code", codes, peer.bits("codes"));
+            if (peer.has("zero_points")) {
+                assertSame(where + ": zero", quantized.scales().zeroPoints().orElseThrow(), peer.bits("zero_points"));
+            }
             if (peer.has("values")) {
                 assertSame(where + ": value", Tensor.of(Samples.dequantize(backend, quantized)), peer.bits("values"));
             }
         }
+    }
+
+    @Test
+    void exactlyThePresetsThatSayTheyWereRunHaveRecordings() {
+        Set<Scheme> recorded = recordings().stream()
+                .map(each -> (Fixture) ((Named<?>) each.get()[0]).getPayload())
+                .map(record -> Scheme.parse(record.text("scheme")))
+                .collect(Collectors.toSet());
+        for (Scheme preset : Scheme.named()) {
+            assertThat(preset.provenance().isPresent())
+                    .isEqualTo(preset.toString().contains(":"));
+            if (preset.provenance().isPresent()) {
+                assertThat(recorded.contains(preset))
+                        .as("%s", preset)
+                        .isEqualTo(preset.provenance().get().wasRun());
+            }
+        }
+    }
+
+    private static Tensor withoutNegativeZeros(Tensor codes) {
+        int[] kept = LongStream.range(0, codes.size())
+                .mapToInt(i -> codes.get(i) == 0 ? 0 : (int) codes.code(i))
+                .toArray();
+        return Tensor.ofCodes(codes.format(), kept, codes.shape());
     }
 
     /** Compares bits, but for those of an f32 NaN, which Java leaves to the processor. */

@@ -56,6 +56,17 @@ class QuantizeTwinsTest {
             "torchao:mxfp4/scale=ceil",
             "nvfp4/levels=1",
             "nvfp4/apply=reciprocal",
+            "nvfp4/tensor-scale=divide",
+            "nvfp4/tensor-scale=divide/apply=reciprocal/tensor-amax=3",
+            "nvfp4/scale=mse",
+            "mxfp4/scale=mse",
+            "mxfp8/scale=even/threshold=1.3/percentile=90",
+            "e4m3fn/row/work=eager/apply=reciprocal",
+            "e4m3fn/row/apply=ratio/min-scale=0.001",
+            "uint4/row/asym/scale=mse",
+            "int4/row/asym/work=eager/percentile=99",
+            "int8/row/asym/shift=before",
+            "int4/row/zero=float/shift=before/work=eager",
             "int2/row",
             "int3/row/asym",
             "int4/row",
@@ -182,7 +193,13 @@ class QuantizeTwinsTest {
     void resultsDoNotDependOnTheThreadCount() {
         Tensor source = Samples.NORMAL.tensor(2, Formats.BF16, 141, 2101);
         for (String text : List.of(
-                "nvfp4", "int4/column/asym", "e4m3fn/tensor", "mxfp4/axis=0", "int3/group=3/round=stochastic")) {
+                "nvfp4",
+                "int4/column/asym",
+                "mxfp4/tensor/scale=mse",
+                "int8/column/percentile=99",
+                "e4m3fn/tensor",
+                "mxfp4/axis=0",
+                "int3/group=3/round=stochastic")) {
             Quantize quantize = Quantize.of(source, Scheme.parse(text));
             assertThat(Twins.agree(quantize)).isPresent();
             assertThat(Twins.agree(new Measure(quantize), Backends.vector(1), Backends.vector(5)))

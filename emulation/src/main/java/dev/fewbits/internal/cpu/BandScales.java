@@ -75,6 +75,25 @@ public final class BandScales {
         return (int) (grid.blockOf(row, column) - firstBlock);
     }
 
+    /** Elements {@code from} (inclusive) to {@code to} (exclusive) of a tile, which lie in one block. */
+    interface Run {
+        void visit(int entry, int from, int to);
+    }
+
+    /** Visits all of a tile in row-major order. */
+    void forEachRun(Tile tile, Run run) {
+        long width = grid.blockColumns();
+        for (int row = 0, from = 0; row < tile.rows(); row++) {
+            int entry = entryOf(tile.row() + row, tile.column());
+            int end = from + tile.columns();
+            for (long length = width - tile.column() % width; from < end; length = width) {
+                int to = (int) Math.min(from + length, end);
+                run.visit(entry++, from, to);
+                from = to;
+            }
+        }
+    }
+
     /** The entry of the block that holds a tile's element. */
     public int entryOf(Tile tile, int element) {
         return entryOf(tile.row() + element / tile.columns(), tile.column() + element % tile.columns());

@@ -65,7 +65,11 @@ record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
     }
 
     private static Plan givenPlan(Quantize request, Workers workers) {
-        StoredScales given = new StoredScales(request.scheme(), request.given().orElseThrow(), true);
+        StoredScales given = new StoredScales(
+                request.scheme(),
+                request.given().orElseThrow(),
+                true,
+                request.source().format());
         Workers able = workers.reaching(request.source(), given.multipliers, given.zeroPoints);
         return new Plan(request.source(), given.rule, given.granularity, given, able);
     }
@@ -75,9 +79,11 @@ record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
         Tensor source = request.source();
         Scheme scheme = request.scheme();
         Workers able = workers.reaching(source);
-        float amax = scheme.scaleRule().isTwoLevel() ? amax(source, able) : 0;
+        float stated = scheme.scaleRule().tensorAmax();
+        float amax = scheme.scaleRule().isTwoLevel() && stated == 0 ? amax(source, able) : stated;
         ScaleSolver solver = new ScaleSolver(scheme, source.format(), amax);
-        ScaleSource scales = new SolvedScales(source, solver, flat(multipliers), flat(zeroPoints));
+        ScaleSearch search = new ScaleSearch(source, solver, able, kernels);
+        ScaleSource scales = new SolvedScales(source, solver, search, flat(multipliers), flat(zeroPoints));
         return new Plan(source, solver.elements, scheme.granularity(), scales, able);
     }
 

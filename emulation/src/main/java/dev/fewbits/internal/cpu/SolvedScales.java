@@ -1,6 +1,7 @@
 package dev.fewbits.internal.cpu;
 
 import dev.fewbits.formats.Overflow;
+import dev.fewbits.quant.ScaleRule.Method;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import dev.fewbits.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
@@ -13,8 +14,10 @@ import org.jspecify.annotations.Nullable;
 record SolvedScales(
         Tensor source,
         ScaleSolver solver,
+        ScaleSearch search,
         @Nullable Tensor multipliers,
-        @Nullable Tensor zeroPoints) implements ScaleSource {
+        @Nullable Tensor zeroPoints)
+        implements ScaleSource {
     @Override
     public boolean scans() {
         return true;
@@ -36,12 +39,19 @@ record SolvedScales(
 
     @Override
     public void finish(Band band, Workspace workspace) {
-        workspace.kernels.solve(solver, workspace.band);
+        if (solver.rule.percentile() < 100) {
+            Percentiles.narrow(source, solver.rule.percentile(), signed(), band, workspace);
+        }
+        if (solver.rule.method() == Method.MSE) {
+            search.solve(band, workspace);
+        } else {
+            workspace.kernels.solve(solver, workspace.band);
+        }
         if (multipliers != null) {
             workspace.kernels.writeCodes(workspace.band.codes, multipliers, band.scaleTile());
         }
         if (zeroPoints != null) {
-            workspace.kernels.writeValues(workspace.band.zero, Overflow.SATURATE, zeroPoints, band.scaleTile());
+            workspace.kernels.writeValues(workspace.band.zero, Overflow.SATURATE_FINITE, zeroPoints, band.scaleTile());
         }
     }
 }

@@ -1,5 +1,7 @@
 package dev.fewbits.internal.cpu;
 
+import dev.fewbits.formats.Format;
+import dev.fewbits.formats.Formats;
 import dev.fewbits.quant.Granularity;
 import dev.fewbits.quant.Scales;
 import dev.fewbits.quant.Scheme;
@@ -20,8 +22,13 @@ final class StoredScales implements ScaleSource {
     private final @Nullable Lookup lookup;
 
     StoredScales(Scheme scheme, Scales scales, boolean encodes) {
+        this(scheme, scales, encodes, Formats.F32);
+    }
+
+    /** @param source the format of the values to encode */
+    StoredScales(Scheme scheme, Scales scales, boolean encodes, Format source) {
         this.encodes = encodes;
-        rule = new ElementRule(scheme, scales.tensorScale().orElse(1f));
+        rule = new ElementRule(scheme, scales.tensorScale().orElse(1f), source);
         multipliers = scales.multipliers().reshape(scales.multipliers().size());
         hasZeroPoints = scales.zeroPoints().isPresent();
         zeroPoints = scales.zeroPoints().orElse(multipliers).reshape(multipliers.size());

@@ -45,6 +45,11 @@ final class TorchaoQuirks {
         };
     }
 
+    /** Its default floor on a scale is the smallest normal number of the source's type, which a preset states for f32. */
+    static float minScale(float stated, FloatFormat working) {
+        return stated == Float.MIN_NORMAL ? Math.scalb(1f, working.minExponent()) : stated;
+    }
+
     static float nanScale(float amax, float tensorScale) {
         return Float.intBitsToFloat(Float.isNaN(amax) || Float.isNaN(tensorScale) ? POSITIVE_NAN : GENERATED_NAN);
     }

@@ -2,7 +2,6 @@ package dev.fewbits.internal.cpu;
 
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.internal.Shapes;
-import dev.fewbits.quant.ScaleRule;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
 
@@ -16,7 +15,7 @@ public final class UnusableValue extends RuntimeException {
 
     /** The refusal for a source that holds such a value, naming the first one's index. */
     public static BadInputException locate(Tensor source, Scheme scheme) {
-        boolean guarded = scheme.scaleRule().quirks() == ScaleRule.Quirks.NONE;
+        boolean guarded = !scheme.scaleRule().quirks().acceptsNonFinite();
         for (long index = 0; index < source.size(); index++) {
             double value = source.get(index);
             if (!Float.isFinite((float) value) && (guarded || Double.isFinite(value))) {

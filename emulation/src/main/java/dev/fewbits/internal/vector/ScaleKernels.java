@@ -12,9 +12,6 @@ import static jdk.incubator.vector.VectorOperators.LT;
 import static jdk.incubator.vector.VectorOperators.XOR;
 
 import dev.fewbits.formats.Format;
-import dev.fewbits.formats.Formats;
-import dev.fewbits.formats.Overflow;
-import dev.fewbits.formats.Rounding;
 import dev.fewbits.internal.cpu.BandScales;
 import dev.fewbits.internal.cpu.ElementRule;
 import dev.fewbits.internal.cpu.ScaleSolver;
@@ -28,20 +25,13 @@ import jdk.incubator.vector.IntVector;
  * hands the others to the scalar definition.
  */
 final class ScaleKernels {
-    private static final float ORDINARY = 0x1p50f;
-    private static final int LOWEST_ORDINARY = Float.floatToRawIntBits(1 / ORDINARY);
-    private static final int HIGHEST_ORDINARY = Float.floatToRawIntBits(ORDINARY);
-    private static final float[] NO_FLOATS = new float[0];
-
     final ScaleSolver solver;
     private final ScaleRule rule;
-    private final boolean applies;
+    private final int lowestOrdinary;
+    private final int highestOrdinary;
     private final int doubling;
-    private final float floor;
-    private final Encoder scaleEncoder;
-    private final Decoder scaleDecoder;
-    private final Encoder workEncoder;
-    private final Decoder workDecoder;
+    private final Narrowing toScale;
+    private final Narrowing toWorking;
 
     /** Each block's amax or range, as bits. */
     private final int[] extents;
@@ -54,31 +44,15 @@ final class ScaleKernels {
         extents = new int[length];
         scratch = new int[length];
         doubling = Float.floatToRawIntBits(2) - Float.floatToRawIntBits(solver.doublesFrom());
-        floor = Math.max(rule.minScale(), solver.smallestStored());
-        scaleEncoder = nearest(rule.scaleFormat());
-        scaleDecoder = new Decoder(rule.scaleFormat());
-        workEncoder = nearest(solver.working);
-        workDecoder = new Decoder(solver.working);
-        boolean roundsLogarithm = rule.quirks() != ScaleRule.Quirks.NONE && rule.method() == ScaleRule.Method.RCEIL;
-        boolean worksInF32 = solver.working.equals(Formats.F32);
-        applies = isOrdinary(rule.max())
-                && isOrdinary(solver.elements.tensorScale)
-                && !roundsLogarithm
-                && (worksInF32 || (solver.working.equals(Formats.BF16) && rule.zeroPoint() == ZeroPoint.NONE))
-                && (rule.quirks() == ScaleRule.Quirks.NONE || rule.scaleFormat().minExponent() < -100 || floor > 0);
-    }
-
-    private static Encoder nearest(Format format) {
-        return new Encoder(format, Rounding.NEAREST_EVEN, Overflow.SATURATE, (float) format.max());
-    }
-
-    private static boolean isOrdinary(float value) {
-        return value >= 1 / ORDINARY && value <= ORDINARY;
+        toScale = new Narrowing(rule.scaleFormat());
+        toWorking = new Narrowing(solver.working);
+        lowestOrdinary = Float.floatToRawIntBits(solver.lowestOrdinary());
+        highestOrdinary = Float.floatToRawIntBits(solver.highestOrdinary());
     }
 
     void solve(BandScales band) {
         int count = band.count();
-        if (!applies || count < 4) {
+        if (lowestOrdinary > highestOrdinary || count < 4) {
             for (int block = 0; block < count; block++) {
                 solver.solve(band, block);
             }
@@ -88,17 +62,19 @@ final class ScaleKernels {
         if (rule.zeroPoint() == ZeroPoint.NONE) {
             raise(band.high, minAmax, extents, count);
         } else {
-            ranges(band.low, band.high, rule.zeroPoint() == ZeroPoint.INT, minAmax, extents, band.zero, count);
+            ranges(band.low, band.high, rule.zeroPoint() == ZeroPoint.INT, band.scale, band.zero, count);
+            toWorking.round(band.scale, scratch, count);
+            raiseFloats(band.scale, minAmax, extents, count);
         }
-        if (rule.method().isPowerOfTwo()) {
+        if (solver.givesPowersOfTwo) {
             powersOfTwo(extents, doubling - (Math.getExponent(rule.max()) << 23), band, count);
         } else {
             solveQuotients(band, count);
         }
-        IntVector.broadcast(INTS, LOWEST_ORDINARY).intoArray(extents, count);
-        if (hasUnusual(extents, count)) {
+        IntVector.broadcast(INTS, lowestOrdinary).intoArray(extents, count);
+        if (hasUnusual(extents, lowestOrdinary, highestOrdinary, count)) {
             for (int block = 0; block < count; block++) {
-                if (extents[block] < LOWEST_ORDINARY || extents[block] > HIGHEST_ORDINARY) {
+                if (extents[block] < lowestOrdinary || extents[block] > highestOrdinary) {
                     solver.solve(band, block);
                 }
             }
@@ -106,34 +82,43 @@ final class ScaleKernels {
     }
 
     private void solveQuotients(BandScales band, int count) {
-        Format element = solver.elements.scheme.format();
-        float steps = (float) (element.max() - element.min());
-        divide(extents, rule.zeroPoint() == ZeroPoint.NONE ? rule.max() : steps, band.scale, count);
-        roundTo(workEncoder, workDecoder, band.scale, scratch, count);
         ElementRule elements = solver.elements;
+        divide(extents, solver.divisor, band.scale, count);
+        toWorking.round(band.scale, scratch, count);
         rescale(band.scale, elements.tensorScale, !elements.tensorScaleDivides, count);
-        raiseScales(band.scale, Float.floatToRawIntBits(floor), band.codes, count);
-        roundTo(scaleEncoder, scaleDecoder, band.scale, band.codes, count);
-        if (elements.multiplies) {
+        raiseFloats(band.scale, Float.floatToRawIntBits(solver.floor), band.codes, count);
+        toScale.round(band.scale, band.codes, count);
+        if (rule.application() == ScaleRule.Application.RATIO) {
+            ratios(rule.max(), extents, band.factor, count);
+        } else if (elements.multiplies) {
             reciprocals(elements.tensorFactor(), band.scale, band.factor, count);
+        }
+        if (elements.multiplies && elements.working.bits() < Float.SIZE) {
+            toWorking.round(band.factor, scratch, count);
         }
         rescale(band.scale, elements.tensorScale, elements.tensorScaleDivides, count);
         if (!elements.multiplies) {
             System.arraycopy(band.scale, 0, band.factor, 0, count);
         }
         if (rule.zeroPoint() == ZeroPoint.INT) {
-            integerZeros(band.zero, band.scale, (float) element.min(), (float) element.max(), count);
+            solveIntegerZeros(band.zero, band.scale, count);
         } else if (rule.zeroPoint() == ZeroPoint.FLOAT) {
-            floatZeros(band.zero, band.scale, (steps + 1) / 2, count);
-            roundTo(scaleEncoder, scaleDecoder, band.zero, scratch, count);
+            floatZeros(band.zero, band.scale, (solver.divisor + 1) / 2, count);
+            toWorking.round(band.zero, scratch, count);
+            toScale.round(band.zero, scratch, count);
         }
     }
 
-    private static void roundTo(Encoder encoder, Decoder decoder, float[] values, int[] codes, int count) {
-        if (encoder.format.bits() < Float.SIZE) {
-            encoder.encode(values, NO_FLOATS, NO_FLOATS, 0, codes, count);
-            decoder.decode(codes, values, count);
+    private void solveIntegerZeros(float[] lows, float[] scales, int count) {
+        Format element = solver.elements.scheme.format();
+        float lowest = (float) element.min();
+        stepsBelowZero(lows, scales, count);
+        toWorking.round(lows, scratch, count);
+        if (solver.elements.shiftsFirst) {
+            Floats.add(lows, lowest, lows, count);
+            toWorking.round(lows, scratch, count);
         }
+        roundZeros(lows, solver.elements.shiftsFirst ? 0 : lowest, (float) element.max(), count);
     }
 
     private static void raise(int[] amax, int lowest, int[] extents, int count) {
@@ -143,7 +128,7 @@ final class ScaleKernels {
     }
 
     private static void ranges(
-            int[] lowKeys, int[] highKeys, boolean holdZero, int lowest, int[] extents, float[] lows, int count) {
+            int[] lowKeys, int[] highKeys, boolean holdZero, float[] ranges, float[] lows, int count) {
         int lowCeiling = holdZero ? 0 : Integer.MAX_VALUE;
         int highFloor = holdZero ? 0 : Integer.MIN_VALUE;
         for (int i = 0; i < count; i += COUNT) {
@@ -153,18 +138,16 @@ final class ScaleKernels {
                     .reinterpretAsFloats();
             FloatVector high = highKey.lanewise(XOR, highKey.lanewise(ASHR, 31).and(MAGNITUDE))
                     .reinterpretAsFloats();
-            high.sub(low).reinterpretAsInts().and(MAGNITUDE).max(lowest).intoArray(extents, i);
+            high.sub(low).abs().intoArray(ranges, i);
             low.intoArray(lows, i);
         }
     }
 
-    private static boolean hasUnusual(int[] extents, int count) {
+    private static boolean hasUnusual(int[] extents, int lowest, int highest, int count) {
         boolean found = false;
         for (int i = 0; i < count; i += COUNT) {
             IntVector extent = IntVector.fromArray(INTS, extents, i);
-            found |= extent.compare(LT, LOWEST_ORDINARY)
-                    .or(extent.compare(GT, HIGHEST_ORDINARY))
-                    .anyTrue();
+            found |= extent.compare(LT, lowest).or(extent.compare(GT, highest)).anyTrue();
         }
         return found;
     }
@@ -199,8 +182,8 @@ final class ScaleKernels {
         }
     }
 
-    /** Applies the floor, and leaves the f32 codes. */
-    private static void raiseScales(float[] scales, int floor, int[] codes, int count) {
+    /** Applies a floor, and leaves the bits in {@code codes}. */
+    private static void raiseFloats(float[] scales, int floor, int[] codes, int count) {
         for (int i = 0; i < count; i += COUNT) {
             IntVector bits =
                     FloatVector.fromArray(FLOATS, scales, i).reinterpretAsInts().max(floor);
@@ -216,12 +199,27 @@ final class ScaleKernels {
         }
     }
 
-    private static void integerZeros(float[] lows, float[] scales, float lowest, float highest, int count) {
+    private static void ratios(float max, int[] amax, float[] factors, int count) {
+        FloatVector above = FloatVector.broadcast(FLOATS, max);
         for (int i = 0; i < count; i += COUNT) {
-            FloatVector steps = FloatVector.fromArray(FLOATS, lows, i)
+            above.div(IntVector.fromArray(INTS, amax, i).reinterpretAsFloats()).intoArray(factors, i);
+        }
+    }
+
+    private static void stepsBelowZero(float[] lows, float[] scales, int count) {
+        for (int i = 0; i < count; i += COUNT) {
+            FloatVector.fromArray(FLOATS, lows, i)
                     .div(FloatVector.fromArray(FLOATS, scales, i))
-                    .abs();
-            steps.add(0x1p23f).sub(0x1p23f).add(lowest).min(highest).intoArray(lows, i);
+                    .abs()
+                    .intoArray(lows, i);
+        }
+    }
+
+    private static void roundZeros(float[] zeros, float addend, float highest, int count) {
+        for (int i = 0; i < count; i += COUNT) {
+            FloatVector whole =
+                    FloatVector.fromArray(FLOATS, zeros, i).add(0x1.8p23f).sub(0x1.8p23f);
+            whole.add(addend).min(highest).intoArray(zeros, i);
         }
     }
 

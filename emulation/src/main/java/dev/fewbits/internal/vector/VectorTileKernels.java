@@ -41,6 +41,7 @@ public final class VectorTileKernels extends TileKernels {
     private final List<Encoder> encoders = new ArrayList<>();
     private final List<Decoder> decoders = new ArrayList<>();
     private @Nullable ScaleKernels scaleKernels;
+    private @Nullable Stepwise stepwise;
 
     public VectorTileKernels(int capacity) {
         int length = capacity + Tile.SLACK;
@@ -214,14 +215,18 @@ public final class VectorTileKernels extends TileKernels {
             return super.encode(rule, values, tile, firstIndex, band, codes, countClipped);
         }
         int size = tile.size();
-        scale(rule, values, tile, band);
-        float[] origins = rule.zeroPoint == ZeroPoint.INT ? zeros : NO_ORIGINS;
+        if (!rule.isStepwise()) {
+            scale(rule, values, tile, band);
+        } else if (!stepwise(rule).scale(values, tile, band, scaled)) {
+            return super.encode(rule, values, tile, firstIndex, band, codes, countClipped);
+        }
+        float[] origins = rule.shiftsRounded ? zeros : NO_ORIGINS;
         Encoder encoder = encoder(
                 scheme.format(),
                 scheme.rounding(),
                 scheme.overflow(),
                 scheme.scaleRule().limit());
-        int largest = round(encoder, scaled, scheme.seed(), firstIndex, origins, rule.middle, codes, size);
+        int largest = round(encoder, scaled, scheme.seed(), firstIndex, origins, rule.origin, codes, size);
         for (int i = 0; largest > encoder.trustedUpTo && i < size; i++) {
             if ((Float.floatToRawIntBits(scaled[i]) & MAGNITUDE) > encoder.trustedUpTo) {
                 int block = band.entryOf(tile, i);
@@ -231,15 +236,22 @@ public final class VectorTileKernels extends TileKernels {
         if (!countClipped) {
             return 0;
         }
-        if (rule.zeroPoint == ZeroPoint.INT) {
+        if (rule.shiftsRounded) {
             Floats.clearTail(zeros, size);
             return Floats.countOutside(scaled, zeros, size, rule.clipsBelow, rule.clipsAbove);
         }
-        float lowest = rule.clipsBelow - rule.middle;
-        float highest = rule.clipsAbove - rule.middle;
+        float lowest = rule.clipsBelow - rule.origin;
+        float highest = rule.clipsAbove - rule.origin;
         return Float.intBitsToFloat(largest) <= Math.min(-lowest, highest)
                 ? 0
                 : Floats.countOutside(scaled, size, lowest, highest);
+    }
+
+    private Stepwise stepwise(ElementRule rule) {
+        if (stepwise == null || !stepwise.rule.equals(rule)) {
+            stepwise = new Stepwise(rule, zeros, ownCodes);
+        }
+        return stepwise;
     }
 
     /** Leaves the values in units of their scales in {@link #scaled}, and any zero points in {@link #zeros}. */
