@@ -132,7 +132,7 @@ final class CheckpointFolder {
         return index.resolveSibling(shard);
     }
 
-    private static Map<String, String> readIndex(Path index, Arena arena) {
+    static Map<String, String> readIndex(Path index, Arena arena) {
         MemorySegment text = InputFiles.map(index, arena);
         try {
             Limits.require(text.byteSize(), Limits.HEADER_BYTES, "bytes");

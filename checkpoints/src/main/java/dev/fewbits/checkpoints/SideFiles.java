@@ -22,6 +22,15 @@ final class SideFiles {
 
     private SideFiles() {}
 
+    /** Whether a path within a model's repository is one of these files, and so worth downloading with the weights. */
+    static boolean belongsToModel(String path) {
+        String[] parts = path.split("/", -1);
+        boolean isCopied = COPIED.matcher(parts[parts.length - 1]).matches();
+        return parts.length == 2
+                ? COPIED_FOLDER.matcher(parts[0]).matches() && (isCopied || path.endsWith(CheckpointFolder.SUFFIX))
+                : parts.length == 1 && isCopied;
+    }
+
     /** Copies those that do not describe the weights. Links become files, so that the result stands alone. */
     static void copy(Path from, Path to) throws IOException {
         for (String name : InputFiles.list(from)) {

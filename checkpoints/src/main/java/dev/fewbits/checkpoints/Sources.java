@@ -4,20 +4,21 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
+import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
-import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 
 /**
- * Opens what a user names. A source is a safetensors or npy file, a shard index or a checkpoint folder. {@code
- * SOURCE#NAME} picks one tensor, and {@code ::FORMAT} after either says which format its bits are codes of. A path
- * that exists is always taken as it stands.
+ * Opens what a user names. A source is a safetensors, npy, npz or CSV file, a shard index, a checkpoint folder, {@code
+ * hf:OWNER/MODEL[@REVISION]}, or {@code -} for numbers on standard input. {@code SOURCE#NAME} picks one tensor, and
+ * {@code ::FORMAT} after either says which format its bits are codes of. {@code FILE::FORMAT/shape=RxC} is a raw dump.
+ * A path that exists is always taken as it stands. A pickle is never loaded.
  */
 public final class Sources {
     private Sources() {}
@@ -26,29 +27,47 @@ public final class Sources {
      * Opens a source, or with {@code #NAME} or {@code ::FORMAT} a checkpoint of that one tensor.
      *
      * @throws BadInputException if it is missing, broken or of an unknown kind
+     * @throws dev.fewbits.backend.UnavailableException if it is on a hub that cannot be reached, and not in the cache
      */
     public static Checkpoint open(String source) {
+        return open(source, Progress.NONE);
+    }
+
+    /** As {@link #open(String)}, and tells how many bytes of each file have been downloaded. */
+    public static Checkpoint open(String source, Progress downloads) {
+        return open(source, downloads, HubSettings.ofThisProcess());
+    }
+
+    static Checkpoint open(String source, Progress downloads, HubSettings hub) {
         Reference reference = Reference.parse(source);
-        Checkpoint whole = open(reference.path());
-        if (reference.name == null && reference.format == null) {
+        Description description = reference.description();
+        Contents contents = new Contents(reference.isStandardInput() ? "standard input" : reference.source());
+        Checkpoint whole;
+        if (reference.isStandardInput()) {
+            whole = open(contents, arena -> readStandardInput(description, contents));
+        } else {
+            Path path = reference.isOnHub()
+                    ? new Hub(HubModel.parse(reference.source()), hub, downloads, contents.notes()).fetch()
+                    : reference.path();
+            whole = open(contents, arena -> read(path, description, arena, contents));
+        }
+        if (reference.name() == null && description.format() == null) {
             return whole;
         }
-        return closingOnFailure(whole, () -> whole.narrowedTo(reference.pick(whole)));
+        return closingOnFailure(whole, () -> whole.narrowedTo(pick(reference, whole)));
     }
 
     /** Opens a file or a folder. */
     public static Checkpoint open(Path path) {
+        Contents contents = new Contents(path.toString());
+        return open(contents, arena -> read(path, Description.NONE, arena, contents));
+    }
+
+    private static Checkpoint open(Contents contents, Consumer<Arena> reading) {
         // Shared, so that the backends' threads can read the mappings.
         Arena arena = Arena.ofShared();
         try {
-            Contents contents = new Contents(path.toString());
-            contents.path = path;
-            if (Files.isDirectory(path)) {
-                CheckpointFolder.read(path, arena, contents);
-                contents.config = ModelConfig.read(path);
-            } else {
-                readFile(path, arena, contents);
-            }
+            reading.accept(arena);
             return new Checkpoint(contents, arena);
         } catch (RuntimeException e) {
             arena.close();
@@ -58,31 +77,88 @@ public final class Sources {
 
     /** Opens a file with one tensor, or {@code SOURCE#NAME}. A quantized tensor and its scales count as one. */
     public static OpenTensor openTensor(String tensor) {
-        Checkpoint checkpoint = open(tensor);
+        return openTensor(tensor, Progress.NONE);
+    }
+
+    /** As {@link #openTensor(String)}, and tells how far downloads have come. */
+    public static OpenTensor openTensor(String tensor, Progress downloads) {
+        Checkpoint checkpoint = open(tensor, downloads);
         return closingOnFailure(checkpoint, () -> new OpenTensor(checkpoint, onlyEntry(checkpoint)));
     }
 
-    private static void readFile(Path file, Arena arena, Contents contents) {
-        String name = file.getFileName().toString();
-        String lowerCase = name.toLowerCase(Locale.ROOT);
-        Path folder = file.resolveSibling("");
-        if (name.endsWith(CheckpointFolder.INDEX_SUFFIX)) {
-            contents.path = folder.toAbsolutePath();
-            CheckpointFolder.readIndexed(file, arena, contents);
-            contents.config = ModelConfig.read(folder);
-            return;
+    private static void read(Path path, Description description, Arena arena, Contents contents) {
+        contents.path = path;
+        if (Files.isDirectory(path)) {
+            description.allowOnly("a folder");
+            CheckpointFolder.read(path, arena, contents);
+            contents.config = ModelConfig.read(path);
+        } else if (path.toString().endsWith(CheckpointFolder.INDEX_SUFFIX)) {
+            description.allowOnly("an index");
+            contents.path = path.resolveSibling("").toAbsolutePath();
+            CheckpointFolder.readIndexed(path, arena, contents);
+            contents.config = ModelConfig.read(path.resolveSibling(""));
+        } else {
+            readFile(path, description, arena, contents);
         }
-        MemorySegment bytes = InputFiles.map(file, arena);
-        if (InputFiles.startsWith(bytes, Npy.MAGIC) || lowerCase.endsWith(".npy")) {
-            contents.add(Npy.read(name.replaceFirst("(?<=.)\\.[^.]*$", ""), bytes, file.toString(), arena));
+    }
+
+    private static void readFile(Path path, Description description, Arena arena, Contents contents) {
+        String file = path.toString();
+        String name = path.getFileName().toString();
+        String lowerCase = name.toLowerCase(Locale.ROOT);
+        String stem = name.replaceFirst("(?<=.)\\.[^.]*$", "");
+        MemorySegment bytes = InputFiles.map(path, arena);
+        if (RawDump.isDescribedBy(description)) {
+            contents.add(StoredTensor.of(stem, RawDump.read(bytes, description, file, arena), file));
+        } else if (InputFiles.startsWith(bytes, Npz.MAGIC)) {
+            description.allowOnly("an npz file");
+            Npz.read(path, bytes, arena, contents);
+        } else if (InputFiles.startsWith(bytes, Npy.MAGIC) || lowerCase.endsWith(".npy")) {
+            description.allowOnly("an npy file");
+            contents.add(Npy.read(stem, bytes, file, arena));
         } else if (lowerCase.endsWith(CheckpointFolder.SUFFIX)
                 || (bytes.byteSize() > 8 && bytes.get(JAVA_BYTE, 7) == 0 && bytes.get(JAVA_BYTE, 8) == '{')) {
-            SafetensorsReader.read(bytes, file.toString(), contents);
-            contents.config = configOfFile(name, folder, contents);
+            description.allowOnly("a safetensors file");
+            SafetensorsReader.read(bytes, file, contents);
+            contents.config = configOfFile(name, path.resolveSibling(""), contents);
+        } else if (!lowerCase.matches(".*\\.(bin|raw|npz)") && PlainText.isText(bytes)) {
+            contents.add(StoredTensor.of(stem, Csv.read(bytes, description, file, contents.notes()), file));
         } else {
-            throw new BadInputException(
-                    file + " is neither a safetensors nor an npy file: save the tensors as one of those");
+            throw unknownKind(file, bytes);
         }
+    }
+
+    private static BadInputException unknownKind(String file, MemorySegment bytes) {
+        if (Pickles.isBare(bytes) && !file.endsWith(".raw")) {
+            return Pickles.refusal(file);
+        }
+        return new BadInputException(
+                file + " is no safetensors, npy, npz or CSV file: save the tensors as one of those, "
+                        + "or if it is a raw dump describe it, as in " + RawDump.example(file));
+    }
+
+    private static void readStandardInput(Description description, Contents contents) {
+        MemorySegment bytes;
+        try {
+            bytes = MemorySegment.ofArray(System.in.readNBytes(Csv.MAX_BYTES + 1));
+        } catch (IOException e) {
+            throw new BadInputException("cannot read standard input: " + InputFiles.reason(e), e);
+        }
+        if (!PlainText.isText(bytes)) {
+            throw new BadInputException("standard input is read only as text: save other data to a file first");
+        }
+        contents.add(StoredTensor.of(
+                "values", Csv.read(bytes, description, contents.label(), contents.notes()), contents.label()));
+    }
+
+    private static Entry pick(Reference reference, Checkpoint checkpoint) {
+        String name = reference.name();
+        Format format = reference.description().format();
+        Entry entry = name == null ? onlyEntry(checkpoint) : checkpoint.entry(name);
+        return format == null
+                ? entry
+                : Entry.plain(StoredTensor.of(
+                        entry.name(), entry.codes(format), entry.main().file()));
     }
 
     /** A config beside a file may belong to something else, so it counts only for a model's own weights. */
@@ -112,52 +188,6 @@ public final class Sources {
         } catch (RuntimeException e) {
             checkpoint.close();
             throw e;
-        }
-    }
-
-    /** {@code SOURCE[#NAME][::FORMAT]}. Both a path and a name may themselves hold a {@code #}. */
-    private record Reference(
-            String source, @Nullable String name, @Nullable Format format) {
-        static Reference parse(String text) {
-            if (text.isEmpty() || text.contains("\0")) {
-                throw new BadInputException("'" + text + "' is no path: name a file or a checkpoint folder");
-            }
-            if (exists(text)) {
-                return new Reference(text, null, null);
-            }
-            int colons = text.lastIndexOf("::");
-            Format format = colons < 0 ? null : Format.parse(text.substring(colons + 2));
-            String rest = colons < 0 ? text : text.substring(0, colons);
-            for (int hash = rest.lastIndexOf('#'); hash > 0 && !exists(rest); hash = rest.lastIndexOf('#', hash - 1)) {
-                if (exists(rest.substring(0, hash)) || hash == rest.indexOf('#')) {
-                    return new Reference(rest.substring(0, hash), rest.substring(hash + 1), format);
-                }
-            }
-            return new Reference(rest, null, format);
-        }
-
-        private static boolean exists(String path) {
-            try {
-                return Files.exists(Path.of(path));
-            } catch (InvalidPathException e) {
-                return false;
-            }
-        }
-
-        Path path() {
-            try {
-                return Path.of(source);
-            } catch (InvalidPathException e) {
-                throw new BadInputException("'" + source + "' is no path here: " + e.getReason(), e);
-            }
-        }
-
-        Entry pick(Checkpoint checkpoint) {
-            Entry entry = name == null ? onlyEntry(checkpoint) : checkpoint.entry(name);
-            return format == null
-                    ? entry
-                    : Entry.plain(StoredTensor.of(
-                            entry.name(), entry.codes(format), entry.main().file()));
         }
     }
 }

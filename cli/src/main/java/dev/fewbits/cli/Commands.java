@@ -5,6 +5,7 @@ import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Overflow;
 import dev.fewbits.formats.Rounding;
 import dev.fewbits.gemm.ScaleOrder;
+import dev.fewbits.layout.TensorLayout;
 import dev.fewbits.quant.Scheme;
 import java.util.List;
 import java.util.Objects;
@@ -62,6 +63,7 @@ final class Commands implements Subcommand {
                 .registerConverter(Format.class, Format::parse)
                 .registerConverter(Scheme.class, text -> Scheme.parse(text))
                 .registerConverter(ScaleOrder.class, text -> ScaleOrder.parse(text))
+                .registerConverter(TensorLayout.class, text -> TensorLayout.parse(text))
                 .registerConverter(Rounding.class, Rounding::parse)
                 .registerConverter(Overflow.class, Overflow::parse);
         // So that -inf and -1e-4 are values.

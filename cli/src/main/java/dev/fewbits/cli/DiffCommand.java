@@ -1,7 +1,6 @@
 package dev.fewbits.cli;
 
 import dev.fewbits.checkpoints.OpenTensor;
-import dev.fewbits.checkpoints.Sources;
 import dev.fewbits.internal.Shapes;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.quant.SchemeDifference;
@@ -29,7 +28,7 @@ final class DiffCommand implements Subcommand {
 
     @Override
     public int run() {
-        try (OpenTensor open = Sources.openTensor(tensor)) {
+        try (OpenTensor open = report.openTensor(tensor)) {
             Tensor source = open.entry().tensor();
             SchemeDifference difference = SchemeDifference.between(schemes.get(0), schemes.get(1), source);
             report.print(() -> json(difference), () -> printText(difference, source.shape()));

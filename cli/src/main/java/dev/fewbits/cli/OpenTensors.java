@@ -3,7 +3,6 @@ package dev.fewbits.cli;
 import dev.fewbits.checkpoints.Destination;
 import dev.fewbits.checkpoints.Entry;
 import dev.fewbits.checkpoints.OpenTensor;
-import dev.fewbits.checkpoints.Sources;
 import dev.fewbits.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,8 +19,7 @@ final class OpenTensors implements AutoCloseable {
     }
 
     Entry entry(String tensor) {
-        open.add(Sources.openTensor(tensor));
-        open.getLast().checkpoint().notes().forEach(report::warn);
+        open.add(report.openTensor(tensor));
         return open.getLast().entry();
     }
 

@@ -8,6 +8,7 @@ import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.IntFormat;
 import dev.fewbits.gemm.Operand;
+import dev.fewbits.layout.TensorLayout;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scales;
 import dev.fewbits.quant.Scheme;
@@ -28,7 +29,9 @@ record OperandDescription(
         @Nullable String zeroPoint,
         @Nullable String tensorScale,
         @Nullable String groupIndex,
-        boolean transposed) {
+        boolean transposed,
+        TensorLayout layout,
+        TensorLayout scaleLayout) {
 
     /** Opens the operand that {@code tensor} names. It is valid while {@code files} is open. */
     Operand open(String tensor, OpenTensors files, Backend backend) {
@@ -45,7 +48,14 @@ record OperandDescription(
         if (scale == null && (zeroPoint != null || tensorScale != null || groupIndex != null)) {
             throw new BadInputException("zero points, a tensor scale and a group index go with " + option("scale"));
         }
+        if (scale == null && scaleLayout != TensorLayout.ROW_MAJOR) {
+            throw new BadInputException(option("scale-layout") + " goes with " + option("scale"));
+        }
         if (entry.isQuantized()) {
+            if (layout != TensorLayout.ROW_MAJOR) {
+                throw new BadInputException("it is stored as " + entry.type() + ", whose order is known: drop "
+                        + option("layout") + ", or name its codes as FILE#NAME::FORMAT and its scales apart");
+            }
             if (scale != null
                     || (scheme != null && !entry.scheme().orElseThrow().equals(scheme))) {
                 throw new BadInputException("it is stored as " + entry.type() + " and carries its scales: drop "
@@ -58,17 +68,28 @@ record OperandDescription(
                 throw new BadInputException(option("scale") + " needs " + option("scheme")
                         + " to say which elements share a scale, such as " + entry.type() + "/row");
             }
-            return Operand.of(entry.tensor());
+            return Operand.of(inOrder(entry.tensor()));
         }
         if (scale != null) {
-            return Operand.of(QuantizedTensor.of(scheme, codes(entry, scheme), scales(scale, files)));
+            Tensor codes = inOrder(codes(entry, scheme));
+            long[] grid = scheme.grid(codes.shape()).shape();
+            return Operand.of(QuantizedTensor.of(scheme, codes, scales(scale, grid, files)));
         }
         if (!(entry.format().orElse(null) instanceof FloatFormat floats) || floats.bits() <= Byte.SIZE) {
             throw new BadInputException(
                     "it holds " + entry.type() + " codes, not values to quantize: give their scales with "
                             + option("scale") + ", or drop " + option("scheme") + " for a scale of 1");
         }
-        return Operand.of(backend.run(Quantize.of(entry.tensor(), scheme)));
+        return Operand.of(backend.run(Quantize.of(inOrder(entry.tensor()), scheme)));
+    }
+
+    private Tensor inOrder(Tensor elements) {
+        return layout.undo(elements, elements.shape());
+    }
+
+    // Row-major scales keep their shape, which is then checked against the grid.
+    private Tensor perBlock(Tensor stored, long[] grid) {
+        return scaleLayout == TensorLayout.ROW_MAJOR ? stored : scaleLayout.undo(stored, grid);
     }
 
     // Integers are a usual container for any codes; floats of another format are a mistake that would go unnoticed.
@@ -83,10 +104,10 @@ record OperandDescription(
         return entry.codes(stated.format());
     }
 
-    private Scales scales(String multipliers, OpenTensors files) {
-        Scales scales = Scales.of(files.tensorOrNumber(multipliers));
+    private Scales scales(String multipliers, long[] grid, OpenTensors files) {
+        Scales scales = Scales.of(perBlock(files.tensorOrNumber(multipliers), grid));
         if (zeroPoint != null) {
-            scales = scales.withZeroPoints(files.tensorOrNumber(zeroPoint));
+            scales = scales.withZeroPoints(perBlock(files.tensorOrNumber(zeroPoint), grid));
         }
         if (tensorScale != null) {
             Tensor outer = files.tensorOrNumber(tensorScale);

@@ -1,5 +1,6 @@
 package dev.fewbits.cli;
 
+import dev.fewbits.layout.TensorLayout;
 import dev.fewbits.quant.Scheme;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -26,6 +27,18 @@ final class OperandOptions {
             description = "A is stored as [K, M]. Its scheme and scales describe it as stored.")
     private boolean aTransposed;
 
+    @Option(
+            names = "--a-layout",
+            paramLabel = "L",
+            description = "The order of A's elements, in a tensor of A's shape: ${COMPLETION-CANDIDATES}.")
+    private TensorLayout aLayout = TensorLayout.ROW_MAJOR;
+
+    @Option(
+            names = "--a-scale-layout",
+            paramLabel = "L",
+            description = "The order of A's scales and zero points, in a tensor of any shape.")
+    private TensorLayout aScaleLayout = TensorLayout.ROW_MAJOR;
+
     @Option(names = "--b-scheme", paramLabel = "S", description = "Likewise for B.")
     private @Nullable Scheme bScheme;
 
@@ -44,11 +57,19 @@ final class OperandOptions {
     @Option(names = "--b-transposed", description = "B is stored as [K, N].")
     private boolean bTransposed;
 
+    @Option(names = "--b-layout", paramLabel = "L", description = "The order of B's elements.")
+    private TensorLayout bLayout = TensorLayout.ROW_MAJOR;
+
+    @Option(names = "--b-scale-layout", paramLabel = "L", description = "The order of B's scales and zero points.")
+    private TensorLayout bScaleLayout = TensorLayout.ROW_MAJOR;
+
     OperandDescription a() {
-        return new OperandDescription("a", aScheme, aScale, aZeroPoint, aTensorScale, null, aTransposed);
+        return new OperandDescription(
+                "a", aScheme, aScale, aZeroPoint, aTensorScale, null, aTransposed, aLayout, aScaleLayout);
     }
 
     OperandDescription b() {
-        return new OperandDescription("b", bScheme, bScale, bZeroPoint, bTensorScale, bGroupIndex, bTransposed);
+        return new OperandDescription(
+                "b", bScheme, bScale, bZeroPoint, bTensorScale, bGroupIndex, bTransposed, bLayout, bScaleLayout);
     }
 }

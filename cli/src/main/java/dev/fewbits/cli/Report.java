@@ -1,6 +1,7 @@
 package dev.fewbits.cli;
 
 import dev.fewbits.checkpoints.Checkpoint;
+import dev.fewbits.checkpoints.OpenTensor;
 import dev.fewbits.checkpoints.Sources;
 import java.io.PrintWriter;
 import java.util.Map;
@@ -49,9 +50,22 @@ final class Report {
 
     /** Opens a SOURCE, and passes on what the user should hear of it. */
     Checkpoint open(String source) {
-        Checkpoint checkpoint = Sources.open(source);
+        Checkpoint checkpoint;
+        try (ProgressBar downloads = progress()) {
+            checkpoint = Sources.open(source, downloads);
+        }
         checkpoint.notes().forEach(this::warn);
         return checkpoint;
+    }
+
+    /** Likewise for a T. */
+    OpenTensor openTensor(String tensor) {
+        OpenTensor open;
+        try (ProgressBar downloads = progress()) {
+            open = Sources.openTensor(tensor, downloads);
+        }
+        open.checkpoint().notes().forEach(this::warn);
+        return open;
     }
 
     /** Standard output itself, for text that is already safe. */

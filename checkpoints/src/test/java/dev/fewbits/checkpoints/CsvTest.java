@@ -1,0 +1,132 @@
+package dev.fewbits.checkpoints;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.fewbits.formats.BadInputException;
+import dev.fewbits.tensor.Tensor;
+import java.io.IOException;
+import java.nio.charset.Charset;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class CsvTest {
+    private static final String CLEAN = "f64[2, 3] [1.5, -2.0, 1234.25, 0.003, 0.0, 7.0]";
+
+    @TempDir
+    Path folder;
+
+    private List<String> notes = List.of();
+
+    private String read(String text, String description) throws IOException {
+        return read(text.getBytes(UTF_8), description);
+    }
+
+    private String read(byte[] bytes, String description) throws IOException {
+        try (OpenTensor open = Sources.openTensor(Files.write(folder.resolve("w.csv"), bytes) + description)) {
+            notes = open.checkpoint().notes();
+            Tensor tensor = open.entry().tensor();
+            return tensor + " "
+                    + Arrays.toString(LongStream.range(0, tensor.size())
+                            .mapToDouble(tensor::get)
+                            .toArray());
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "1.5,-2,1234.25\n3e-3,0,7\n",
+                "1.5, -2, 1234.25,\r\n\r\n,,,\r\n.003, 0., +7,",
+                "1,5;-2;1234,25\r3,00E-03;0;7",
+                "1,5\t\u22122\t1.234,25\n0,003\t0\t7\n",
+                "1,5;-2;1\u00a0234,25\n0,003;0;7\n",
+                "\"1,5\",\"-2\",\"1234,25\"\n\"0,003\",0,7\n",
+                "1.5,-2,\"1,234.25\"\n0.003,0,7\n",
+                "  1.5   -2  1234.25\n  0.003  0  7\n",
+                "1,5 -2 1234,25\n0,003 0 7\n",
+                "| a | b | c |\n|---|---|---|\n| 1.5 | -2 | 1234.25 |\n| 0.003 | 0 | 7 |\n",
+                "\ufeffsep=;\n1.5;-2;1234.25\n0.003;0;7\n",
+                "Layer 3 weights,,\nExported,2024,\n\n\"first\ncolumn\",b,c\n1.5,-2,1234.25\n0.003,0,7\nEnd of report\n",
+                "# from savetxt, 2 rows\n1.5 -2 1234.25\n0.003 0 7\n",
+                ",0,1,2\n0,1.5,-2,1234.25\n1,0.003,0,7\n",
+                "name,a,b,c\nrow 1,1.5,-2,1234.25\nname,a,b,c\nrow 2,0.003,0,7\n",
+                ";;;\n;a;b;c\n;1,5;-2;1234,25\n;0,003;0;7\n",
+                "tensor([[ 1.5000e+00, -2.0000e+00,\n  1234.25],\n        [ 3.0000e-03, 0., 7.]], device='cuda:0')",
+                "[[1.5 -2. 1234.25]\n [0.003 0. 7.]]"
+            })
+    void readsAsTheCleanFile(String text) throws IOException {
+        assertThat(read(text, "")).isEqualTo(CLEAN);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"UTF-16", "x-UTF-16LE-BOM", "UTF-16LE", "windows-1252"})
+    void readsOtherEncodings(String encoding) throws IOException {
+        String text = "Größe\tb\tc\r\n1,5\t-2\t1234,25\r\n0,003\t0\t7\r\n";
+        assertThat(read(text.getBytes(Charset.forName(encoding)), "")).isEqualTo(CLEAN);
+        assertThat(notes).singleElement().asString().endsWith("skipped the text on line 1");
+    }
+
+    static List<Arguments> refusals() {
+        return List.of(
+                Arguments.of("1,2,3\n4,5\n", "line 2 has 2 numbers, but line 1 has 3"),
+                Arguments.of("1,,3\n4,5,6\n", "line 1 has an empty cell"),
+                Arguments.of("1,x,3\n4,5,6\n", "'x' on line 1 is no number"),
+                Arguments.of("x,2,3\n4,5,6\n", "'x' on line 1 is no number"),
+                Arguments.of("1.5\n#DIV/0!\n", "'#DIV/0!' on line 2"),
+                Arguments.of("NA\n1.5\n", "'NA' on line 1"),
+                Arguments.of("1.5;12%\n", "'12%' on line 1"),
+                Arguments.of("1,5;2\n2.5;3\n", "write all numbers alike"),
+                Arguments.of("1,234\t2\n", "::decimal=comma or ::decimal=point"),
+                Arguments.of("k,v\na,1.5\nb,2.5\nTotal,4\n", "line 4 is a Total row"),
+                Arguments.of("1e999\n", "beyond f64"),
+                Arguments.of("tensor([1., 2., ..., 9.])", "were not printed"),
+                Arguments.of("[[[1]], [[2]]]", "more than two axes"),
+                Arguments.of("[[1, 2], [3, 4", "brackets do not pair up"),
+                Arguments.of("a,b\n\n", "holds no numbers"));
+    }
+
+    @ParameterizedTest
+    @MethodSource("refusals")
+    void refusesWithTheCause(String text, String cause) {
+        assertThatThrownBy(() -> read(text, ""))
+                .isInstanceOf(BadInputException.class)
+                .hasMessageContaining("w.csv")
+                .hasMessageContaining(cause);
+    }
+
+    @Test
+    void aDoubtfulCommaIsToldOfAndCanBeSettled() throws IOException {
+        assertThat(read("1,5\n2,25\n", "")).isEqualTo("f64[2, 2] [1.0, 5.0, 2.0, 25.0]");
+        assertThat(notes).singleElement().asString().contains("::decimal=comma");
+        assertThat(read("1,5\n2,25\n", "::decimal=comma")).isEqualTo("f64[2, 1] [1.5, 2.25]");
+        assertThat(read("1,5\n0,05\n", "")).isEqualTo("f64[2, 1] [1.5, 0.05]");
+        assertThat(read("1,234\t2\n", "::decimal=point")).isEqualTo("f64[1, 2] [1234.0, 2.0]");
+    }
+
+    @Test
+    void aRowThatMayNumberTheColumnsIsToldOfAndCanBeSkipped() throws IOException {
+        String pandas = "0,1,2\n1.5,-2,1234.25\n0.003,0,7\n";
+        assertThat(read(pandas, "")).startsWith("f64[3, 3]");
+        assertThat(notes).singleElement().asString().contains("::skip=1");
+        assertThat(read(pandas, "::skip=1")).isEqualTo(CLEAN);
+    }
+
+    @Test
+    void aStatedFormatHoldsTheValues() throws IOException {
+        assertThat(read("0.1 nan -inf", "::bf16")).isEqualTo("bf16[1, 3] [0.10009765625, NaN, -Infinity]");
+        assertThat(read("0.5 6", "::e2m1")).isEqualTo("e2m1[1, 2] [0.5, 6.0]");
+        assertThatThrownBy(() -> read("0.5 5", "::e2m1")).hasMessageContaining("5.0 at index 1 is no e2m1 value");
+        assertThatThrownBy(() -> read("70000", "::f16")).hasMessageContaining("is no f16 value");
+    }
+}
