@@ -23,9 +23,8 @@ record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
         Scheme scheme = request.scheme();
         long[] shape = request.source().shape();
         Tensor codes = Tensor.allocate(scheme.format(), memory, shape);
-        Pass.Step store = (tile, band, workspace) -> workspace.kernels.writeCodes(workspace.codes, codes, tile);
         if (request.given().isPresent()) {
-            encode(givenPlan(request, workers.reaching(codes)), false, store);
+            store(givenPlan(request, workers.reaching(codes)), codes);
             return QuantizedTensor.of(scheme, codes, request.given().get());
         }
         long[] grid = scheme.grid(shape).shape();
@@ -34,7 +33,7 @@ record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
                 .map(format -> Tensor.allocate(format, memory, grid))
                 .orElse(null);
         Plan plan = solvingPlan(request, workers.reaching(codes, multipliers), multipliers, zeroPoints);
-        encode(plan, false, store);
+        store(plan, codes);
         if (codes.size() == 0) {
             fillEmptyBlocks(multipliers, 1);
             fillEmptyBlocks(zeroPoints, 0);
@@ -58,8 +57,10 @@ record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
     ErrorSums measure(Quantize request) {
         Plan plan =
                 request.given().isPresent() ? givenPlan(request, workers) : solvingPlan(request, workers, null, null);
-        return encode(plan, true, (tile, band, workspace) -> {
-            workspace.kernels.decode(plan.rule, workspace.codes, tile, band, workspace.decoded);
+        return run(plan, (tile, band, workspace) -> {
+            float[] values = workspace.values(plan.source, tile);
+            workspace.tally.clipped += workspace.kernels.roundTrip(
+                    plan.rule, values, tile, tile.firstIndex(plan.source), band, workspace.codes, workspace.decoded);
             workspace.tallyDecoded(plan.source, tile);
         });
     }
@@ -102,15 +103,14 @@ record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
         return Float.intBitsToFloat(largest.get());
     }
 
-    private ErrorSums encode(Plan plan, boolean countClipped, Pass.Step then) {
-        Tensor source = plan.source;
-        return new Pass(new Tiling(plan.granularity, source), plan.workers, kernels)
-                .run(plan.scales, (tile, band, workspace) -> {
-                    float[] values = workspace.values(source, tile);
-                    long first = tile.firstIndex(source);
-                    workspace.tally.clipped += workspace.kernels.encode(
-                            plan.rule, values, tile, first, band, workspace.codes, countClipped);
-                    then.run(tile, band, workspace);
-                });
+    private void store(Plan plan, Tensor codes) {
+        run(
+                plan,
+                (tile, band, workspace) -> workspace.kernels.quantize(
+                        plan.rule, workspace.values(plan.source, tile), tile, band, workspace.codes, codes));
+    }
+
+    private ErrorSums run(Plan plan, Pass.Step step) {
+        return new Pass(new Tiling(plan.granularity, plan.source), plan.workers, kernels).run(plan.scales, step);
     }
 }

@@ -54,19 +54,19 @@ public final class RowReader {
         return () -> new RowReader(tensor.codes(), scales, true, format, kernels);
     }
 
-    /** Reads {@code count} values of a row, from a column that is a multiple of 8, to {@code target} at {@code offset}. */
+    /** Reads {@code count} values of a row, from a column that is a multiple of 8, to {@code target} at {@code offset}. It may overwrite a few more. */
     public void read(long row, int column, int count, float[] target, int offset) {
         for (int done = 0; done < count; done += Tile.CAPACITY) {
             Tile tile = new Tile(row, 1, column + done, Math.min(count - done, Tile.CAPACITY));
-            decode(tile);
-            System.arraycopy(workspace.decoded, 0, target, offset + done, tile.size());
+            read(tile, target, offset + done);
         }
     }
 
-    private void decode(Tile tile) {
+    private void read(Tile tile, float[] target, int offset) {
         TileKernels kernels = workspace.kernels;
         if (scales == null) {
             kernels.readValues(elements, tile, workspace.decoded);
+            System.arraycopy(workspace.decoded, 0, target, offset, tile.size());
             return;
         }
         long first = workspace.band.grid.blockOf(tile.row(), tile.column());
@@ -77,12 +77,14 @@ public final class RowReader {
         if (!appliesScales) {
             Arrays.fill(workspace.band.scale, 0, blocks, 1);
         }
-        kernels.readCodes(elements, tile, workspace.codes);
-        kernels.decode(scales.rule, workspace.codes, tile, workspace.band, workspace.decoded);
-        if (rounded != null) {
-            Tile start = new Tile(0, 1, 0, tile.columns());
-            kernels.writeValues(workspace.decoded, Overflow.SATURATE_FINITE, rounded, start);
-            kernels.readValues(rounded, start, workspace.decoded);
+        if (rounded == null) {
+            workspace.dequantize(scales.rule, elements, tile, target, offset);
+            return;
         }
+        Tile start = new Tile(0, 1, 0, tile.columns());
+        workspace.dequantize(scales.rule, elements, tile, workspace.decoded, 0);
+        kernels.writeValues(workspace.decoded, Overflow.SATURATE_FINITE, rounded, start);
+        kernels.readValues(rounded, start, workspace.decoded);
+        System.arraycopy(workspace.decoded, 0, target, offset, tile.size());
     }
 }

@@ -145,6 +145,41 @@ public class TileKernels {
         }
     }
 
+    /** Encodes and stores a tile. Here and below, {@code codes} and {@code decoded} are scratch space. */
+    public void quantize(ElementRule rule, float[] values, Tile tile, BandScales band, int[] codes, Tensor target) {
+        encode(rule, values, tile, tile.firstIndex(target), band, codes, false);
+        writeCodes(codes, target, tile);
+    }
+
+    /** Encodes and decodes a tile, and returns the number of clipped values. A decoded zero may have either sign. */
+    public long roundTrip(
+            ElementRule rule,
+            float[] values,
+            Tile tile,
+            long firstIndex,
+            BandScales band,
+            int[] codes,
+            float[] decoded) {
+        long clipped = encode(rule, values, tile, firstIndex, band, codes, true);
+        decode(rule, codes, tile, band, decoded);
+        return clipped;
+    }
+
+    /** Reads and decodes a tile, to {@code target} from {@code offset} on. It may overwrite a vector's worth after that. */
+    public void dequantize(
+            ElementRule rule,
+            Tensor source,
+            Tile tile,
+            BandScales band,
+            int[] codes,
+            float[] decoded,
+            float[] target,
+            int offset) {
+        readCodes(source, tile, codes);
+        decode(rule, codes, tile, band, decoded);
+        System.arraycopy(decoded, 0, target, offset, tile.size());
+    }
+
     public void tally(float[] reference, float[] test, int size, long firstIndex, ErrorTally tally) {
         for (int i = 0; i < size; i++) {
             tally.add(reference[i], test[i], i, firstIndex);

@@ -52,6 +52,11 @@ final class Workspace {
         kernels.readValues(source, tile, wideValues);
     }
 
+    /** Decodes a tile of codes under the scales in {@link #band}. */
+    void dequantize(ElementRule rule, Tensor source, Tile tile, float[] target, int offset) {
+        kernels.dequantize(rule, source, tile, band, codes, decoded, target, offset);
+    }
+
     /** Tallies {@link #decoded} against the exact values of the pass's source. */
     void tallyDecoded(Tensor source, Tile tile) {
         if (TileKernels.fitsF32(source.format())) {

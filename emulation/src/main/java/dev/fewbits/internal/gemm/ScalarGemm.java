@@ -31,7 +31,7 @@ public final class ScalarGemm {
     }
 
     public static void forEach(Product product, Workers workers, Supplier<Visitor> visitors) {
-        long fitInCache = (1 << 18) / (product.schedule.gemm.k() + 1);
+        long fitInCache = (1L << 18) / (product.schedule.gemm.k() + 1);
         int held = Math.clamp(Math.min(fitInCache, product.a.rows), 1, MOST_ROWS_HELD);
         long tasksPerStrip = Math.ceilDiv(product.b.rows, COLUMNS_PER_TASK);
         workers.run(Math.ceilDiv(product.a.rows, held) * tasksPerStrip, () -> {

@@ -1,5 +1,6 @@
 package dev.fewbits.internal.vector;
 
+import static dev.fewbits.internal.vector.FmaKernels.BROAD;
 import static dev.fewbits.internal.vector.FmaKernels.THIN_STRIDE;
 import static dev.fewbits.internal.vector.FmaKernels.WIDE;
 import static dev.fewbits.internal.vector.FmaKernels.WIDE_STRIDE;
@@ -33,7 +34,7 @@ final class BlockTask {
     BlockTask(PanelGemm plan) {
         this.plan = plan;
         schedule = plan.schedule;
-        int longest = plan.thin ? FmaKernels.THIN_WINDOW / 2 : LONGEST_PIECE;
+        int longest = plan.thin ? FmaKernels.THIN_WINDOW / 2 : plan.width == BROAD ? LONGEST_PIECE / 2 : LONGEST_PIECE;
         for (Interval interval : schedule.intervals) {
             for (int from = interval.from(); from < interval.to(); from += longest) {
                 pieces.add(new Piece(from, Math.min(from + longest, interval.to()), interval));
@@ -98,6 +99,11 @@ final class BlockTask {
             for (int row = 0; row < block.rows; row += 12) {
                 FmaKernels.thin(
                         rows, first + row * THIN_STRIDE, panel.values, from * COUNT, count, tile.sums, row * COUNT);
+            }
+        } else if (plan.width == BROAD) {
+            for (int row = 0; row < block.rows; row += 6) {
+                FmaKernels.broad(
+                        rows, first + row * WIDE_STRIDE, panel.values, from * BROAD, count, tile.sums, row * BROAD);
             }
         } else if (OutputTile.usesDoubles(schedule)) {
             for (int half = 0; half < panel.rows; half += COUNT) {

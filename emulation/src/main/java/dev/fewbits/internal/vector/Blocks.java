@@ -148,6 +148,40 @@ final class Blocks {
         }
     }
 
+    /** Whether every vector of a tile lies within one block. */
+    static boolean holdWholeVectors(Tile tile, BandScales band) {
+        return band.count() == 1
+                || (run(band) % COUNT == 0
+                        && lead(tile, band) % COUNT == 0
+                        && (tile.rows() == 1 || tile.columns() % COUNT == 0));
+    }
+
+    /** Where blocks {@link #holdWholeVectors}, gives each vector its block's number. Returns the bits of the largest magnitude. */
+    static int spreadPerVector(float[] perBlock, Tile tile, BandScales band, float[] perVector) {
+        int span = (span(tile, band) + COUNT - 1) / COUNT;
+        int run = run(band) / COUNT;
+        int lead = lead(tile, band) / COUNT;
+        int vectors = (tile.size() + COUNT - 1) / COUNT;
+        for (int start = 0, row = 0; start < vectors; start += span, row++) {
+            int block = band.entryOf(tile.row() + row, tile.column());
+            if (lead > 0) {
+                spreadRuns(perBlock, block++, perVector, start, lead, 1);
+            }
+            int runs = (span - lead + run - 1) / run;
+            if (run == 1) {
+                System.arraycopy(perBlock, block, perVector, start + lead, runs);
+            } else if (run <= COUNT) {
+                spreadPairs(perBlock, block, perVector, start + lead, run, runs);
+            } else if (runs > 0) {
+                spreadRuns(perBlock, block, perVector, start + lead, run, runs - 1);
+                int last = lead + (runs - 1) * run;
+                spreadRuns(perBlock, block + runs - 1, perVector, start + last, span - last, 1);
+            }
+        }
+        Floats.clearTail(perVector, vectors);
+        return Floats.largestMagnitude(perVector, vectors);
+    }
+
     /** Copies each block's number to its elements. Every write may run on, since the next one covers the excess. */
     static void spread(float[] perBlock, Tile tile, BandScales band, float[] perElement) {
         int span = span(tile, band);

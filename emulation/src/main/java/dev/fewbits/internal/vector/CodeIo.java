@@ -36,7 +36,9 @@ import jdk.incubator.vector.ShortVector;
 final class CodeIo {
     private static final VarHandle WORDS = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
 
-    private final byte[] bytes;
+    /** Codes of up to 8 bits, one a byte. */
+    final byte[] bytes;
+
     private final byte[] packed;
     private final short[] shorts;
 
@@ -98,14 +100,21 @@ final class CodeIo {
                 narrow(codes, shorts, tile.size());
                 MemorySegment.copy(shorts, 0, target.data(), JAVA_SHORT_UNALIGNED, offset, tile.size());
             }
-            case 8 -> {
-                narrow(codes, bytes, tile.size());
-                MemorySegment.copy(bytes, 0, target.data(), JAVA_BYTE, offset, tile.size());
-            }
             default -> {
                 narrow(codes, bytes, tile.size());
-                MemorySegment.copy(packed, 0, target.data(), JAVA_BYTE, offset, pack(tile, bits));
+                writeBytes(target, tile);
             }
+        }
+    }
+
+    /** Stores the codes that are in {@link #bytes}. */
+    void writeBytes(Tensor target, Tile tile) {
+        int bits = target.format().bits();
+        long offset = Packing.offset(target, tile.row(), tile.column());
+        if (bits == 8) {
+            MemorySegment.copy(bytes, 0, target.data(), JAVA_BYTE, offset, tile.size());
+        } else {
+            MemorySegment.copy(packed, 0, target.data(), JAVA_BYTE, offset, pack(tile, bits));
         }
     }
 

@@ -90,7 +90,8 @@ final class Errors {
             DoubleVector tested =
                     (DoubleVector) FloatVector.fromArray(HALF_FLOATS, test, i).convertShape(F2D, DOUBLES, 0);
             DoubleVector difference = tested.sub(exact);
-            signal = signal.add(exact.mul(exact));
+            // The square of an f32 is exact in double, so fusing changes nothing.
+            signal = exact.fma(exact, signal);
             noise = noise.add(difference.mul(difference));
             error = error.add(difference);
         }

@@ -20,6 +20,8 @@ final class FmaKernels {
     /** The lanes of a panel. */
     static final int WIDE = 2 * COUNT;
 
+    static final int BROAD = 4 * COUNT;
+
     /** The columns of the broadcast operand that are decoded at once. */
     static final int WIDE_WINDOW = 512;
 
@@ -79,6 +81,94 @@ final class FmaKernels {
         c41.intoArray(sums, at + 4 * WIDE + COUNT);
         c50.intoArray(sums, at + 5 * WIDE);
         c51.intoArray(sums, at + 5 * WIDE + COUNT);
+    }
+
+    /** Six rows by four vectors, for the 32 registers of AVX-512: a broadcast costs as much as a multiply-add there. */
+    static void broad(float[] rows, int first, float[] panel, int from, int count, float[] sums, int at) {
+        FloatVector c00 = FloatVector.fromArray(FLOATS, sums, at);
+        FloatVector c01 = FloatVector.fromArray(FLOATS, sums, at + COUNT);
+        FloatVector c02 = FloatVector.fromArray(FLOATS, sums, at + 2 * COUNT);
+        FloatVector c03 = FloatVector.fromArray(FLOATS, sums, at + 3 * COUNT);
+        FloatVector c10 = FloatVector.fromArray(FLOATS, sums, at + BROAD);
+        FloatVector c11 = FloatVector.fromArray(FLOATS, sums, at + BROAD + COUNT);
+        FloatVector c12 = FloatVector.fromArray(FLOATS, sums, at + BROAD + 2 * COUNT);
+        FloatVector c13 = FloatVector.fromArray(FLOATS, sums, at + BROAD + 3 * COUNT);
+        FloatVector c20 = FloatVector.fromArray(FLOATS, sums, at + 2 * BROAD);
+        FloatVector c21 = FloatVector.fromArray(FLOATS, sums, at + 2 * BROAD + COUNT);
+        FloatVector c22 = FloatVector.fromArray(FLOATS, sums, at + 2 * BROAD + 2 * COUNT);
+        FloatVector c23 = FloatVector.fromArray(FLOATS, sums, at + 2 * BROAD + 3 * COUNT);
+        FloatVector c30 = FloatVector.fromArray(FLOATS, sums, at + 3 * BROAD);
+        FloatVector c31 = FloatVector.fromArray(FLOATS, sums, at + 3 * BROAD + COUNT);
+        FloatVector c32 = FloatVector.fromArray(FLOATS, sums, at + 3 * BROAD + 2 * COUNT);
+        FloatVector c33 = FloatVector.fromArray(FLOATS, sums, at + 3 * BROAD + 3 * COUNT);
+        FloatVector c40 = FloatVector.fromArray(FLOATS, sums, at + 4 * BROAD);
+        FloatVector c41 = FloatVector.fromArray(FLOATS, sums, at + 4 * BROAD + COUNT);
+        FloatVector c42 = FloatVector.fromArray(FLOATS, sums, at + 4 * BROAD + 2 * COUNT);
+        FloatVector c43 = FloatVector.fromArray(FLOATS, sums, at + 4 * BROAD + 3 * COUNT);
+        FloatVector c50 = FloatVector.fromArray(FLOATS, sums, at + 5 * BROAD);
+        FloatVector c51 = FloatVector.fromArray(FLOATS, sums, at + 5 * BROAD + COUNT);
+        FloatVector c52 = FloatVector.fromArray(FLOATS, sums, at + 5 * BROAD + 2 * COUNT);
+        FloatVector c53 = FloatVector.fromArray(FLOATS, sums, at + 5 * BROAD + 3 * COUNT);
+        for (int k = 0; k < count; k++) {
+            FloatVector b0 = FloatVector.fromArray(FLOATS, panel, from + k * BROAD);
+            FloatVector b1 = FloatVector.fromArray(FLOATS, panel, from + k * BROAD + COUNT);
+            FloatVector b2 = FloatVector.fromArray(FLOATS, panel, from + k * BROAD + 2 * COUNT);
+            FloatVector b3 = FloatVector.fromArray(FLOATS, panel, from + k * BROAD + 3 * COUNT);
+            FloatVector a = FloatVector.broadcast(FLOATS, rows[first + k]);
+            c00 = a.fma(b0, c00);
+            c01 = a.fma(b1, c01);
+            c02 = a.fma(b2, c02);
+            c03 = a.fma(b3, c03);
+            a = FloatVector.broadcast(FLOATS, rows[first + WIDE_STRIDE + k]);
+            c10 = a.fma(b0, c10);
+            c11 = a.fma(b1, c11);
+            c12 = a.fma(b2, c12);
+            c13 = a.fma(b3, c13);
+            a = FloatVector.broadcast(FLOATS, rows[first + 2 * WIDE_STRIDE + k]);
+            c20 = a.fma(b0, c20);
+            c21 = a.fma(b1, c21);
+            c22 = a.fma(b2, c22);
+            c23 = a.fma(b3, c23);
+            a = FloatVector.broadcast(FLOATS, rows[first + 3 * WIDE_STRIDE + k]);
+            c30 = a.fma(b0, c30);
+            c31 = a.fma(b1, c31);
+            c32 = a.fma(b2, c32);
+            c33 = a.fma(b3, c33);
+            a = FloatVector.broadcast(FLOATS, rows[first + 4 * WIDE_STRIDE + k]);
+            c40 = a.fma(b0, c40);
+            c41 = a.fma(b1, c41);
+            c42 = a.fma(b2, c42);
+            c43 = a.fma(b3, c43);
+            a = FloatVector.broadcast(FLOATS, rows[first + 5 * WIDE_STRIDE + k]);
+            c50 = a.fma(b0, c50);
+            c51 = a.fma(b1, c51);
+            c52 = a.fma(b2, c52);
+            c53 = a.fma(b3, c53);
+        }
+        c00.intoArray(sums, at);
+        c01.intoArray(sums, at + COUNT);
+        c02.intoArray(sums, at + 2 * COUNT);
+        c03.intoArray(sums, at + 3 * COUNT);
+        c10.intoArray(sums, at + BROAD);
+        c11.intoArray(sums, at + BROAD + COUNT);
+        c12.intoArray(sums, at + BROAD + 2 * COUNT);
+        c13.intoArray(sums, at + BROAD + 3 * COUNT);
+        c20.intoArray(sums, at + 2 * BROAD);
+        c21.intoArray(sums, at + 2 * BROAD + COUNT);
+        c22.intoArray(sums, at + 2 * BROAD + 2 * COUNT);
+        c23.intoArray(sums, at + 2 * BROAD + 3 * COUNT);
+        c30.intoArray(sums, at + 3 * BROAD);
+        c31.intoArray(sums, at + 3 * BROAD + COUNT);
+        c32.intoArray(sums, at + 3 * BROAD + 2 * COUNT);
+        c33.intoArray(sums, at + 3 * BROAD + 3 * COUNT);
+        c40.intoArray(sums, at + 4 * BROAD);
+        c41.intoArray(sums, at + 4 * BROAD + COUNT);
+        c42.intoArray(sums, at + 4 * BROAD + 2 * COUNT);
+        c43.intoArray(sums, at + 4 * BROAD + 3 * COUNT);
+        c50.intoArray(sums, at + 5 * BROAD);
+        c51.intoArray(sums, at + 5 * BROAD + COUNT);
+        c52.intoArray(sums, at + 5 * BROAD + 2 * COUNT);
+        c53.intoArray(sums, at + 5 * BROAD + 3 * COUNT);
     }
 
     /** Twelve rows by one vector, for an operand with no more rows than that has lanes. */

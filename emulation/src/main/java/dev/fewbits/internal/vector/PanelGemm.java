@@ -40,7 +40,8 @@ public final class PanelGemm {
         lanes = lanesAreA ? product.a : product.b;
         streamed = lanesAreA ? product.b : product.a;
         thin = schedule.kind == Schedule.Kind.F32 && lanes.rows <= Lanes.COUNT;
-        width = thin ? Lanes.COUNT : FmaKernels.WIDE;
+        boolean broad = schedule.kind == Schedule.Kind.F32 && Lanes.BITS == 512 && lanes.rows > FmaKernels.WIDE;
+        width = thin ? Lanes.COUNT : broad ? FmaKernels.BROAD : FmaKernels.WIDE;
         // A panel is read from memory once per row block, and a row block decoded once per task: both want to be large.
         int mostLanes = (schedule.kind == Schedule.Kind.F32 && !schedule.scalesSums ? 1024 : 512)
                 / schedule.accumulator.splits();

@@ -43,6 +43,11 @@ public final class VectorTileKernels extends TileKernels {
     private @Nullable ScaleKernels scaleKernels;
     private @Nullable Stepwise stepwise;
 
+    /** The rule or format that {@link #fused} was made for. */
+    private @Nullable Object fusedFor;
+
+    private @Nullable FusedKernels fused;
+
     public VectorTileKernels(int capacity) {
         int length = capacity + Tile.SLACK;
         io = new CodeIo(length);
@@ -135,7 +140,7 @@ public final class VectorTileKernels extends TileKernels {
     public void cast(Cast cast, Tile tile, Tensor target) {
         if (fitsF32(cast.source().format())) {
             readValues(cast.source(), tile, scaled);
-            if (write(scaled, cast, target, tile)) {
+            if (castFused(cast, scaled, tile, target) || write(scaled, cast, target, tile)) {
                 return;
             }
         }
@@ -297,6 +302,88 @@ public final class VectorTileKernels extends TileKernels {
         if (largestMagnitude(values, size) >= INFINITY) {
             super.decode(rule, codes, tile, band, values);
         }
+    }
+
+    @Override
+    public void quantize(ElementRule rule, float[] values, Tile tile, BandScales band, int[] codes, Tensor target) {
+        FusedKernels kernels = fused(rule, tile, band);
+        if (kernels != null && FusedKernels.canEncode(rule)) {
+            kernels.loadFactors(tile, band);
+            Floats.clearTail(values, tile.size());
+            if (kernels.encode(values, io.bytes, tile.size())) {
+                io.writeBytes(target, tile);
+                return;
+            }
+        }
+        super.quantize(rule, values, tile, band, codes, target);
+    }
+
+    @Override
+    public long roundTrip(
+            ElementRule rule,
+            float[] values,
+            Tile tile,
+            long firstIndex,
+            BandScales band,
+            int[] codes,
+            float[] decoded) {
+        FusedKernels kernels = tile.size() % Lanes.COUNT == 0 ? fused(rule, tile, band) : null;
+        if (kernels != null && FusedKernels.canEncode(rule) && kernels.loadScales(tile, band)) {
+            kernels.loadFactors(tile, band);
+            int clipped = kernels.roundTrip(values, decoded, tile.size());
+            if (clipped >= 0) {
+                return clipped;
+            }
+        }
+        return super.roundTrip(rule, values, tile, firstIndex, band, codes, decoded);
+    }
+
+    @Override
+    public void dequantize(
+            ElementRule rule,
+            Tensor source,
+            Tile tile,
+            BandScales band,
+            int[] codes,
+            float[] decoded,
+            float[] target,
+            int offset) {
+        FusedKernels kernels = offset + tile.size() + Lanes.COUNT <= target.length ? fused(rule, tile, band) : null;
+        if (kernels == null
+                || !kernels.loadScales(tile, band)
+                || !kernels.decode(io.readBytes(source, tile), target, offset, tile.size())) {
+            super.dequantize(rule, source, tile, band, codes, decoded, target, offset);
+        }
+    }
+
+    /** The one-loop kernels with this tile's zero points loaded, or null if they do not cover it. */
+    private @Nullable FusedKernels fused(ElementRule rule, Tile tile, BandScales band) {
+        if (!rule.equals(fusedFor)) {
+            fusedFor = rule;
+            fused = FusedKernels.forRule(rule, scaled.length);
+        }
+        FusedKernels kernels = fused;
+        return kernels != null
+                        && Blocks.holdWholeVectors(tile, band)
+                        && kernels.loadZeroPoints(rule.zeroPoint, tile, band)
+                ? kernels
+                : null;
+    }
+
+    private boolean castFused(Cast cast, float[] values, Tile tile, Tensor target) {
+        if (cast.rounding() != Rounding.NEAREST_EVEN || cast.overflow() == Overflow.NON_FINITE) {
+            return false;
+        }
+        if (!cast.format().equals(fusedFor)) {
+            fusedFor = cast.format();
+            fused = FusedKernels.forCast(cast.format(), scaled.length);
+        }
+        Floats.clearTail(values, tile.size());
+        if (fused == null || !fused.encode(values, io.bytes, tile.size())) {
+            return false;
+        }
+        io.writeBytes(target, tile);
+        return true;
     }
 
     @Override
