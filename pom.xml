@@ -26,6 +26,7 @@
     <module>testkit</module>
     <module>nd4j</module>
     <module>cli</module>
+    <module>benchmarks</module>
   </modules>
 
   <properties>
