@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 public final class Checkpoint implements AutoCloseable {
     private final Contents contents;
     private final @Nullable Arena arena;
+    private final Convention convention;
     private final String layout;
     private final boolean narrowed;
     private final Map<String, Entry> entries = new LinkedHashMap<>();
@@ -28,7 +29,7 @@ public final class Checkpoint implements AutoCloseable {
         this.contents = contents;
         this.arena = arena;
         narrowed = false;
-        Convention convention = Conventions.of(contents);
+        convention = Conventions.of(contents);
         Map<String, Entry> owners = new HashMap<>();
         for (Entry entry : convention.quantizedEntries()) {
             entry.parts().forEach(part -> owners.put(part.name(), entry));
@@ -47,6 +48,7 @@ public final class Checkpoint implements AutoCloseable {
     private Checkpoint(Checkpoint whole, Entry only) {
         contents = whole.contents;
         arena = whole.arena;
+        convention = whole.convention;
         layout = only.isQuantized() ? whole.layout : "plain";
         narrowed = true;
         entries.put(only.name(), only);
@@ -143,6 +145,10 @@ public final class Checkpoint implements AutoCloseable {
     /** The entries, broken ones included. */
     List<Entry> entriesAsFound() {
         return List.copyOf(entries.values());
+    }
+
+    Convention convention() {
+        return convention;
     }
 
     Contents contents() {

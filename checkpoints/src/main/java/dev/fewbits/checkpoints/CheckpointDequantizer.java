@@ -44,7 +44,11 @@ public final class CheckpointDequantizer {
         for (Entry entry : source.entries()) {
             List<Slot> slot = List.of(Slot.of(entry.name(), type, entry.shape()));
             if (entry.isQuantized()) {
-                writer.plan(entry.main().file(), slot, Map.of(), sink -> dequantize(entry, type, backend, sink));
+                writer.plan(
+                        entry.main().file(),
+                        slot,
+                        Map.of(),
+                        sink -> dequantize(entry, type, backend, SLAB_ELEMENTS, sink));
             } else if (widens(entry) || entry.main().isUntyped()) {
                 writer.planTensors(
                         entry.main().file(),
@@ -58,11 +62,11 @@ public final class CheckpointDequantizer {
         return writer.write(destination, progress);
     }
 
-    private static void dequantize(Entry entry, Format type, Backend backend, CheckpointWriter.Sink sink)
+    static void dequantize(Entry entry, Format type, Backend backend, long slabElements, CheckpointWriter.Sink sink)
             throws IOException {
         try (Scratch memory = new Scratch()) {
             QuantizedTensor whole = entry.quantized(memory);
-            if (whole.codes().rank() < 2 || entry.size() <= SLAB_ELEMENTS) {
+            if (whole.codes().rank() < 2 || entry.size() <= slabElements) {
                 sink.append(
                         entry.name(),
                         backend.run(new Dequantize(whole, type), memory).data());
@@ -71,7 +75,7 @@ public final class CheckpointDequantizer {
             long length = whole.codes().length(0);
             long blockRows = whole.scheme().granularity().blockRows();
             long unit = whole.codes().rank() > 2 || blockRows == Granularity.WHOLE_AXIS ? 1 : blockRows;
-            long step = Math.min(length, Math.ceilDiv(Math.ceilDiv(SLAB_ELEMENTS, entry.size() / length), unit) * unit);
+            long step = Math.min(length, Math.ceilDiv(Math.ceilDiv(slabElements, entry.size() / length), unit) * unit);
             MemorySegment slab = memory.allocate(Tensor.byteSize(type, step, entry.size() / length), Long.BYTES);
             for (long from = 0; from < length; from += step) {
                 Dequantize request = new Dequantize(whole.slice(0, from, Math.min(from + step, length)), type);

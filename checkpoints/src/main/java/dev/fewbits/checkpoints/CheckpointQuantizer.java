@@ -9,6 +9,7 @@ import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.SegmentAllocator;
 import java.util.Map;
+import java.util.Set;
 
 /** Writes a quantized copy of a checkpoint, holding one tensor's codes at a time. */
 public final class CheckpointQuantizer {
@@ -23,6 +24,10 @@ public final class CheckpointQuantizer {
     public static long write(
             Checkpoint source, Map<String, Scheme> plan, Backend backend, Destination destination, Progress progress) {
         plan.keySet().forEach(source::entry);
+        if (!Set.of("plain", "fewbits").contains(source.layout())) {
+            throw new BadInputException(source.label() + " is already quantized, in the " + source.layout()
+                    + " layout: dequantize it first");
+        }
         CheckpointWriter writer =
                 new CheckpointWriter(source, source.contents().config.withQuantization(MissingNode.getInstance()));
         for (Entry entry : source.entries()) {

@@ -220,11 +220,14 @@ public final class CheckpointWriter {
         if (!pieces.isEmpty()) {
             SideFiles.writeIndex(folder, index);
         }
-        SideFiles.writeConfig(folder, config);
         Optional<Path> original =
                 Optional.ofNullable(source).flatMap(Checkpoint::path).filter(Files::isDirectory);
+        boolean copiesConfig = original.isPresent() && source != null && config.equals(source.contents().config);
+        if (!copiesConfig) {
+            SideFiles.writeConfig(folder, config);
+        }
         if (original.isPresent()) {
-            SideFiles.copy(original.get(), folder);
+            SideFiles.copy(original.get(), folder, copiesConfig);
         }
     }
 

@@ -46,6 +46,14 @@ public record Destination(Path path, boolean replace) {
                 .map(Path::of)
                 .filter(Files::exists)
                 .forEach(inputs::add);
+        Path folder = source.path().get();
+        if (Files.isDirectory(folder)) {
+            InputFiles.list(folder).stream()
+                    .filter(name -> name.endsWith(".json"))
+                    .map(folder::resolve)
+                    .filter(Files::exists)
+                    .forEach(inputs::add);
+        }
         try {
             Path replaced = path.toRealPath();
             for (Path input : inputs) {

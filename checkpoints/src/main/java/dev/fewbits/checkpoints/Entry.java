@@ -127,15 +127,22 @@ public final class Entry {
 
     /** The codes and scales. Those that have to be repacked go into {@code memory}; the others are views. */
     public QuantizedTensor quantized(SegmentAllocator memory) {
-        requireReadable();
-        if (loader == null) {
+        if (!isQuantized()) {
             throw new BadInputException(main() + " has no scales: quantize it first");
         }
         try {
-            return loader.apply(memory);
+            return load(memory);
         } catch (BadInputException e) {
             throw unreadable(e.getMessage());
         }
+    }
+
+    /** As {@link #quantized}, with the bare cause as the refusal. */
+    QuantizedTensor load(SegmentAllocator memory) {
+        if (loader == null) {
+            throw new BadInputException(String.valueOf(problem));
+        }
+        return loader.apply(memory);
     }
 
     /** {@link #tensor()}, or for a quantized tensor its f32 values in {@code memory}. */
@@ -165,10 +172,6 @@ public final class Entry {
         try (Scratch memory = new Scratch()) {
             return parts.size() > 2 && quantized(memory).scales().groupIndex().isPresent();
         }
-    }
-
-    Optional<String> problem() {
-        return Optional.ofNullable(problem);
     }
 
     void requireReadable() {

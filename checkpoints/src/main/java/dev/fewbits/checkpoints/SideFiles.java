@@ -31,13 +31,12 @@ final class SideFiles {
                 : parts.length == 1 && isCopied;
     }
 
-    /** Copies those that do not describe the weights. Links become files, so that the result stands alone. */
-    static void copy(Path from, Path to) throws IOException {
+    /** Copies all but the index, and perhaps the config. Links become files, so that the result stands alone. */
+    static void copy(Path from, Path to, boolean withConfig) throws IOException {
         for (String name : InputFiles.list(from)) {
             Path file = from.resolve(name);
-            boolean describesWeights = name.endsWith(".index.json")
-                    || name.equals(ModelConfig.FILE)
-                    || ModelConfig.QUANTIZATION_FILES.contains(name);
+            boolean isConfig = name.equals(ModelConfig.FILE) || ModelConfig.QUANTIZATION_FILES.contains(name);
+            boolean describesWeights = name.endsWith(".index.json") || (isConfig && !withConfig);
             if (Files.isRegularFile(file) && COPIED.matcher(name).matches() && !describesWeights) {
                 copyFile(file, to.resolve(name));
             } else if (Files.isDirectory(file, LinkOption.NOFOLLOW_LINKS)
@@ -53,7 +52,7 @@ final class SideFiles {
     }
 
     /** Through a stream, so that a read-only source does not make a read-only copy. */
-    static void copyFile(Path from, Path to) throws IOException {
+    private static void copyFile(Path from, Path to) throws IOException {
         try (InputStream bytes = Files.newInputStream(from)) {
             Files.copy(bytes, to);
         }

@@ -33,6 +33,8 @@ final class Commands implements Subcommand {
             "crosscheck",
             "gemm",
             "inspect",
+            "audit",
+            "convert",
             "cast",
             "formats",
             "schemes");

@@ -38,7 +38,12 @@ record Comparison(List<Row> rows, List<String> onlyInReference, List<String> onl
         for (Entry entry : references) {
             progress.at(entry.name(), done, total);
             Entry partner = unpaired.remove(entry.name());
-            if (partner == null) {
+            if (partner == null
+                    && entry.shape().length == 3
+                    && test.layout().equals("gpt-oss")
+                    && unpaired.containsKey(entry.name() + ".weight")) {
+                rows.add(compareExperts(entry, unpaired.remove(entry.name() + ".weight"), backend));
+            } else if (partner == null) {
                 onlyInReference.add(entry.name());
             } else {
                 rows.add(compare(entry, partner, backend));
@@ -67,6 +72,16 @@ record Comparison(List<Row> rows, List<String> onlyInReference, List<String> onl
                     ? backend.run(new CompareQuantized(expected, test.quantized(memory)))
                     : backend.run(new Compare(expected, test.tensor()));
             return new Row(reference, ErrorStats.of(sums));
+        }
+    }
+
+    /** transformers keeps the plain experts of gpt-oss as [experts, in, out], and the quantized ones the other way round. */
+    private static Row compareExperts(Entry reference, Entry test, Backend backend) {
+        try (Scratch memory = new Scratch()) {
+            return new Row(
+                    reference,
+                    ErrorStats.of(backend.run(new CompareQuantized(
+                            reference.tensor(), test.quantized(memory).transpose()))));
         }
     }
 

@@ -2,12 +2,16 @@ package dev.fewbits.cli;
 
 import dev.fewbits.backend.Backend;
 import dev.fewbits.checkpoints.Checkpoint;
+import dev.fewbits.checkpoints.CheckpointExport;
 import dev.fewbits.checkpoints.CheckpointQuantizer;
 import dev.fewbits.checkpoints.Destination;
 import dev.fewbits.checkpoints.Entry;
+import dev.fewbits.formats.BadInputException;
 import dev.fewbits.quant.Scheme;
+import java.nio.file.Files;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -25,6 +29,9 @@ final class QuantizeCommand implements Subcommand {
     OutputOptions output;
 
     @Mixin
+    LayoutOptions layouts;
+
+    @Mixin
     SelectionOptions tensors;
 
     @Mixin
@@ -36,21 +43,31 @@ final class QuantizeCommand implements Subcommand {
     @Override
     public int run() {
         Scheme scheme = AnalyzeCommand.dynamicScheme(schemeName);
+        Optional<CheckpointExport> export = layouts.export(scheme);
         Destination destination = output.destination();
         try (Backend backend = backends.open();
                 Checkpoint checkpoint = report.open(source)) {
-            Selection selection = tensors.select(checkpoint);
+            Selection selection =
+                    export.isPresent() ? linearLayers(checkpoint, export.get()) : tensors.select(checkpoint);
             if (selection.chosen().isEmpty()) {
                 throw Skipped.nothingLeft("quantize", checkpoint, selection.skipped());
             }
-            Scheme transposed = scheme.transposed();
-            Map<String, Scheme> plan = new LinkedHashMap<>();
-            selection
-                    .chosen()
-                    .forEach(entry -> plan.put(entry.name(), selection.isTransposed(entry) ? transposed : scheme));
+
             long bytes;
             try (ProgressBar progress = report.progress()) {
-                bytes = CheckpointQuantizer.write(checkpoint, plan, backend, destination, progress);
+                bytes = export.isPresent()
+                        ? export.get().write(checkpoint, selection.chosen(), backend, destination, progress)
+                        : CheckpointQuantizer.write(
+                                checkpoint, plan(selection, scheme), backend, destination, progress);
+            }
+            if (export.isPresent()
+                    && (destination.isSingleFile()
+                            || !checkpoint
+                                    .path()
+                                    .map(path -> Files.exists(path.resolve("config.json")))
+                                    .orElse(false))) {
+                report.warn(
+                        "servers need the model's config.json too: for a result that they load, quantize the model's folder into a folder");
             }
             print(
                     selection,
@@ -59,6 +76,30 @@ final class QuantizeCommand implements Subcommand {
                     bytes);
         }
         return Status.DONE;
+    }
+
+    private static Map<String, Scheme> plan(Selection selection, Scheme scheme) {
+        Scheme transposed = scheme.transposed();
+        Map<String, Scheme> plan = new LinkedHashMap<>();
+        selection
+                .chosen()
+                .forEach(entry -> plan.put(entry.name(), selection.isTransposed(entry) ? transposed : scheme));
+        return plan;
+    }
+
+    private Selection linearLayers(Checkpoint checkpoint, CheckpointExport export) {
+        Selection selection = tensors.select(
+                checkpoint,
+                entry -> CheckpointExport.sensitiveRole(entry)
+                        .filter(_ -> !tensors.hasIncludes())
+                        .map(role -> role + ", which only --include takes")
+                        .or(() -> export.objection(entry)));
+        selection.chosen().stream().filter(selection::isTransposed).findFirst().ifPresent(entry -> {
+            throw new BadInputException("'" + entry.name() + "' is a Conv1D weight, stored as [in, out] ("
+                    + selection.transposed().evidence()
+                    + "), and loaders of this layout take only Linear layers: leave out --layout");
+        });
+        return selection;
     }
 
     private void print(Selection selection, Destination destination, long bytesBefore, long bytes) {

@@ -1,0 +1,73 @@
+package dev.fewbits.checkpoints;
+
+import static dev.fewbits.checkpoints.Samples.assertRefused;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.io.Writer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+@Tag("small-heap")
+class LimitsTest {
+    @TempDir
+    Path folder;
+
+    /** A header of empty tensors, written without holding it. */
+    private Path withTensors(int count) throws IOException {
+        Path file = folder.resolve("many.safetensors");
+        try (Writer out = Files.newBufferedWriter(file)) {
+            out.write("        {");
+            for (int i = 0; i < count; i++) {
+                out.write((i == 0 ? "" : ",") + "\"model.layers." + i
+                        + ".mlp.experts.down_proj.weight\":{\"dtype\":\"F32\",\"shape\":[0,4],\"data_offsets\":[0,0]}");
+            }
+            out.write("}");
+        }
+        return withHeaderLength(file, Files.size(file) - 8, Files.size(file));
+    }
+
+    private static Path withHeaderLength(Path file, long length, long fileBytes) throws IOException {
+        try (RandomAccessFile out = new RandomAccessFile(file.toFile(), "rw")) {
+            out.writeLong(Long.reverseBytes(length));
+            out.setLength(fileBytes);
+        }
+        return file;
+    }
+
+    @Test
+    void opensAsManyTensorsAsTheLimitAndNoMore() throws IOException {
+        assertThat(Samples.names(withTensors(Limits.TENSORS))).hasSize(Limits.TENSORS);
+        assertRefused(withTensors(Limits.TENSORS + 1), "500000 tensors");
+    }
+
+    @Test
+    void refusesHugeHeadersUnread() throws IOException {
+        assertRefused(
+                withHeaderLength(folder.resolve("a.safetensors"), 3_000_000_000L, 3_000_000_008L),
+                "100000000 bytes of header");
+        assertRefused(withHeaderLength(folder.resolve("b.safetensors"), -1, 100), "damaged");
+    }
+
+    @Test
+    void refusesDepthRankAndLongNames() throws IOException {
+        Path file = folder.resolve("a.safetensors");
+        assertRefused(Samples.safetensors(file, "{'a':{'x':" + "[".repeat(100_000), 0), "limit", "64");
+        assertRefused(Samples.safetensors(file, "{'a':{'shape':[" + "1,".repeat(100_000), 0), "limit", "32");
+        assertRefused(Samples.safetensors(file, "{'" + "a".repeat(100_000) + "':{}}", 0), "limit", "4096");
+    }
+
+    @Test
+    void refusesAConfigThatWouldFillTheHeap() throws IOException {
+        assertRefused(
+                Samples.folder(
+                        folder.resolve("m"), "'a':[" + "{},".repeat(5_000_000) + "1]", Map.of("w", Samples.floats(1))),
+                "config.json",
+                "limit");
+    }
+}

@@ -1,0 +1,117 @@
+package dev.fewbits.cli;
+
+import dev.fewbits.checkpoints.Checkpoint;
+import dev.fewbits.checkpoints.Destination;
+import dev.fewbits.checkpoints.Fp8Conversion;
+import dev.fewbits.chips.Architecture;
+import dev.fewbits.formats.Labels;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Optional;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "convert",
+        sortOptions = false,
+        description =
+                "Move an FP8 checkpoint between OCP (H100, MI350, MI400) and FNUZ (MI300). The status is 1 if a value could not be kept.")
+final class ConvertCommand implements Subcommand {
+    private static final int LOSSES_SHOWN = 20;
+
+    @Parameters(paramLabel = "SOURCE", description = "An FP8 file, checkpoint folder or hf:OWNER/MODEL.")
+    private String source = "";
+
+    @Option(names = "--to", required = true, paramLabel = "fnuz|ocp", description = "The flavour to convert to.")
+    private String to = "";
+
+    @Mixin
+    OutputOptions output;
+
+    @Option(names = "--dry-run", description = "Check and count, and write nothing.")
+    private boolean dryRun;
+
+    @Mixin
+    Report report;
+
+    @Override
+    public int run() {
+        Architecture.Fp8 flavour = Labels.parse("FP8 flavour", to, Architecture.Fp8.values());
+        Optional<Destination> destination = dryRun ? Optional.empty() : Optional.of(output.destination());
+        Fp8Conversion.Result result;
+        try (Checkpoint checkpoint = report.open(source);
+                ProgressBar progress = report.progress()) {
+            result = destination.isPresent()
+                    ? Fp8Conversion.write(checkpoint, flavour, destination.get(), progress)
+                    : Fp8Conversion.rehearse(checkpoint, flavour, progress);
+        }
+        Optional<Path> written = destination.map(Destination::path);
+        report.print(() -> json(result, flavour, written), () -> printText(result, flavour, written));
+        return result.losses().isEmpty() ? Status.DONE : Status.FOUND;
+    }
+
+    private static String loaders(Architecture.Fp8 flavour) {
+        return flavour == Architecture.Fp8.FNUZ
+                ? "FNUZ is for MI300 kernels and loaders that take the stored bytes as they are. vLLM and SGLang convert at load: give them the OCP original."
+                : "OCP is for H100, MI350 and MI400, for transformers, and for vLLM and SGLang on any chip, since they convert at load on MI300.";
+    }
+
+    private static Map<String, ?> json(Fp8Conversion.Result result, Architecture.Fp8 flavour, Optional<Path> written) {
+        return Json.object(
+                "output", written,
+                "to", flavour,
+                "values_unchanged", result.losses().isEmpty(),
+                "tensors", result.tensors(),
+                "codes", result.codes(),
+                "scales", result.scales(),
+                "remapped_negative_zeros", result.negativeZeros(),
+                "remapped_nans", result.nans(),
+                "not_kept",
+                        result.losses().stream()
+                                .map(loss -> Json.object(
+                                        "tensor",
+                                        loss.tensor(),
+                                        "count",
+                                        loss.count(),
+                                        "index",
+                                        loss.index(),
+                                        "value",
+                                        loss.value(),
+                                        "became",
+                                        loss.became())),
+                "loaders", loaders(flavour));
+    }
+
+    private void printText(Fp8Conversion.Result result, Architecture.Fp8 flavour, Optional<Path> written) {
+        report.line((written.isPresent() ? "Converted " : "Would convert ") + Numbers.count(result.codes(), "code")
+                + " in " + Numbers.count(result.tensors(), "tensor") + " to " + flavour
+                + written.map(path -> ", in " + path).orElse(""));
+        report.line(
+                (flavour == Architecture.Fp8.FNUZ ? "Doubled " : "Halved ") + Numbers.count(result.scales(), "scale")
+                        + "; remapped " + Numbers.count(result.negativeZeros(), "negative zero") + " and "
+                        + Numbers.count(result.nans(), "NaN"));
+        if (result.losses().isEmpty()) {
+            report.line("Every code and scale was checked: code x scale is exactly what it was.");
+        } else {
+            report.line(Numbers.count(
+                            result.losses().stream()
+                                    .mapToLong(Fp8Conversion.Loss::count)
+                                    .sum(),
+                            "value") + " in " + Numbers.count(result.losses().size(), "tensor")
+                    + " cannot be kept. For an exact model, quantize the original to " + flavour + ".");
+            Table table = new Table("tensor", ">not kept", ">first at", ">value", ">became");
+            result.losses().stream()
+                    .limit(LOSSES_SHOWN)
+                    .forEach(loss -> table.row(
+                            loss.tensor(),
+                            Numbers.grouped(loss.count()),
+                            loss.index(),
+                            Numbers.exact(loss.value()),
+                            Numbers.exact(loss.became())));
+            report.table(table);
+        }
+        report.line(loaders(flavour));
+    }
+}
