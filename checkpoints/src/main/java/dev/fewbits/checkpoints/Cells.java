@@ -151,8 +151,11 @@ final class Cells {
     }
 
     private void add(int line, List<String> cells) {
-        boolean isComment =
-                !cells.isEmpty() && cells.getFirst().startsWith("#") && !WrittenNumbers.isMissing(cells.getFirst());
+        String first = cells.isEmpty() ? "" : cells.getFirst();
+        // A cell of nothing but # heads a column of row numbers.
+        boolean isComment = first.startsWith("#")
+                && !WrittenNumbers.isMissing(first)
+                && (first.length() > 1 || separator == ' ' || cells.size() == 1);
         if (!isComment && !cells.stream().allMatch(String::isEmpty)) {
             rows.add(new Row(line, cells));
         }

@@ -40,7 +40,7 @@ final class Csv {
         Optional<WrittenNumbers> stated = description
                 .choice("decimal", "point", "comma")
                 .map(mark -> mark.equals("point") ? WrittenNumbers.POINT : WrittenNumbers.COMMA);
-        String text = withoutFirstLines(whole, description.count("skip"));
+        String text = withoutFirstLines(whole, description.count("skip")).replaceAll("(?m)^```\\w*$", "");
         Cells cells = Cells.of(text, stated.equals(Optional.of(WrittenNumbers.COMMA)));
         if (stated.isEmpty() && cells.separator == ',' && isOneColumnOfFractions(cells.rows, notes)) {
             cells = Cells.of(text, true);

@@ -10,7 +10,7 @@ import java.util.stream.IntStream;
 
 /** Finds the numbers among a sheet's titles, headers, labels and footers. Whatever it leaves out, it tells. */
 final class NumberTable {
-    private static final Pattern INDEX_HEADING = Pattern.compile("(?i)|index|idx|id|row|no\\.?|unnamed: 0");
+    private static final Pattern INDEX_HEADING = Pattern.compile("(?i)|#|index|idx|id|row|no\\.?|unnamed: 0");
     private static final Pattern SUMMARY = Pattern.compile("(?i)(grand |sub)?(total|sum|mean|average)s?:?");
 
     private final Consumer<String> notes;
@@ -88,7 +88,8 @@ final class NumberTable {
         }
         if (filled.stream().anyMatch(WrittenNumbers::isMissing)
                 || filled.stream().noneMatch(WrittenNumbers::isLabel)) {
-            return filled.stream().allMatch(cell -> cell.matches("[-=_:*]{3,}"));
+            return filled.stream()
+                    .allMatch(cell -> cell.matches("[-=_:*]{3,}") || (filled.size() > 1 && cell.matches("[-%]")));
         }
         return numbers(row) == 0
                 || (filled.size() != filled(last).size()
@@ -127,6 +128,9 @@ final class NumberTable {
                     to = Math.max(to, column + 1);
                 }
             }
+        }
+        if (header.size() > to && !header.get(to).isEmpty() && to > 1) {
+            notes.accept("the column '" + header.get(to) + "' has no values");
         }
         keepColumns(from, to);
     }

@@ -10,10 +10,15 @@ import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.nio.charset.Charset;
+import java.text.Normalizer;
+import java.util.regex.Pattern;
 
 /** Decodes text in the encodings that editors, shells and spreadsheets save it in. */
 final class PlainText {
     private static final int SAMPLE_BYTES = 4096;
+
+    /** The digits and signs that East Asian keyboards type. */
+    private static final Pattern FULL_WIDTH = Pattern.compile("[\\uff0b-\\uff19]+");
 
     private PlainText() {}
 
@@ -26,7 +31,9 @@ final class PlainText {
 
     /** The text with every line ending as \n, and without byte order marks and invisible characters. */
     static String decode(MemorySegment bytes) {
-        return inItsEncoding(bytes.toArray(ValueLayout.JAVA_BYTE))
+        return FULL_WIDTH
+                .matcher(inItsEncoding(bytes.toArray(ValueLayout.JAVA_BYTE)))
+                .replaceAll(wide -> Normalizer.normalize(wide.group(), Normalizer.Form.NFKC))
                 .replaceAll("\r*\n|[\r\f\\u0085\\u2028\\u2029]", "\n")
                 .replaceAll("[\\ufeff\\u200b\\u200e\\u200f\\x1a]", "");
     }

@@ -63,6 +63,8 @@ class CsvTest {
                 "name,a,b,c\nrow 1,1.5,-2,1234.25\nname,a,b,c\nrow 2,0.003,0,7\n",
                 ";;;\n;a;b;c\n;1,5;-2;1234,25\n;0,003;0;7\n",
                 "tensor([[ 1.5000e+00, -2.0000e+00,\n  1234.25],\n        [ 3.0000e-03, 0., 7.]], device='cuda:0')",
+                "#,a,b,c\n-,-,-,-\n#,a,b,c\n1,1.5,-2,1234.25\n2,0.003,0,7\n",
+                "```csv\n１．５,-2,1234.25\n0.003,0,7\n```\n",
                 "[[1.5 -2. 1234.25]\n [0.003 0. 7.]]"
             })
     void readsAsTheCleanFile(String text) throws IOException {
