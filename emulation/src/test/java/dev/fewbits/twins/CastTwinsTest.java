@@ -78,6 +78,21 @@ class CastTwinsTest {
         assertThat(values.get(5)).isEqualTo((float) format.decode(1));
     }
 
+    /** Doubles a hair to either side of each edge, which a detour through f32 would land on. */
+    @Tag("widths")
+    @ParameterizedTest
+    @MethodSource("formats")
+    void aDoubleIsRoundedOnce(Format format) {
+        Tensor edges = edges(format, 1);
+        double[] values = new double[(int) edges.size() * 2];
+        Arrays.setAll(values, i -> i % 2 == 0 ? Math.nextDown(edges.get(i / 2)) : Math.nextUp(edges.get(i / 2)));
+        values[values.length - 1] = 1e300;
+        for (Rounding rounding : Rounding.values()) {
+            Twins.agree(new Cast(Tensor.of(values, values.length), format, rounding, Overflow.SATURATE, 3));
+        }
+        Twins.agree(Cast.ieee(Tensor.of(values, values.length), format));
+    }
+
     @Tag("exhaustive")
     @ParameterizedTest
     @ValueSource(strings = {"e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e3m2", "e2m3", "e2m1", "bf16", "f16", "int8"})

@@ -2,16 +2,7 @@ package dev.fewbits.internal.vector;
 
 import static dev.fewbits.internal.vector.Lanes.INFINITY;
 import static dev.fewbits.internal.vector.Lanes.MAGNITUDE;
-import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
-import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 
-import dev.fewbits.backend.Cast;
-import dev.fewbits.formats.Draws;
-import dev.fewbits.formats.Format;
-import dev.fewbits.formats.Formats;
-import dev.fewbits.formats.Overflow;
-import dev.fewbits.formats.Rounding;
-import dev.fewbits.internal.Packing;
 import dev.fewbits.internal.cpu.BandScales;
 import dev.fewbits.internal.cpu.ElementRule;
 import dev.fewbits.internal.cpu.ErrorTally;
@@ -21,176 +12,22 @@ import dev.fewbits.internal.cpu.TileKernels;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
-import java.lang.foreign.MemorySegment;
-import java.util.ArrayList;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Each step of {@link TileKernels} as a few SIMD loops. They handle ordinary values and report the largest magnitude
  * that they saw; NaN, infinity and overflow are then redone by the scalar definition.
  */
-public final class VectorTileKernels extends TileKernels {
-    private static final float[] NO_ORIGINS = new float[0];
-
-    private final CodeIo io;
-    private final int[] ownCodes;
-    private final float[] scaled;
+public final class VectorTileKernels extends VectorFormatKernels {
     private final float[] zeros;
-    private final float[] draws;
-    private final List<Encoder> encoders = new ArrayList<>();
-    private final List<Decoder> decoders = new ArrayList<>();
     private @Nullable ScaleKernels scaleKernels;
     private @Nullable Stepwise stepwise;
-
-    /** The rule or format that {@link #fused} was made for. */
-    private @Nullable Object fusedFor;
-
+    private @Nullable ElementRule fusedFor;
     private @Nullable FusedKernels fused;
 
     public VectorTileKernels(int capacity) {
-        int length = capacity + Tile.SLACK;
-        io = new CodeIo(length);
-        ownCodes = new int[length];
-        scaled = new float[length];
-        zeros = new float[length];
-        draws = new float[length];
-    }
-
-    private Encoder encoder(Format format, Rounding rounding, Overflow overflow, float limit) {
-        for (int i = 0; i < encoders.size(); i++) {
-            if (encoders.get(i).isFor(format, rounding, overflow, limit)) {
-                return encoders.get(i);
-            }
-        }
-        encoders.add(new Encoder(format, rounding, overflow, limit));
-        return encoders.getLast();
-    }
-
-    private Decoder decoder(Format format) {
-        for (int i = 0; i < decoders.size(); i++) {
-            if (decoders.get(i).format.equals(format)) {
-                return decoders.get(i);
-            }
-        }
-        decoders.add(new Decoder(format));
-        return decoders.getLast();
-    }
-
-    @Override
-    public void readCodes(Tensor source, Tile tile, int[] codes) {
-        if (CodeIo.handles(source.format().bits())) {
-            io.read(source, tile, codes);
-        } else {
-            super.readCodes(source, tile, codes);
-        }
-    }
-
-    @Override
-    public void writeCodes(int[] codes, Tensor target, Tile tile) {
-        if (CodeIo.handles(target.format().bits())) {
-            io.write(codes, target, tile);
-        } else {
-            super.writeCodes(codes, target, tile);
-        }
-    }
-
-    @Override
-    public void readValues(Tensor source, Tile tile, double[] values) {
-        if (source.format().equals(Formats.F64)) {
-            MemorySegment.copy(source.data(), JAVA_DOUBLE_UNALIGNED, offset(source, tile), values, 0, tile.size());
-        } else if (fitsF32(source.format())) {
-            readValues(source, tile, scaled);
-            for (int i = 0; i < tile.size(); i++) {
-                values[i] = scaled[i];
-            }
-        } else {
-            super.readValues(source, tile, values);
-        }
-    }
-
-    @Override
-    public void readValues(Tensor source, Tile tile, float[] values) {
-        Format format = source.format();
-        if (format.equals(Formats.F32)) {
-            MemorySegment.copy(source.data(), JAVA_FLOAT_UNALIGNED, offset(source, tile), values, 0, tile.size());
-        } else if (format.equals(Formats.BF16)) {
-            io.readBf16(source, tile, values);
-        } else if (Decoder.handles(format)) {
-            readCodes(source, tile, ownCodes);
-            decoder(format).decode(ownCodes, values, tile.size());
-        } else {
-            super.readValues(source, tile, values);
-        }
-    }
-
-    private static long offset(Tensor tensor, Tile tile) {
-        return Packing.offset(tensor, tile.row(), tile.column());
-    }
-
-    @Override
-    public void writeValues(float[] values, Overflow overflow, Tensor target, Tile tile) {
-        Cast cast = new Cast(target, target.format(), Rounding.NEAREST_EVEN, overflow, 0);
-        if (!write(values, cast, target, tile)) {
-            super.writeValues(values, overflow, target, tile);
-        }
-    }
-
-    @Override
-    public void cast(Cast cast, Tile tile, Tensor target) {
-        if (fitsF32(cast.source().format())) {
-            readValues(cast.source(), tile, scaled);
-            if (castFused(cast, scaled, tile, target) || write(scaled, cast, target, tile)) {
-                return;
-            }
-        }
-        super.cast(cast, tile, target);
-    }
-
-    /** Returns false, having written nothing, if the format or the values need the scalar path. */
-    private boolean write(float[] values, Cast cast, Tensor target, Tile tile) {
-        Format format = cast.format();
-        int size = tile.size();
-        if (format.equals(Formats.F32) && largestMagnitude(values, size) < INFINITY) {
-            MemorySegment.copy(values, 0, target.data(), JAVA_FLOAT_UNALIGNED, offset(target, tile), size);
-            return true;
-        }
-        if (!Encoder.handles(format)) {
-            return false;
-        }
-        long firstIndex = tile.firstIndex(target);
-        Encoder encoder = encoder(format, cast.rounding(), cast.overflow(), (float) format.max());
-        if (round(encoder, values, cast.seed(), firstIndex, NO_ORIGINS, 0, ownCodes, size) > encoder.trustedUpTo) {
-            for (int i = 0; i < size; i++) {
-                if ((Float.floatToRawIntBits(values[i]) & MAGNITUDE) > encoder.trustedUpTo) {
-                    ownCodes[i] = (int) cast(cast, values[i], firstIndex + i);
-                }
-            }
-        }
-        writeCodes(ownCodes, target, tile);
-        return true;
-    }
-
-    private int round(
-            Encoder encoder,
-            float[] values,
-            long seed,
-            long firstIndex,
-            float[] origins,
-            float origin,
-            int[] codes,
-            int size) {
-        Floats.clearTail(values, size);
-        if (encoder.rounding == Rounding.STOCHASTIC) {
-            Draws.fill(seed, firstIndex, draws, size);
-        }
-        return encoder.encode(values, draws, origins, origin, codes, size);
-    }
-
-    @Override
-    public int largestMagnitude(float[] values, int size) {
-        Floats.clearTail(values, size);
-        return Floats.largestMagnitude(values, size);
+        super(capacity);
+        zeros = new float[scaled.length];
     }
 
     @Override
@@ -368,22 +205,6 @@ public final class VectorTileKernels extends TileKernels {
                         && kernels.loadZeroPoints(rule.zeroPoint, tile, band)
                 ? kernels
                 : null;
-    }
-
-    private boolean castFused(Cast cast, float[] values, Tile tile, Tensor target) {
-        if (cast.rounding() != Rounding.NEAREST_EVEN || cast.overflow() == Overflow.NON_FINITE) {
-            return false;
-        }
-        if (!cast.format().equals(fusedFor)) {
-            fusedFor = cast.format();
-            fused = FusedKernels.forCast(cast.format(), scaled.length);
-        }
-        Floats.clearTail(values, tile.size());
-        if (fused == null || !fused.encode(values, io.bytes, tile.size())) {
-            return false;
-        }
-        io.writeBytes(target, tile);
-        return true;
     }
 
     @Override
