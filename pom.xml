@@ -25,6 +25,7 @@
     <module>crosscheck</module>
     <module>testkit</module>
     <module>nd4j</module>
+    <module>device-hip</module>
     <module>cli</module>
     <module>benchmarks</module>
   </modules>

@@ -1,0 +1,29 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>dev.fewbits</groupId>
+    <artifactId>fewbits-parent</artifactId>
+    <version>0.1.0-SNAPSHOT</version>
+  </parent>
+
+  <artifactId>fewbits-device-hip</artifactId>
+  <name>fewbits device-hip</name>
+  <description>The GPU backend, for AMD through HIP and for NVIDIA through CUDA</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>dev.fewbits</groupId>
+      <artifactId>fewbits-emulation</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.fewbits</groupId>
+      <artifactId>fewbits-crosscheck</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
+</project>

@@ -1,0 +1,181 @@
+package dev.fewbits.hip.internal.kernels;
+
+import dev.fewbits.backend.Backends;
+import dev.fewbits.backend.Cast;
+import dev.fewbits.backend.Compare;
+import dev.fewbits.backend.CompareQuantized;
+import dev.fewbits.backend.Dequantize;
+import dev.fewbits.backend.ErrorSums;
+import dev.fewbits.backend.Measure;
+import dev.fewbits.backend.Quantize;
+import dev.fewbits.backend.Request;
+import dev.fewbits.formats.Format;
+import dev.fewbits.gemm.Gemm;
+import dev.fewbits.gemm.GroupedGemm;
+import dev.fewbits.gemm.Operand;
+import dev.fewbits.hip.internal.kernels.QuantizeKernel.Targets;
+import dev.fewbits.hip.internal.runtime.Device;
+import dev.fewbits.hip.internal.runtime.Settings;
+import dev.fewbits.internal.gemm.Schedule;
+import dev.fewbits.quant.QuantizedTensor;
+import dev.fewbits.quant.Scales;
+import dev.fewbits.quant.Scheme;
+import dev.fewbits.tensor.Tensor;
+import java.lang.foreign.SegmentAllocator;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+
+/** Runs requests on one device. Its owner lets one thread at a time use it. */
+public final class Engine {
+    public final Residents residents;
+    public final Veto veto;
+
+    private final Device device;
+    private Duration kernelTime = Duration.ZERO;
+
+    public Engine(Device device, Settings.Kernels kernels) {
+        this.device = device;
+        residents = new Residents(device.memory());
+        veto = new Veto(kernels, () -> new Job(device, residents, Tensor.HEAP));
+    }
+
+    /** The device's time in the kernels of the last request. */
+    public Duration kernelTime() {
+        return kernelTime;
+    }
+
+    public Object run(Request<?> request, SegmentAllocator memory) {
+        try (Job job = new Job(device, residents, memory)) {
+            Object result = dispatch(job, request);
+            kernelTime = job.kernelTime();
+            return result;
+        } catch (Job.Refused e) {
+            throw explain(request, e);
+        }
+    }
+
+    private Object dispatch(Job job, Request<?> request) {
+        return switch (request) {
+            case Cast cast ->
+                fill(
+                        job,
+                        Selection.CASTS,
+                        cast,
+                        job.output(cast.format(), cast.source().shape()));
+            case Dequantize dequantize ->
+                fill(
+                        job,
+                        Selection.DEQUANTIZERS,
+                        dequantize,
+                        job.output(dequantize.format(), dequantize.source().shape()));
+            case Quantize quantize -> quantize(job, quantize);
+            case Measure(Quantize quantize) ->
+                quantize.source().size() == 0 ? ErrorSums.NONE : ErrorKernel.measure(job, quantize);
+            case Compare compare -> ErrorKernel.compare(job, compare);
+            case CompareQuantized compare -> ErrorKernel.compare(job, compare);
+            case Gemm gemm -> multiply(job, gemm.parts(), gemm.output(), gemm.shape());
+            case GroupedGemm grouped -> multiply(job, grouped.parts(), grouped.output(), grouped.shape());
+            default -> throw new IllegalArgumentException("no kernel runs " + request);
+        };
+    }
+
+    private <W, T> void launch(Job job, List<? extends Kernel<W, T>> kernels, W work, T target) {
+        kernels.get(Selection.ask(kernels, device.architecture(), work, veto).size() - 1)
+                .launch(job, work, target);
+    }
+
+    private <W> Tensor fill(Job job, List<? extends Kernel<W, Tensor>> kernels, W work, Tensor target) {
+        if (target.size() > 0) {
+            launch(job, kernels, work, target);
+        }
+        job.finish();
+        return target;
+    }
+
+    private QuantizedTensor quantize(Job job, Quantize request) {
+        Scheme scheme = request.scheme();
+        long[] shape = request.source().shape();
+        if (request.source().size() == 0) {
+            // There is no element for a kernel to work on, though the rows of a [3, 0] tensor have a scale each.
+            return residents.copy(Backends.scalar(1).run(request), job.results);
+        }
+        Tensor codes = job.output(scheme.format(), shape);
+        if (request.given().isPresent()) {
+            launch(job, Selection.QUANTIZERS, request, new Targets(job.input(codes), 0, 0));
+            job.finish();
+            return QuantizedTensor.of(scheme, codes, request.given().get());
+        }
+        long[] grid = scheme.grid(shape).shape();
+        Tensor multipliers = job.output(scheme.scaleRule().scaleFormat(), grid);
+        Optional<Tensor> zeroPoints = scheme.zeroPointFormat().map(format -> job.output(format, grid));
+        Targets targets = new Targets(
+                job.input(codes),
+                job.input(multipliers),
+                zeroPoints.map(job::input).orElse(0L));
+        launch(job, Selection.QUANTIZERS, request, targets);
+        job.finish();
+        Scales scales = zeroPoints.map(Scales.of(multipliers)::withZeroPoints).orElse(Scales.of(multipliers));
+        return QuantizedTensor.of(
+                scheme, codes, scheme.scaleRule().isTwoLevel() ? scales.withTensorScale(job.tensorScale()) : scales);
+    }
+
+    private Tensor multiply(Job job, List<Gemm> parts, Format output, long[] shape) {
+        List<Schedule> schedules = parts.stream().map(Schedule::new).toList();
+        Tensor result = job.output(output, shape);
+        long next = job.input(result);
+        for (Schedule schedule : schedules) {
+            long address = next;
+            long bytes = Tensor.byteSize(output, schedule.gemm.shape());
+            if (bytes > 0) {
+                job.runPart(() -> launch(job, Selection.GEMMS, schedule, address));
+            }
+            next += bytes;
+        }
+        job.finish();
+        return result;
+    }
+
+    /** The kernels only say that something was refused. The Java backend finds what, and says it in the same words. */
+    private RuntimeException explain(Request<?> request, Job.Refused refused) {
+        switch (request) {
+            case Cast cast ->
+                Backends.java()
+                        .run(new Cast(
+                                residents.onHost(cast.source()),
+                                cast.format(),
+                                cast.rounding(),
+                                cast.overflow(),
+                                cast.seed()));
+            case Dequantize dequantize ->
+                Backends.java()
+                        .run(new Dequantize(residents.copy(dequantize.source(), Tensor.HEAP), dequantize.format()));
+            case Quantize quantize -> Backends.java().run(new Measure(onHost(quantize)));
+            case Measure(Quantize quantize) -> Backends.java().run(new Measure(onHost(quantize)));
+            case Gemm gemm -> Backends.java().run(onHost(gemm));
+            case GroupedGemm grouped -> Backends.java().run(grouped.map(this::onHost));
+            default -> {}
+        }
+        return new IllegalStateException(
+                device + " refused a value that the emulation accepts, in " + request, refused);
+    }
+
+    private Quantize onHost(Quantize request) {
+        Tensor source = residents.onHost(request.source());
+        return request.given()
+                .map(given -> Quantize.of(source, request.scheme(), given))
+                .orElseGet(() -> Quantize.of(source, request.scheme()));
+    }
+
+    private Gemm onHost(Gemm gemm) {
+        Gemm moved = gemm.withOperands(onHost(gemm.a()), onHost(gemm.b()));
+        moved = gemm.start().map(residents::onHost).map(moved::withStart).orElse(moved);
+        return gemm.bias().map(residents::onHost).map(moved::withBias).orElse(moved);
+    }
+
+    private Operand onHost(Operand operand) {
+        return operand.quantized()
+                .map(quantized -> Operand.of(residents.copy(quantized, Tensor.HEAP)))
+                .orElseGet(() -> Operand.of(residents.onHost(operand.elements())));
+    }
+}

@@ -1,0 +1,155 @@
+package dev.fewbits.hip.internal.kernels;
+
+import dev.fewbits.backend.Cast;
+import dev.fewbits.chips.MatrixModel;
+import dev.fewbits.formats.FloatFormat;
+import dev.fewbits.formats.Format;
+import dev.fewbits.formats.Formats;
+import dev.fewbits.gemm.Accumulator.SplitOrder;
+import dev.fewbits.gemm.Gemm;
+import dev.fewbits.gemm.Operand;
+import dev.fewbits.hip.internal.runtime.Program;
+import dev.fewbits.hip.internal.runtime.Struct;
+import dev.fewbits.internal.gemm.Schedule;
+import dev.fewbits.internal.gemm.Schedule.Interval;
+import dev.fewbits.tensor.Tensor;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+
+/** Builds the Product of schedule.h, which every GEMM kernel takes, and the panels that it points to. */
+final class Products {
+    /** The constants of Presentation in operands.hip. */
+    private enum Presentation {
+        BARE,
+        CENTRED,
+        DEQUANTIZED,
+        BLOCK_SCALED,
+        GROUP_SCALED
+    }
+
+    static final Program OPERANDS = Program.of("operands.hip");
+
+    private static final List<Format> OUTPUTS = List.of(Formats.F32, Formats.BF16, Formats.F16, Formats.INT32);
+    private static final int WIDEST_TILE = 256;
+
+    private Products() {}
+
+    /** The rows of a panel, which are enough for whole tiles. */
+    static long pitch(Operand operand) {
+        return Math.ceilDiv(operand.elements().rows(), WIDEST_TILE) * WIDEST_TILE;
+    }
+
+    static Struct of(Job job, Schedule schedule, long result) {
+        Gemm gemm = schedule.gemm;
+        int order = switch (schedule.order) {
+            case A_THEN_B -> 0;
+            case B_THEN_A -> 1;
+            case PRODUCT, DEQUANTIZE, INSTRUCTION -> 2;
+        };
+        return new Struct()
+                .longs(result, addends(job, gemm, gemm.start()), addends(job, gemm, gemm.bias()))
+                .longs(job.input(MemorySegment.ofArray(intervals(schedule))))
+                .longs(scalePanel(job, schedule, gemm.a()), scalePanel(job, schedule, gemm.b()), job.status)
+                .longs(gemm.m(), gemm.n(), pitch(gemm.a()), pitch(gemm.b()))
+                .ints(schedule.intervals.size(), order)
+                .flag(schedule.scalesSums)
+                .flag(schedule.accumulatorTakesStart)
+                .ints(OUTPUTS.indexOf(gemm.output()), OUTPUTS.indexOf(schedule.accumulator.partialFormat()))
+                .ints(schedule.nanBits())
+                .flag(schedule.limitsToInt32);
+    }
+
+    private static long addends(Job job, Gemm gemm, Optional<Tensor> given) {
+        if (given.isEmpty()) {
+            return 0;
+        }
+        Tensor tensor = given.get();
+        Format format = gemm.output().equals(Formats.INT32) ? Formats.F64 : Formats.F32;
+        if (tensor.format().equals(format)) {
+            return job.input(tensor);
+        }
+        long converted = job.scratch(Tensor.byteSize(format, tensor.shape()));
+        Struct casting = Arguments.casting(job, Cast.ieee(tensor, format), converted);
+        job.launch(CastKernel.ELEMENTWISE, "cast_any", Arguments.octets(tensor), casting);
+        return converted;
+    }
+
+    /** The Interval structs, with the slices in the order of their joining. */
+    private static int[] intervals(Schedule schedule) {
+        List<List<Interval>> slices = new ArrayList<>();
+        for (int from = 0, at = 0; at < schedule.intervals.size(); at++) {
+            if (schedule.intervals.get(at).endsSlice()) {
+                slices.add(schedule.intervals.subList(from, at + 1));
+                from = at + 1;
+            }
+        }
+        SplitOrder order = schedule.accumulator.splitOrder();
+        IntStream.Builder words = IntStream.builder();
+        for (int done = 0; done < slices.size(); done++) {
+            int joins = Math.min(done, 1);
+            if (order == SplitOrder.PAIRWISE) {
+                // The stack holds one sum for each bit that is set in the count of finished slices.
+                joins = done == slices.size() - 1 ? Integer.bitCount(done) : Integer.numberOfTrailingZeros(~done);
+            }
+            for (Interval each : slices.get(order == SplitOrder.DESCENDING ? slices.size() - 1 - done : done)) {
+                words.add(each.from()).add(each.to()).add(each.segment()).add(joins);
+                words.add(each.endsSegment() ? 1 : 0).add(each.endsSlice() ? 1 : 0);
+                words.add(each.from() == 0 ? 1 : 0).add(0);
+            }
+        }
+        return words.build().toArray();
+    }
+
+    private static long scalePanel(Job job, Schedule schedule, Operand operand) {
+        if (!schedule.scalesSums) {
+            return 0;
+        }
+        long entries = pitch(operand) * schedule.segmentStarts.length;
+        long panel = job.scratch(entries * Float.BYTES);
+        job.launch(OPERANDS, "lay_out_scales", entries, side(job, schedule, operand, 0, 0, panel));
+        return panel;
+    }
+
+    /** The addresses of an operand's values and, for a chip's model, of their exponents. */
+    static long[] valuePanels(Job job, Schedule schedule, Operand operand) {
+        long entries = pitch(operand) * schedule.gemm.k();
+        long values = job.scratch(entries * Float.BYTES);
+        long exponents = schedule.model == null ? 0 : job.scratch(entries * Integer.BYTES);
+        job.launch(OPERANDS, "lay_out_values", entries, side(job, schedule, operand, values, exponents, 0));
+        return new long[] {values, exponents};
+    }
+
+    private static Struct side(Job job, Schedule schedule, Operand operand, long values, long exponents, long scales) {
+        Struct dequantized = Arguments.tensor(0, operand.elements(), schedule.gemm.dequantizedFormat());
+        return new Struct()
+                .struct(operand.quantized()
+                        .map(quantized -> DequantizeKernel.scaling(job, dequantized, quantized))
+                        .orElseGet(() -> DequantizeKernel.scaling(job, dequantized, operand.elements())))
+                .longs(values, exponents, scales, job.input(MemorySegment.ofArray(schedule.segmentStarts)))
+                .longs(schedule.segmentStarts.length, pitch(operand))
+                .ints(presentation(schedule, operand).ordinal())
+                .ints(inputFormat(schedule, operand) instanceof FloatFormat floats ? floats.minExponent() : 0);
+    }
+
+    private static Presentation presentation(Schedule schedule, Operand operand) {
+        if (operand.quantized().isEmpty()) {
+            return Presentation.BARE;
+        }
+        boolean sumsGroups = schedule.model != null && schedule.model.step() == MatrixModel.Step.TRUNCATE_GROUPS;
+        return switch (schedule.order) {
+            case DEQUANTIZE -> Presentation.DEQUANTIZED;
+            case INSTRUCTION -> sumsGroups ? Presentation.GROUP_SCALED : Presentation.BLOCK_SCALED;
+            case A_THEN_B, B_THEN_A, PRODUCT -> Presentation.CENTRED;
+        };
+    }
+
+    /** The format in which an operand reaches the accumulator. */
+    static Format inputFormat(Schedule schedule, Operand operand) {
+        return presentation(schedule, operand) == Presentation.DEQUANTIZED
+                ? schedule.gemm.dequantizedFormat()
+                : operand.elements().format();
+    }
+}

@@ -1,0 +1,144 @@
+package dev.fewbits.hip.internal.kernels;
+
+import dev.fewbits.backend.Quantize;
+import dev.fewbits.chips.Architecture;
+import dev.fewbits.formats.Overflow;
+import dev.fewbits.formats.Rounding;
+import dev.fewbits.hip.internal.runtime.Program;
+import dev.fewbits.hip.internal.runtime.Struct;
+import dev.fewbits.internal.Shapes;
+import dev.fewbits.quant.BlockGrid;
+import dev.fewbits.quant.ScaleRule;
+import dev.fewbits.quant.Scheme;
+import dev.fewbits.tensor.Tensor;
+import java.util.Optional;
+
+/** Quantizes. */
+record QuantizeKernel(Tier tier) implements Kernel<Quantize, QuantizeKernel.Targets> {
+    /** The device addresses to write at, with 0 for what is not written. */
+    record Targets(long codes, long multipliers, long zeroPoints) {}
+
+    // Enough to fill any GPU, and few enough not to queue on the one result.
+    private static final int AMAX_GROUPS = 4096;
+
+    // As in quantize_runs.hip.
+    private static final int HELD_RUNS = 4;
+
+    // Beyond this a block is too much work for one group.
+    private static final long LARGEST_BLOCK = 1 << 22;
+
+    @Override
+    public String name() {
+        return "quantize-" + tier;
+    }
+
+    @Override
+    public Optional<String> refusal(Architecture architecture, Quantize request) {
+        Scheme scheme = request.scheme();
+        Tensor source = request.source();
+        BlockGrid grid = scheme.grid(source.shape());
+        if (tier == Tier.PORTABLE) {
+            return Optional.empty();
+        }
+        if (scheme.rounding() != Rounding.NEAREST_EVEN || scheme.overflow() != Overflow.SATURATE) {
+            return Optional.of("the scheme is not nearest-even and saturating");
+        }
+        if (scheme.zeroPointFormat().isPresent() || scheme.scaleRule().application() == ScaleRule.Application.RATIO) {
+            return Optional.of("the scheme has zero points or apply=ratio");
+        }
+        if (Shapes.size(grid.shape()) > 1 && grid.blockRows() * grid.blockColumns() > LARGEST_BLOCK) {
+            return Optional.of("a block has more than " + LARGEST_BLOCK + " elements");
+        }
+        if (Shapes.size(grid.shape()) > Integer.MAX_VALUE) {
+            return Optional.of("there are 2^31 blocks or more");
+        }
+        return tier.refusal(architecture, source.format(), scheme.format(), source.size())
+                .or(() -> Tier.misfit(source, grid, request.given()));
+    }
+
+    @Override
+    public long specializedFor(Quantize request) {
+        return request.source().size();
+    }
+
+    @Override
+    public Optional<KnownAnswer> knownAnswer(Architecture architecture, Quantize request) {
+        return new CastKernel(tier).knownAnswer(request.scheme().format());
+    }
+
+    @Override
+    public void launch(Job job, Quantize request, Targets targets) {
+        if (tier == Tier.PORTABLE) {
+            Struct scaling = findScales(job, request, targets);
+            job.launch(CastKernel.ELEMENTWISE, "encode_any", Arguments.octets(request.source()), scaling);
+        } else {
+            launchRuns(job, request, scaling(job, request, targets, 0));
+        }
+    }
+
+    private void launchRuns(Job job, Quantize request, Struct scaling) {
+        Tensor source = request.source();
+        Scheme scheme = request.scheme();
+        Program program = tier.program("quantize_runs.hip", scheme, source.format(), source.shape());
+        long runs = source.size() / Tier.RUN;
+        int runsPerBlock = Tier.runsPerBlock(scheme, source.shape());
+        if (request.given().isPresent()) {
+            job.launch(program, "encode_runs", runs, scaling);
+            return;
+        }
+        if (runsPerBlock == 0
+                || (scheme.scaleRule().isTwoLevel() && scheme.scaleRule().tensorAmax() == 0)) {
+            job.launch(program, "find_amax", Math.min(runs, (long) AMAX_GROUPS * Job.THREADS), scaling);
+        }
+        if (runsPerBlock == 0) {
+            job.launch(
+                    CastKernel.ELEMENTWISE,
+                    "solve_scales",
+                    1,
+                    new Struct().struct(scaling).longs(1));
+            job.launch(program, "encode_runs", runs, scaling);
+        } else if (runsPerBlock > 0) {
+            job.launch(program, "quantize_blocks", runs, scaling);
+        } else {
+            BlockGrid grid = scheme.grid(source.shape());
+            long waves = Math.ceilDiv(grid.blockRows() * grid.blockColumns(), Tier.RUN * HELD_RUNS * 64);
+            int threads = (int) Math.min(waves * 64, Job.THREADS);
+            long blocks = Shapes.size(grid.shape());
+            job.launchGroups(
+                    program,
+                    "quantize_blocks",
+                    blocks,
+                    threads,
+                    new Struct().struct(scaling).longs(blocks));
+        }
+    }
+
+    private static Struct scaling(Job job, Quantize request, Targets targets, long ranges) {
+        Tensor source = request.source();
+        BlockGrid grid = request.scheme().grid(source.shape());
+        return Arguments.scaling(
+                job,
+                Arguments.tensor(job, source),
+                Arguments.tensor(targets.codes, source, request.scheme().format()),
+                Rules.of(request.scheme(), source.format()),
+                request.given()
+                        .map(given -> Arguments.storedScales(job, grid, given))
+                        .orElseGet(
+                                () -> Arguments.solvedScales(targets.multipliers, targets.zeroPoints, ranges, grid)));
+    }
+
+    /** Stores the scales of any scheme, unless they are given, and returns the arguments for encoding under them. */
+    static Struct findScales(Job job, Quantize request, Targets targets) {
+        if (request.given().isPresent()) {
+            return scaling(job, request, targets, 0);
+        }
+        long blocks =
+                Shapes.size(request.scheme().grid(request.source().shape()).shape());
+        Struct scaling = scaling(job, request, targets, job.scratch(blocks * 2 * Integer.BYTES));
+        Struct solving = new Struct().struct(scaling).longs(blocks);
+        job.launch(CastKernel.ELEMENTWISE, "clear_ranges", blocks, solving);
+        job.launch(CastKernel.ELEMENTWISE, "scan_ranges", Arguments.octets(request.source()), solving);
+        job.launch(CastKernel.ELEMENTWISE, "solve_scales", blocks, solving);
+        return scaling;
+    }
+}

@@ -1,0 +1,154 @@
+package dev.fewbits.hip;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.fewbits.backend.Cast;
+import dev.fewbits.backend.Compare;
+import dev.fewbits.backend.Dequantize;
+import dev.fewbits.backend.Quantize;
+import dev.fewbits.backend.Request;
+import dev.fewbits.backend.UnavailableException;
+import dev.fewbits.crosscheck.Case;
+import dev.fewbits.crosscheck.Cases;
+import dev.fewbits.crosscheck.Crosscheck;
+import dev.fewbits.crosscheck.Outcome;
+import dev.fewbits.crosscheck.Outcomes;
+import dev.fewbits.crosscheck.internal.Samples;
+import dev.fewbits.formats.BadInputException;
+import dev.fewbits.formats.Format;
+import dev.fewbits.formats.Formats;
+import dev.fewbits.gemm.Accumulator;
+import dev.fewbits.gemm.Gemm;
+import dev.fewbits.gemm.GroupedGemm;
+import dev.fewbits.quant.QuantizedTensor;
+import dev.fewbits.quant.Scheme;
+import dev.fewbits.sqnr.GemmBound;
+import dev.fewbits.tensor.Tensor;
+import java.util.List;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.stream.LongStream;
+
+/** What must hold on every device, real or not. */
+final class DeviceChecks {
+    private static final long[][] GEMM_SHAPES = {{70, 41, 300}, {1, 8, 256}, {33, 130, 131}};
+
+    private DeviceChecks() {}
+
+    static void pass(HipBackend gpu, List<Case> cases) {
+        Outcomes outcomes = Crosscheck.run(gpu, cases);
+        assertThat(outcomes.passed()).as("%s", outcomes).isTrue();
+        assertThat(outcomes.with(Outcome.Status.UNSUPPORTED))
+                .allSatisfy(outcome -> assertThat(outcome.detail()).startsWith("the GPU kernels do not implement"));
+    }
+
+    static String chosen(HipBackend gpu, Request<?> request) {
+        return gpu.choices(request).getLast().kernel();
+    }
+
+    /** Asks which kernel runs as well, because one that is disabled leaves right answers behind. */
+    static void matrixKernelIsRight(HipBackend gpu, MatrixCase kind) {
+        Samples data = new Samples(1, kind.toString());
+        for (long[] shape : GEMM_SHAPES) {
+            Gemm real = kind.uneven(data, shape[0], shape[1], shape[2]);
+            Gemm whole = kind.exactlySummable(data, shape[0], shape[1], shape[2])
+                    .withStart(data.smallIntegers(Formats.F32, real.shape()))
+                    .withBias(data.smallIntegers(Formats.BF16, real.n()));
+            assertThat(chosen(gpu, real)).as("%s", gpu.choices(real)).isEqualTo(kind.kernel());
+            if (!real.accumulator().equals(Accumulator.NATIVE)) {
+                pass(gpu, List.of(Case.of(kind + " real", () -> real), Case.of(kind + " whole", () -> whole)));
+                continue;
+            }
+            Tensor exact = whole.withAccumulator(Accumulator.EXACT).run();
+            assertThat(gpu.run(whole).toFloatArray()).as("%s", whole).containsExactly(exact.toFloatArray());
+            assertThat(GemmBound.of(real).check(gpu.run(real)).outside())
+                    .as("%s", real)
+                    .isZero();
+        }
+        GroupedGemm grouped = new GroupedGemm(LongStream.of(17, 0, 65)
+                .mapToObj(m -> kind.exactlySummable(data, m, 24, 256))
+                .toList());
+        Tensor exact =
+                grouped.map(group -> group.withAccumulator(Accumulator.EXACT)).run();
+        assertThat(gpu.run(grouped).toFloatArray()).containsExactly(exact.toFloatArray());
+    }
+
+    /** The backend must have been opened for the fastest kernels. */
+    static void fastKernelsAreRight(HipBackend gpu, Scheme scheme, Format wide) {
+        Samples data = new Samples(1, scheme + " " + wide);
+        long[] shape = {2, 37, 768};
+        Tensor uneven = data.uneven(wide, shape);
+        Tensor multipliers = data.anyCodes(
+                scheme.scaleRule().scaleFormat(), scheme.grid(shape).shape());
+        Tensor codes = data.anyCodes(scheme.format(), shape);
+        List<Request<?>> requests = List.of(
+                Quantize.of(uneven, scheme),
+                Quantize.of(data.hard(wide, scheme.format(), shape), scheme),
+                Quantize.of(data.nonFinite(wide, shape), scheme),
+                Quantize.of(data.finiteCodes(wide, shape), scheme),
+                Quantize.of(data.hard(wide, scheme.format(), shape), scheme, data.unevenScales(scheme, shape)),
+                new Dequantize(scheme.quantize(uneven), wide),
+                new Dequantize(QuantizedTensor.of(scheme, codes, data.scales(scheme, multipliers::get, shape)), wide));
+        for (Request<?> request : requests) {
+            if (request instanceof Dequantize || scheme.zeroPointFormat().isEmpty()) {
+                assertThat(chosen(gpu, request)).as("%s", gpu.choices(request)).doesNotEndWith("portable");
+            }
+            pass(gpu, List.of(Case.of(request.toString(), () -> request)));
+        }
+    }
+
+    static void tensorsStayResident(HipBackend gpu) {
+        Samples data = new Samples(1, "resident");
+        Scheme scheme = Scheme.parse("int4/group=32/asym");
+        Tensor x = data.uneven(Formats.BF16, 7, 99);
+        Tensor w = data.uneven(Formats.F32, 3, 21, 99);
+        QuantizedTensor expected = scheme.quantize(w);
+        try (DeviceArena arena = gpu.newArena()) {
+            Tensor residentW = arena.upload(w);
+            QuantizedTensor q = gpu.run(Quantize.of(residentW, scheme), arena);
+            // Rows of 198 bytes, so this view is not aligned.
+            Tensor y = gpu.run(Gemm.of(arena.upload(x).slice(0, 1, 6), q), arena);
+
+            assertThat(arena.download(q).sameBits(expected)).isTrue();
+            assertThat(arena.download(y)
+                            .sameBits(Gemm.of(x.slice(0, 1, 6), expected).run()))
+                    .isTrue();
+            assertThat(gpu.run(new Compare(w, residentW)).mismatches()).isZero();
+            assertThat(gpu.run(new Dequantize(arena.upload(expected), Formats.F32))
+                            .sameBits(expected.dequantize()))
+                    .isTrue();
+            assertThatThrownBy(() -> y.get(0)).isInstanceOf(IllegalStateException.class);
+
+            Tensor spoiled = arena.upload(Tensor.of(new float[] {1, 2, Float.NaN}));
+            assertThatThrownBy(() -> gpu.run(Quantize.of(spoiled, scheme), arena))
+                    .isInstanceOf(BadInputException.class)
+                    .hasMessageContaining("index 2");
+        }
+    }
+
+    static void threadsShareIt(HipBackend gpu) throws Exception {
+        List<Case> cases =
+                Cases.matching(2, List.of("*:mxfp4:*")).stream().limit(24).toList();
+        assertThat(cases).hasSize(24);
+        try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
+            for (Future<?> done : cases.stream()
+                    .map(each -> threads.submit(() -> pass(gpu, List.of(each))))
+                    .toList()) {
+                done.get();
+            }
+        }
+    }
+
+    static void outOfMemoryIsClearAndHarmless(HipBackend gpu) {
+        try (DeviceArena arena = gpu.newArena()) {
+            assertThatThrownBy(() -> Tensor.allocate(Formats.F32, arena, 1L << 40))
+                    .isInstanceOf(UnavailableException.class)
+                    .hasMessageContaining("out of GPU memory: 4398046511104 bytes");
+        }
+        assertThat(gpu.run(Cast.of(Tensor.of(new float[] {500}), Formats.E4M3FN))
+                        .get(0))
+                .isEqualTo(448);
+    }
+}

@@ -1,0 +1,162 @@
+package dev.fewbits.hip;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.fewbits.backend.Backends;
+import dev.fewbits.backend.Cast;
+import dev.fewbits.backend.CompareQuantized;
+import dev.fewbits.backend.Quantize;
+import dev.fewbits.crosscheck.Case;
+import dev.fewbits.crosscheck.Cases;
+import dev.fewbits.crosscheck.Crosscheck;
+import dev.fewbits.crosscheck.Outcome;
+import dev.fewbits.crosscheck.Outcomes;
+import dev.fewbits.crosscheck.internal.Samples;
+import dev.fewbits.formats.Format;
+import dev.fewbits.formats.Formats;
+import dev.fewbits.gemm.Gemm;
+import dev.fewbits.quant.QuantizedTensor;
+import dev.fewbits.quant.Scheme;
+import dev.fewbits.tensor.Tensor;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Runs on this machine's GPU, given {@code -Dfewbits.gpu=true}. It needs 16 GiB there. */
+class RealGpuTest {
+    private static HipBackend open(String kernels) {
+        assumeTrue(Boolean.getBoolean("fewbits.gpu"), "pass -Dfewbits.gpu=true on a machine with a GPU");
+        Map<String, String> environment = new HashMap<>(System.getenv());
+        environment.put("FEWBITS_GPU_KERNELS", kernels);
+        return HipBackend.open(environment);
+    }
+
+    /** A backend for each core, so that kernels compile side by side. */
+    private static <T> void onAllCores(
+            String kernels, List<T> work, java.util.function.BiConsumer<HipBackend, T> check) {
+        open(kernels).close();
+        AtomicInteger next = new AtomicInteger();
+        IntStream.range(0, Runtime.getRuntime().availableProcessors())
+                .parallel()
+                .forEach(core -> {
+                    try (HipBackend gpu = open(kernels)) {
+                        for (int i = next.getAndIncrement(); i < work.size(); i = next.getAndIncrement()) {
+                            check.accept(gpu, work.get(i));
+                        }
+                    }
+                });
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"auto", "portable"})
+    void theCrosscheckPasses(String kernels) {
+        List<Outcome> outcomes = Collections.synchronizedList(new ArrayList<>());
+        onAllCores(kernels, Cases.all(1), (gpu, each) -> outcomes.add(Crosscheck.run(gpu, each)));
+        Outcomes all = new Outcomes(kernels, outcomes);
+        assertThat(all.passed()).as("%s", all).isTrue();
+    }
+
+    @Test
+    void theMatrixKernelsAreChosenAndRight() {
+        try (HipBackend first = open("auto")) {
+            onAllCores("auto", MatrixCase.of(first.architecture().name()), (gpu, kind) -> {
+                DeviceChecks.matrixKernelIsRight(gpu, kind);
+                Gemm large = kind.uneven(new Samples(1, "large"), 2200, 300, 2100);
+                DeviceChecks.pass(gpu, List.of(Case.of(kind.toString(), () -> large)));
+            });
+        }
+    }
+
+    @Test
+    void theFastKernelsAreChosenAndRight() {
+        List<String> schemes = List.of(
+                "mxfp8",
+                "mxfp8-e5m2",
+                "mxfp6-e3m2",
+                "mxfp4",
+                "mxint8",
+                "nvfp4",
+                "torchao:mxfp8",
+                "torchao:nvfp4",
+                "torchao:fp8-row",
+                "e4m3fn/tensor",
+                "e4m3fn/row",
+                "e4m3fn/group=128",
+                "e4m3fn/block=128x128",
+                "e4m3fnuz/row/max=224",
+                "e2m1/block=128x512",
+                "int8/row",
+                "uint4/group=128/asym");
+        onAllCores("fastest", schemes, (gpu, scheme) -> {
+            DeviceChecks.fastKernelsAreRight(gpu, Scheme.parse(scheme), Formats.BF16);
+            DeviceChecks.fastKernelsAreRight(gpu, Scheme.parse(scheme), Formats.F32);
+        });
+    }
+
+    @Test
+    void memoryAndThreadsBehave() throws Exception {
+        try (HipBackend gpu = open("auto")) {
+            DeviceChecks.tensorsStayResident(gpu);
+            DeviceChecks.threadsShareIt(gpu);
+            DeviceChecks.outOfMemoryIsClearAndHarmless(gpu);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"auto", "portable"})
+    void elementsBeyond32BitsAreReached(String kernels) {
+        Scheme scheme = Scheme.parse("mxfp4");
+        long rows = (1 << 20) + 8;
+        Tensor tail = new Samples(1, "tail").uneven(Formats.BF16, 8, 4096);
+        try (HipBackend gpu = open(kernels);
+                DeviceArena arena = gpu.newArena()) {
+            Tensor source = Tensor.allocate(Formats.BF16, arena, rows, 4096);
+            Tensor zeros = Tensor.allocate(Formats.BF16, Tensor.HEAP, 1 << 14, 4096);
+            for (long top = 0; top < rows; top += zeros.rows()) {
+                Tensor part = top + zeros.rows() > rows ? tail : zeros;
+                MemorySegment place = source.slice(0, top, top + part.rows()).data();
+                gpu.run(Cast.of(part, Formats.BF16), (bytes, alignment) -> place);
+            }
+            QuantizedTensor all = gpu.run(Quantize.of(source, scheme), arena);
+            QuantizedTensor expected = scheme.quantize(tail);
+
+            assertThat(arena.download(all.slice(0, rows - 8, rows)).sameBits(expected))
+                    .isTrue();
+            assertThat(gpu.run(new CompareQuantized(source, all)).maxErrorIndex())
+                    .isEqualTo((1L << 32)
+                            + Backends.scalar()
+                                    .run(new CompareQuantized(tail, expected))
+                                    .maxErrorIndex());
+        }
+    }
+
+    @Test
+    void everyFloatCastsAsInTheEmulation() {
+        int chunk = 1 << 26;
+        List<Format> formats = List.of(Formats.E4M3FN, Formats.E5M2, Formats.E4M3FNUZ, Formats.E5M2FNUZ);
+        onAllCores("auto", IntStream.range(0, 64).boxed().toList(), (gpu, number) -> {
+            int[] bits = new int[chunk];
+            Arrays.setAll(bits, i -> number * chunk + i);
+            Tensor floats = Tensor.of(Formats.F32, MemorySegment.ofArray(bits), chunk);
+            try (DeviceArena arena = gpu.newArena()) {
+                Tensor resident = arena.upload(floats);
+                for (Format format : formats) {
+                    Tensor expected = Backends.java(1).run(Cast.of(floats, format));
+                    assertThat(gpu.run(Cast.of(resident, format)).sameBits(expected))
+                            .as("%s, chunk %d", format, number)
+                            .isTrue();
+                }
+            }
+        });
+    }
+}
