@@ -70,6 +70,10 @@ record OperandDescription(
             }
             return Operand.of(inOrder(entry.tensor()));
         }
+        if (scale != null && tensorScale == null && scheme.scaleRule().isTwoLevel()) {
+            throw new BadInputException(scheme + " has an outer scale too: give it with " + option("tensor-scale")
+                    + ", or write " + scheme + "/levels=1 if there is none");
+        }
         if (scale != null) {
             Tensor codes = inOrder(codes(entry, scheme));
             long[] grid = scheme.grid(codes.shape()).shape();

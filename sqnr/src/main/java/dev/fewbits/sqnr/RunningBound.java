@@ -13,7 +13,6 @@ import dev.fewbits.internal.gemm.ScalarGemm;
 import dev.fewbits.internal.gemm.Schedule;
 import dev.fewbits.internal.gemm.Schedule.Interval;
 import dev.fewbits.quant.QuantizedTensor;
-import dev.fewbits.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -47,8 +46,7 @@ final class RunningBound {
 
     static void analyze(Gemm gemm, Estimates estimates) {
         Product product = new Product(gemm, capacity -> new TileKernels());
-        Workers workers =
-                product.able(new Workers(Runtime.getRuntime().availableProcessors()), Tensor.of(new float[0]));
+        Workers workers = product.able(new Workers(Runtime.getRuntime().availableProcessors()));
         ScalarGemm.forEach(product, workers, () -> {
             RunningBound analysis = new RunningBound(product.schedule);
             return (row, column, a, b) -> {

@@ -44,9 +44,9 @@ public final class Product {
         return output.equals(Formats.INT32) ? addend : (float) addend;
     }
 
-    /** The workers that may touch the inputs and {@code result}. */
-    public Workers able(Workers workers, Tensor result) {
-        List<Tensor> tensors = new ArrayList<>(List.of(result));
+    /** The workers that may touch the inputs and {@code results}. */
+    public Workers able(Workers workers, Tensor... results) {
+        List<Tensor> tensors = new ArrayList<>(List.of(results));
         schedule.gemm.start().ifPresent(tensors::add);
         for (Operand operand : List.of(schedule.gemm.a(), schedule.gemm.b())) {
             tensors.add(operand.elements());
