@@ -65,13 +65,15 @@ public final class Recordings {
     public static byte[] h200(String name) {
         try {
             byte[] file = Files.readAllBytes(folder().resolve("h200-cublaslt.safetensors"));
-            int start = Long.BYTES + (int) ByteBuffer.wrap(file).order(ByteOrder.LITTLE_ENDIAN).getLong();
+            int start = Long.BYTES
+                    + (int) ByteBuffer.wrap(file).order(ByteOrder.LITTLE_ENDIAN).getLong();
             Matcher range = Pattern.compile('"' + Pattern.quote(name) + "\":\\{[^}]*\"data_offsets\":\\[(\\d+),(\\d+)]")
                     .matcher(new String(file, 0, start, UTF_8));
             if (!range.find()) {
                 throw new IllegalArgumentException("no tensor " + name);
             }
-            return Arrays.copyOfRange(file, start + Integer.parseInt(range.group(1)), start + Integer.parseInt(range.group(2)));
+            return Arrays.copyOfRange(
+                    file, start + Integer.parseInt(range.group(1)), start + Integer.parseInt(range.group(2)));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
