@@ -59,14 +59,18 @@ class GemmOracleTest {
                 * (float) tensor.scales().multipliers().get(block(tensor, row, k));
     }
 
+    @Provide
+    Arbitrary<ScaleOrder> ordersOutsideTheChip() {
+        return Arbitraries.of(ScaleOrder.class).filter(order -> order != ScaleOrder.INSTRUCTION);
+    }
+
     @Property(tries = 300)
     void f32FollowsTheStatedScaleOrder(
             @ForAll("schemes") Scheme left,
             @ForAll("schemes") Scheme right,
             @ForAll @IntRange(max = 100) int k,
-            @ForAll @IntRange(max = 3) int orderNumber,
+            @ForAll("ordersOutsideTheChip") ScaleOrder order,
             @ForAll boolean columnMajor) {
-        ScaleOrder order = ScaleOrder.values()[orderNumber];
         QuantizedTensor a = left.quantize(Samples.normal(k, M, k));
         QuantizedTensor b = right.quantize(Samples.normal(k + 1, N, k));
         float[] c = Samples.normal(2, M, N).toFloatArray();
@@ -148,7 +152,7 @@ class GemmOracleTest {
         for (int i = 0; i < M * M; i++) {
             long dot = 0;
             for (int j = 0; j < k; j++) {
-                dot += (long) element(a, i / M, j) * (long) element(b, i % M, j);
+                dot += ((long) element(a, i / M, j)) * ((long) element(b, i % M, j));
             }
             assertThat(result[i]).isEqualTo((float) dot * scale(a, i / M, 0) * scale(b, i % M, 0));
         }

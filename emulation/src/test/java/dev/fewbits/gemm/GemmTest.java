@@ -93,7 +93,7 @@ class GemmTest {
 
     @Test
     void outputIsRoundedNotTruncatedAndOverflowsToInfinity() {
-        assertGives(sumOf("f32", 1.005859375f).withOutput(Formats.BF16), 1.0078125f);
+        assertGives(sumOf("f32", 0x1.018p0f).withOutput(Formats.BF16), 1.0078125f);
         assertGives(sumOf("f32", 70000).withOutput(Formats.F16), Float.POSITIVE_INFINITY);
     }
 

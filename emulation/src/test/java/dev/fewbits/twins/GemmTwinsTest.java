@@ -75,7 +75,8 @@ class GemmTwinsTest {
     void agrees(String a, String b, String accumulator, String order) {
         SplittableRandom random = new SplittableRandom(a.hashCode() + accumulator.hashCode());
         for (int[] shape : SHAPES) {
-            for (Samples kind : List.of(Samples.NORMAL, Samples.values()[random.nextInt(1, 4)])) {
+            for (Samples kind :
+                    List.of(Samples.NORMAL, List.of(Samples.values()).get(random.nextInt(1, 4)))) {
                 long seed = random.nextLong();
                 Gemm gemm = Gemm.of(
                                 operand(a, kind, seed, shape[0], shape[2]),

@@ -23,7 +23,7 @@ public final class Draw {
     private static double withUnitVariance(Distribution data, SplittableRandom random) {
         return switch (data.family()) {
             case GAUSSIAN -> random.nextGaussian();
-            case LAPLACE -> (random.nextExponential() - random.nextExponential()) / Math.sqrt(2);
+            case LAPLACE -> (random.nextBoolean() ? 1 : -1) * random.nextExponential() / Math.sqrt(2);
             case STUDENT_T -> {
                 double chiSquared = 0;
                 for (int i = 0; i < data.degreesOfFreedom(); i++) {

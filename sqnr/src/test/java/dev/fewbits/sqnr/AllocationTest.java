@@ -30,7 +30,7 @@ class AllocationTest {
             weights += size;
             tensors.add(IntStream.of(BITS)
                     .mapToObj(bits -> new Option(
-                            bits * size, bits == 16 ? 0 : signal * random.nextDouble(1, 5) / (1 << 2 * bits)))
+                            bits * size, bits == 16 ? 0 : signal * random.nextDouble(1, 5) / (1 << (2 * bits))))
                     .toList());
         }
     }

@@ -22,6 +22,8 @@ final class OutputTile {
     private final int width;
     private final boolean rowScaleFirst;
     private final float[] dots;
+
+    private final boolean dotsAreSums;
     private final float[] totals;
     private final double[] wideTotals;
     private final float[][] partials;
@@ -34,7 +36,8 @@ final class OutputTile {
         int size = rows * width;
         sums = new float[size];
         wideSums = new double[usesDoubles(schedule) ? size : 0];
-        dots = schedule.accumulatorTakesStart || (schedule.scalesSums && !schedule.promotes) ? sums : new float[size];
+        dotsAreSums = schedule.accumulatorTakesStart || (schedule.scalesSums && !schedule.promotes);
+        dots = dotsAreSums ? sums : new float[size];
         totals = schedule.scalesSums ? new float[size] : dots;
         wideTotals = new double[schedule.roundsOnce ? size : 0];
         partials = new float[schedule.accumulator.splits() == 1 ? 0 : schedule.accumulator.splits()][size];
@@ -75,7 +78,7 @@ final class OutputTile {
             sums[i] = Definition.integerToF32(schedule, wideSums[i]);
             wideSums[i] = 0;
         }
-        if (dots != sums) {
+        if (!dotsAreSums) {
             Floats.add(dots, sums, dots, size);
             Arrays.fill(sums, 0, size, 0);
         }
