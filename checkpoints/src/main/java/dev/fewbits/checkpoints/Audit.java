@@ -2,6 +2,7 @@ package dev.fewbits.checkpoints;
 
 import dev.fewbits.chips.Architecture;
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.internal.files.Scratch;
 import dev.fewbits.quant.QuantizedTensor;
 import java.util.ArrayList;
 import java.util.Comparator;

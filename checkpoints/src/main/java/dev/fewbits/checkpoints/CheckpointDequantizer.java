@@ -8,6 +8,7 @@ import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
+import dev.fewbits.internal.files.Scratch;
 import dev.fewbits.quant.Granularity;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.tensor.Tensor;

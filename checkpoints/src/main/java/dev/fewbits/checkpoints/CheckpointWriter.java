@@ -1,6 +1,8 @@
 package dev.fewbits.checkpoints;
 
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.internal.files.Scratch;
+import dev.fewbits.internal.files.StagedOutput;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
@@ -26,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * appears complete or not at all.
  *
  * {@snippet :
- * new CheckpointWriter().add("w", scheme.quantize(w)).write(new Destination(Path.of("w.safetensors"), false));
+ * new CheckpointWriter().add("w", scheme.quantize(w)).write(Path.of("w.safetensors"));
  * }
  */
 public final class CheckpointWriter {
@@ -165,6 +167,11 @@ public final class CheckpointWriter {
         return write(destination, Progress.NONE);
     }
 
+    /** As {@link #write(Destination)}, to a path where nothing is yet. */
+    public long write(Path path) {
+        return write(new Destination(path, false));
+    }
+
     long write(Destination destination, Progress progress) {
         if (source != null) {
             destination.requireApartFrom(source);
@@ -192,7 +199,7 @@ public final class CheckpointWriter {
     }
 
     /** Computes everything and writes nothing. */
-    void rehearse(Progress progress) {
+    void dryRun(Progress progress) {
         try {
             new Run(progress).produce(pieces, (name, bytes) -> {});
         } catch (IOException e) {

@@ -1,11 +1,13 @@
 package dev.fewbits.checkpoints;
 
 import dev.fewbits.backend.Backend;
+import dev.fewbits.backend.Backends;
 import dev.fewbits.backend.Dequantize;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.internal.Shapes;
+import dev.fewbits.internal.files.Scratch;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
@@ -125,6 +127,11 @@ public final class Entry {
         return main().tensor();
     }
 
+    /** The codes and scales, as views of the file where its packing allows, and otherwise on the heap. */
+    public QuantizedTensor quantized() {
+        return quantized(Tensor.HEAP);
+    }
+
     /** The codes and scales. Those that have to be repacked go into {@code memory}; the others are views. */
     public QuantizedTensor quantized(SegmentAllocator memory) {
         if (!isQuantized()) {
@@ -143,6 +150,11 @@ public final class Entry {
             throw new BadInputException(String.valueOf(problem));
         }
         return loader.apply(memory);
+    }
+
+    /** {@link #tensor()}, or for a quantized tensor its f32 values on the heap. */
+    public Tensor values() {
+        return values(Backends.java(), Tensor.HEAP);
     }
 
     /** {@link #tensor()}, or for a quantized tensor its f32 values in {@code memory}. */

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.fewbits.backend.UnavailableException;
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.internal.files.InputFiles;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.foreign.Arena;

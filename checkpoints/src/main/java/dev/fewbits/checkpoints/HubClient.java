@@ -2,6 +2,7 @@ package dev.fewbits.checkpoints;
 
 import dev.fewbits.backend.UnavailableException;
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.internal.files.InputFiles;
 import java.io.IOException;
 import java.net.HttpURLConnection;
 import java.net.URI;

@@ -1,6 +1,7 @@
 package dev.fewbits.checkpoints;
 
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.internal.files.InputFiles;
 import java.io.IOException;
 import java.net.URI;
 import java.net.URISyntaxException;

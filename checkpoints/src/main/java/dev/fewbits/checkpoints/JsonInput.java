@@ -10,6 +10,7 @@ import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.internal.files.InputFiles;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;

@@ -3,6 +3,7 @@ package dev.fewbits.checkpoints;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.fewbits.internal.files.InputFiles;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;

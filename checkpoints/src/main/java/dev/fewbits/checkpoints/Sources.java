@@ -4,6 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
+import dev.fewbits.internal.files.InputFiles;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;

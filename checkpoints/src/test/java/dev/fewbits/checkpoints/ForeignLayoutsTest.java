@@ -14,6 +14,7 @@ import dev.fewbits.backend.Compare;
 import dev.fewbits.backend.ErrorSums;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
+import dev.fewbits.internal.files.InputFiles;
 import dev.fewbits.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;

@@ -8,6 +8,7 @@ import dev.fewbits.backend.UnavailableException;
 import dev.fewbits.checkpoints.LocalHub.Fault;
 import dev.fewbits.checkpoints.LocalHub.Request;
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.internal.files.InputFiles;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;

@@ -8,6 +8,7 @@ import dev.fewbits.backend.Backends;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.internal.Shapes;
+import dev.fewbits.internal.files.InputFiles;
 import dev.fewbits.tensor.Tensor;
 import java.io.IOException;
 import java.nio.ByteBuffer;

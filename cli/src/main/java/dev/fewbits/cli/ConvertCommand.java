@@ -2,7 +2,7 @@ package dev.fewbits.cli;
 
 import dev.fewbits.checkpoints.Checkpoint;
 import dev.fewbits.checkpoints.Destination;
-import dev.fewbits.checkpoints.Fp8Conversion;
+import dev.fewbits.checkpoints.Fp8Converter;
 import dev.fewbits.chips.Architecture;
 import dev.fewbits.formats.Labels;
 import java.nio.file.Path;
@@ -40,12 +40,12 @@ final class ConvertCommand implements Subcommand {
     public int run() {
         Architecture.Fp8 flavour = Labels.parse("FP8 flavour", to, Architecture.Fp8.values());
         Optional<Destination> destination = dryRun ? Optional.empty() : Optional.of(output.destination());
-        Fp8Conversion.Result result;
+        Fp8Converter.Result result;
         try (Checkpoint checkpoint = report.open(source);
                 ProgressBar progress = report.progress()) {
             result = destination.isPresent()
-                    ? Fp8Conversion.write(checkpoint, flavour, destination.get(), progress)
-                    : Fp8Conversion.rehearse(checkpoint, flavour, progress);
+                    ? Fp8Converter.write(checkpoint, flavour, destination.get(), progress)
+                    : Fp8Converter.dryRun(checkpoint, flavour, progress);
         }
         Optional<Path> written = destination.map(Destination::path);
         report.print(() -> json(result, flavour, written), () -> printText(result, flavour, written));
@@ -58,7 +58,7 @@ final class ConvertCommand implements Subcommand {
                 : "OCP is for H100, MI350 and MI400, for transformers, and for vLLM and SGLang on any chip, since they convert at load on MI300.";
     }
 
-    private static Map<String, ?> json(Fp8Conversion.Result result, Architecture.Fp8 flavour, Optional<Path> written) {
+    private static Map<String, ?> json(Fp8Converter.Result result, Architecture.Fp8 flavour, Optional<Path> written) {
         return Json.object(
                 "output", written,
                 "to", flavour,
@@ -84,7 +84,7 @@ final class ConvertCommand implements Subcommand {
                 "loaders", loaders(flavour));
     }
 
-    private void printText(Fp8Conversion.Result result, Architecture.Fp8 flavour, Optional<Path> written) {
+    private void printText(Fp8Converter.Result result, Architecture.Fp8 flavour, Optional<Path> written) {
         report.line((written.isPresent() ? "Converted " : "Would convert ") + Numbers.count(result.codes(), "code")
                 + " in " + Numbers.count(result.tensors(), "tensor") + " to " + flavour
                 + written.map(path -> ", in " + path).orElse(""));
@@ -97,7 +97,7 @@ final class ConvertCommand implements Subcommand {
         } else {
             report.line(Numbers.count(
                             result.losses().stream()
-                                    .mapToLong(Fp8Conversion.Loss::count)
+                                    .mapToLong(Fp8Converter.Loss::count)
                                     .sum(),
                             "value") + " in " + Numbers.count(result.losses().size(), "tensor")
                     + " cannot be kept. For an exact model, quantize the original to " + flavour + ".");

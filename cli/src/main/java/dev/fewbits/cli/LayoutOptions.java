@@ -1,6 +1,6 @@
 package dev.fewbits.cli;
 
-import dev.fewbits.checkpoints.CheckpointExport;
+import dev.fewbits.checkpoints.CheckpointExporter;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.quant.Scheme;
 import java.util.Locale;
@@ -22,12 +22,12 @@ final class LayoutOptions {
     private boolean dynamicActivations;
 
     /** The export that was asked for, or empty for the stored layout. */
-    Optional<CheckpointExport> export(Scheme scheme) {
-        Optional<CheckpointExport> export = switch (layout.toLowerCase(Locale.ROOT)
+    Optional<CheckpointExporter> export(Scheme scheme) {
+        Optional<CheckpointExporter> export = switch (layout.toLowerCase(Locale.ROOT)
                 .replace('_', '-')) {
             case "fewbits" -> Optional.empty();
-            case "compressed-tensors" -> Optional.of(CheckpointExport.compressedTensors(scheme, dynamicActivations));
-            case "block-fp8", "fp8-block", "fp8", "deepseek" -> Optional.of(CheckpointExport.blockFp8(scheme));
+            case "compressed-tensors" -> Optional.of(CheckpointExporter.compressedTensors(scheme, dynamicActivations));
+            case "block-fp8", "fp8-block", "fp8", "deepseek" -> Optional.of(CheckpointExporter.blockFp8(scheme));
             default ->
                 throw new BadInputException(
                         "unknown layout '" + layout + "': use fewbits, compressed-tensors or block-fp8");

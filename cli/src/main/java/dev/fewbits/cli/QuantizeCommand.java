@@ -2,7 +2,7 @@ package dev.fewbits.cli;
 
 import dev.fewbits.backend.Backend;
 import dev.fewbits.checkpoints.Checkpoint;
-import dev.fewbits.checkpoints.CheckpointExport;
+import dev.fewbits.checkpoints.CheckpointExporter;
 import dev.fewbits.checkpoints.CheckpointQuantizer;
 import dev.fewbits.checkpoints.Destination;
 import dev.fewbits.checkpoints.Entry;
@@ -43,7 +43,7 @@ final class QuantizeCommand implements Subcommand {
     @Override
     public int run() {
         Scheme scheme = AnalyzeCommand.dynamicScheme(schemeName);
-        Optional<CheckpointExport> export = layouts.export(scheme);
+        Optional<CheckpointExporter> export = layouts.export(scheme);
         Destination destination = output.destination();
         try (Backend backend = backends.open();
                 Checkpoint checkpoint = report.open(source)) {
@@ -87,10 +87,10 @@ final class QuantizeCommand implements Subcommand {
         return plan;
     }
 
-    private Selection linearLayers(Checkpoint checkpoint, CheckpointExport export) {
+    private Selection linearLayers(Checkpoint checkpoint, CheckpointExporter export) {
         Selection selection = tensors.select(
                 checkpoint,
-                entry -> CheckpointExport.sensitiveRole(entry)
+                entry -> CheckpointExporter.sensitiveRole(entry)
                         .filter(_ -> !tensors.hasIncludes())
                         .map(role -> role + ", which only --include takes")
                         .or(() -> export.objection(entry)));

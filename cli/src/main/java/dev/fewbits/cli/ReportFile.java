@@ -2,8 +2,8 @@ package dev.fewbits.cli;
 
 import dev.fewbits.checkpoints.Checkpoint;
 import dev.fewbits.checkpoints.Destination;
-import dev.fewbits.checkpoints.StagedOutput;
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.internal.files.StagedOutput;
 import java.io.IOException;
 import java.io.Writer;
 import java.nio.file.Files;

@@ -22,10 +22,10 @@ import java.util.stream.Collectors;
  * Quantizes a model's linear layers into a layout that serving stacks load. Projections that servers fuse, such as
  * q_proj, k_proj and v_proj, are quantized as one matrix wherever the scheme has a per-tensor scale, so that they share it.
  */
-public final class CheckpointExport {
+public final class CheckpointExporter {
     private final ExportFormat format;
 
-    private CheckpointExport(ExportFormat format) {
+    private CheckpointExporter(ExportFormat format) {
         this.format = format;
     }
 
@@ -35,8 +35,8 @@ public final class CheckpointExport {
      * @param dynamicActivations whether the config asks servers to quantize activations too, as they arrive
      * @throws BadInputException if the layout cannot hold the scheme
      */
-    public static CheckpointExport compressedTensors(Scheme scheme, boolean dynamicActivations) {
-        return new CheckpointExport(new CompressedTensorsExport(scheme, dynamicActivations));
+    public static CheckpointExporter compressedTensors(Scheme scheme, boolean dynamicActivations) {
+        return new CheckpointExporter(new CompressedTensorsExport(scheme, dynamicActivations));
     }
 
     /**
@@ -44,8 +44,8 @@ public final class CheckpointExport {
      *
      * @throws BadInputException if the layout cannot hold the scheme
      */
-    public static CheckpointExport blockFp8(Scheme scheme) {
-        return new CheckpointExport(new BlockFp8Export(scheme));
+    public static CheckpointExporter blockFp8(Scheme scheme) {
+        return new CheckpointExporter(new BlockFp8Export(scheme));
     }
 
     /** The scheme that is applied. For NVFP4 it has {@code tensor-scale=divide}, as compressed-tensors stores it. */

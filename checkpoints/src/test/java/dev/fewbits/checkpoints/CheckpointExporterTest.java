@@ -17,7 +17,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class CheckpointExportTest {
+class CheckpointExporterTest {
     private static final Map<String, Tensor> MODEL = new TreeMap<>(Map.of(
             "a.q_proj.weight",
             normal(1, 12, 64),
@@ -33,11 +33,11 @@ class CheckpointExportTest {
     @TempDir
     Path folder;
 
-    private Path export(CheckpointExport export, Map<String, Tensor> model, String name) {
+    private Path export(CheckpointExporter export, Map<String, Tensor> model, String name) {
         try (Checkpoint source = Checkpoint.of("model", model)) {
             List<Entry> chosen = source.entries().stream()
                     .filter(entry -> export.objection(entry)
-                            .or(() -> CheckpointExport.sensitiveRole(entry))
+                            .or(() -> CheckpointExporter.sensitiveRole(entry))
                             .isEmpty())
                     .toList();
             export.write(source, chosen, Backends.java(), Samples.fresh(folder.resolve(name)), Progress.NONE);
@@ -62,16 +62,16 @@ class CheckpointExportTest {
                 "nvfp4"
             })
     void compressedTensorsReadsBackWithTheSchemesValues(String scheme) {
-        assertReadsBack(CheckpointExport.compressedTensors(Scheme.parse(scheme), false), "folder");
+        assertReadsBack(CheckpointExporter.compressedTensors(Scheme.parse(scheme), false), "folder");
     }
 
     @Test
     void soDoDynamicActivationsBlockFp8AndASingleFile() {
-        assertReadsBack(CheckpointExport.compressedTensors(Scheme.parse("int8/row"), true), "w8a8");
-        assertReadsBack(CheckpointExport.blockFp8(Scheme.parse("e4m3fn/block=8x48")), "block.safetensors");
+        assertReadsBack(CheckpointExporter.compressedTensors(Scheme.parse("int8/row"), true), "w8a8");
+        assertReadsBack(CheckpointExporter.blockFp8(Scheme.parse("e4m3fn/block=8x48")), "block.safetensors");
     }
 
-    private void assertReadsBack(CheckpointExport export, String name) {
+    private void assertReadsBack(CheckpointExporter export, String name) {
         Path out = export(export, MODEL, name);
         assertThat(Samples.names(out)).containsExactlyInAnyOrderElementsOf(MODEL.keySet());
         assertThat(Samples.values(out + "#a.o_proj.weight"))
@@ -85,7 +85,7 @@ class CheckpointExportTest {
 
     @Test
     void fusedProjectionsAreQuantizedAsOneMatrix() {
-        CheckpointExport export = CheckpointExport.compressedTensors(Scheme.parse("nvfp4"), false);
+        CheckpointExporter export = CheckpointExporter.compressedTensors(Scheme.parse("nvfp4"), false);
         Tensor both = export.scheme()
                 .fakeQuantize(Tensor.concat(0, List.of(MODEL.get("a.q_proj.weight"), MODEL.get("a.k_proj.weight"))));
         Path out = export(export, MODEL, "m");
@@ -113,7 +113,8 @@ class CheckpointExportTest {
     @Test
     void rowsThatEndInsideAWordSurvive() {
         Scheme scheme = Scheme.parse("int4/row");
-        Path out = export(CheckpointExport.compressedTensors(scheme, false), Map.of("l.weight", normal(1, 3, 13)), "m");
+        Path out =
+                export(CheckpointExporter.compressedTensors(scheme, false), Map.of("l.weight", normal(1, 3, 13)), "m");
         assertThat(Samples.values(out.toString()))
                 .isEqualTo(scheme.fakeQuantize(normal(1, 3, 13)).toFloatArray());
     }
@@ -131,9 +132,9 @@ class CheckpointExportTest {
                 "e2m1/row"
             })
     void refusesWhatTheLayoutsCannotHold(String scheme) {
-        assertThatThrownBy(() -> CheckpointExport.compressedTensors(Scheme.parse(scheme), false))
+        assertThatThrownBy(() -> CheckpointExporter.compressedTensors(Scheme.parse(scheme), false))
                 .hasMessageContaining("cannot hold");
-        assertThatThrownBy(() -> CheckpointExport.blockFp8(Scheme.parse(scheme)))
+        assertThatThrownBy(() -> CheckpointExporter.blockFp8(Scheme.parse(scheme)))
                 .hasMessageContaining("cannot hold");
     }
 }

@@ -1,4 +1,4 @@
-package dev.fewbits.checkpoints;
+package dev.fewbits.internal.files;
 
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.Arena;

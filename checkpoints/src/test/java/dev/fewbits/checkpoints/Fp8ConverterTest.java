@@ -25,15 +25,15 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class Fp8ConversionTest {
+class Fp8ConverterTest {
     private static final String FP8 = "'quant_method':'fp8'";
 
     @TempDir
     Path folder;
 
-    private Fp8Conversion.Result convert(Path source, Fp8 flavour, String out) {
+    private Fp8Converter.Result convert(Path source, Fp8 flavour, String out) {
         try (Checkpoint checkpoint = Sources.open(source)) {
-            return Fp8Conversion.write(checkpoint, flavour, Samples.fresh(folder.resolve(out)), Progress.NONE);
+            return Fp8Converter.write(checkpoint, flavour, Samples.fresh(folder.resolve(out)), Progress.NONE);
         }
     }
 
@@ -57,7 +57,7 @@ class Fp8ConversionTest {
                         floats(9),
                         "logit_scale",
                         floats(11)));
-        assertThat(convert(model, Fp8.FNUZ, "out")).isEqualTo(new Fp8Conversion.Result(1, 4, 4, 1, 1, List.of()));
+        assertThat(convert(model, Fp8.FNUZ, "out")).isEqualTo(new Fp8Converter.Result(1, 4, 4, 1, 1, List.of()));
         String out = folder.resolve("out") + "#";
         assertThat(Samples.codes(out + "l.weight", Formats.E4M3FNUZ)).containsExactly(0x38, 0x7E, 0x00, 0x80);
         assertThat(values(out + "l.weight")).containsExactly(1, 448, 0, Float.NaN);
@@ -79,7 +79,7 @@ class Fp8ConversionTest {
                 folder.resolve("m"),
                 FP8,
                 Map.of("l.weight", row(Format.parse(format), codes), "l.weight_scale", floats(0.3f)));
-        Fp8Conversion.Result result = convert(model, flavour, "out");
+        Fp8Converter.Result result = convert(model, flavour, "out");
         float[] before = values(model.toString());
         float[] after = values(folder.resolve("out").toString());
         int[] changed = IntStream.range(0, codes.length)
@@ -102,13 +102,13 @@ class Fp8ConversionTest {
                         "l.weight_scale",
                         floats(40960).cast(Formats.F16)));
         assertThat(convert(high, Fp8.FNUZ, "x").losses())
-                .containsExactly(new Fp8Conversion.Loss("l.weight_scale", 1, 0, 40960, 32752));
+                .containsExactly(new Fp8Converter.Loss("l.weight_scale", 1, 0, 40960, 32752));
         Path low = Samples.folder(
                 folder.resolve("b"),
                 FP8,
                 Map.of("l.weight", row(Formats.E4M3FNUZ, 1), "l.weight_scale", row(Formats.E8M0, 0)));
         assertThat(convert(low, Fp8.OCP, "y").losses())
-                .containsExactly(new Fp8Conversion.Loss("l.weight_scale", 1, 0, 0x1p-127, 0x1p-126));
+                .containsExactly(new Fp8Converter.Loss("l.weight_scale", 1, 0, 0x1p-127, 0x1p-126));
     }
 
     @ParameterizedTest

@@ -25,7 +25,7 @@ import java.util.stream.Stream;
  * Moves an FP8 checkpoint between the OCP and FNUZ flavours. A byte means half as much in FNUZ, so the bytes stay and
  * the weight, input and cache scales double or halve; only negative zero and the NaNs change their codes.
  */
-public final class Fp8Conversion {
+public final class Fp8Converter {
     /**
      * What a conversion did. If there is no loss, every code times its scale is exactly what it was.
      *
@@ -65,7 +65,7 @@ public final class Fp8Conversion {
     private long negativeZeros;
     private long nans;
 
-    private Fp8Conversion(Checkpoint source, Architecture.Fp8 flavour) {
+    private Fp8Converter(Checkpoint source, Architecture.Fp8 flavour) {
         this.source = source;
         this.flavour = flavour;
         targets = flavour == Architecture.Fp8.FNUZ ? TO_FNUZ : TO_OCP;
@@ -79,16 +79,16 @@ public final class Fp8Conversion {
      */
     public static Result write(
             Checkpoint source, Architecture.Fp8 flavour, Destination destination, Progress progress) {
-        Fp8Conversion conversion = new Fp8Conversion(source, flavour);
-        conversion.plan().write(destination, progress);
-        return conversion.result();
+        Fp8Converter converter = new Fp8Converter(source, flavour);
+        converter.plan().write(destination, progress);
+        return converter.result();
     }
 
     /** Does all that {@link #write} does but the writing. */
-    public static Result rehearse(Checkpoint source, Architecture.Fp8 flavour, Progress progress) {
-        Fp8Conversion conversion = new Fp8Conversion(source, flavour);
-        conversion.plan().rehearse(progress);
-        return conversion.result();
+    public static Result dryRun(Checkpoint source, Architecture.Fp8 flavour, Progress progress) {
+        Fp8Converter converter = new Fp8Converter(source, flavour);
+        converter.plan().dryRun(progress);
+        return converter.result();
     }
 
     private Result result() {

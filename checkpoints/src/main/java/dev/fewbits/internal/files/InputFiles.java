@@ -1,4 +1,4 @@
-package dev.fewbits.checkpoints;
+package dev.fewbits.internal.files;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
@@ -18,11 +18,11 @@ import java.util.Objects;
 import java.util.stream.Stream;
 
 /** Maps files, and recognizes those that are often given by mistake. */
-final class InputFiles {
+public final class InputFiles {
     private InputFiles() {}
 
     /** The whole file, read-only, for as long as the arena lives. */
-    static MemorySegment map(Path file, Arena arena) {
+    public static MemorySegment map(Path file, Arena arena) {
         if (Files.exists(file) && !Files.isRegularFile(file)) {
             throw new BadInputException(file + " is no regular file: save the data to one first");
         }
@@ -41,13 +41,13 @@ final class InputFiles {
         }
     }
 
-    static boolean startsWith(MemorySegment bytes, String latin1) {
+    public static boolean startsWith(MemorySegment bytes, String latin1) {
         return bytes.byteSize() >= latin1.length()
                 && bytes.asSlice(0, latin1.length()).mismatch(MemorySegment.ofArray(latin1.getBytes(ISO_8859_1))) < 0;
     }
 
     /** The names in a folder, sorted. */
-    static List<String> list(Path folder) {
+    public static List<String> list(Path folder) {
         try (Stream<Path> files = Files.list(folder)) {
             return files.map(file -> file.getFileName().toString()).sorted().toList();
         } catch (IOException e) {
@@ -55,11 +55,11 @@ final class InputFiles {
         }
     }
 
-    static BadInputException unreadable(Path file, IOException cause) {
+    public static BadInputException unreadable(Path file, IOException cause) {
         return new BadInputException("cannot read " + file + ": " + reason(cause), cause);
     }
 
-    static String reason(IOException failure) {
+    public static String reason(IOException failure) {
         return switch (failure) {
             case NoSuchFileException _ -> "there is no such file or folder; check the path";
             case AccessDeniedException _ -> "permission is denied; check who owns it";

@@ -1,5 +1,6 @@
-package dev.fewbits.checkpoints;
+package dev.fewbits.internal.files;
 
+import dev.fewbits.checkpoints.Destination;
 import dev.fewbits.formats.BadInputException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -96,7 +97,7 @@ public final class StagedOutput {
     /** A slip such as {@code -o ~ --force} must not cost the user a tree of other things. */
     private void requireDisposableFolder() throws IOException {
         List<String> names = InputFiles.list(target);
-        boolean isResult = names.stream().anyMatch(name -> name.endsWith(CheckpointFolder.SUFFIX));
+        boolean isResult = names.stream().anyMatch(name -> name.endsWith(".safetensors"));
         boolean isTree = names.stream().anyMatch(name -> Files.isDirectory(target.resolve(name)));
         if (Path.of("").toRealPath().startsWith(target) || (isTree && !isResult)) {
             throw new BadInputException(
