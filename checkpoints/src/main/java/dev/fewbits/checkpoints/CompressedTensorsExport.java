@@ -181,8 +181,8 @@ final class CompressedTensorsExport implements ExportFormat {
         }
         Tensor byColumn = PackedWords.gather(
                 IntFormat.unsigned(bits),
-                zeros.columns(),
-                zeros.rows(),
+                /* rows= */ zeros.columns(),
+                /* columns= */ zeros.rows(),
                 memory,
                 (column, row) -> (int) zeros.get(row * zeros.columns() + column) - lowest);
         return PackedWords.words(byColumn, memory).transpose();

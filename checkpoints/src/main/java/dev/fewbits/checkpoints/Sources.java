@@ -64,7 +64,8 @@ public final class Sources {
         return open(contents, arena -> read(path, Description.NONE, arena, contents));
     }
 
-    private static Checkpoint open(Contents contents, Consumer<Arena> reading) {
+    @SuppressWarnings("MustBeClosedChecker") // the checkpoint closes the arena
+ private static Checkpoint open(Contents contents, Consumer<Arena> reading) {
         // Shared, so that the backends' threads can read the mappings.
         Arena arena = Arena.ofShared();
         try {

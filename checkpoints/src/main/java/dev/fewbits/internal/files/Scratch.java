@@ -19,7 +19,8 @@ public final class Scratch implements SegmentAllocator, AutoCloseable {
     public Scratch() {}
 
     @Override
-    public synchronized MemorySegment allocate(long bytes, long alignment) {
+    @SuppressWarnings("MustBeClosedChecker") // close() does
+ public synchronized MemorySegment allocate(long bytes, long alignment) {
         if (bytes <= SMALL_BYTES && alignment <= Long.BYTES) {
             return Tensor.HEAP.allocate(bytes, alignment);
         }
