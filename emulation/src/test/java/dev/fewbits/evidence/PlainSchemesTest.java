@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -63,6 +64,21 @@ class PlainSchemesTest {
                 seed++;
             }
         }
+    }
+
+    /** Several tasks, rows longer than a tile, and for the first three a block that threads share. */
+    @ParameterizedTest
+    @CsvSource({
+        "e4m3fn, tensor, ''",
+        "uint4, column, /asym",
+        "int8, block=200x3000, ''",
+        "int4, row, ''",
+        "e2m1, group=32/axis=0, /scale=floor",
+        "e2m1, group=16, /scale-format=e4m3fn/levels=2"
+    })
+    void largeTensorsFollowTheFormulas(String format, String granularity, String options) {
+        long[] shape = {131, 2112};
+        check(format, granularity, options, ExactFormat.named(format), Tensor.of(Samples.values(1, shape), shape));
     }
 
     @ParameterizedTest

@@ -201,9 +201,13 @@ class QuantizeTwinsTest {
                 "mxfp4/axis=0",
                 "int3/group=3/round=stochastic")) {
             Quantize quantize = Quantize.of(source, Scheme.parse(text));
-            assertThat(Twins.agree(quantize)).isPresent();
-            assertThat(Twins.agree(new Measure(quantize), Backends.vector(1), Backends.vector(5)))
-                    .isPresent();
+            QuantizedTensor quantized = Twins.agree(quantize).orElseThrow();
+            ErrorSums fused = Twins.agree(new Measure(quantize), Backends.vector(1), Backends.vector(5))
+                    .orElseThrow();
+            assertThat(Backends.vector(3).run(new CompareQuantized(source, quantized)))
+                    .usingRecursiveComparison()
+                    .ignoringFields("clipped")
+                    .isEqualTo(fused);
         }
     }
 }

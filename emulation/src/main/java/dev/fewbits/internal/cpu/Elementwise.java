@@ -52,7 +52,7 @@ record Elementwise(Workers workers, IntFunction<TileKernels> kernels) {
         StoredScales stored = new StoredScales(source.scheme(), source.scales(), false);
         Workers able = workers.reaching(source.codes(), stored.multipliers, stored.zeroPoints, other);
         return new Pass(new Tiling(stored.granularity, other), able, kernels).run(stored, (tile, scales, workspace) -> {
-            workspace.dequantize(stored.rule, source.codes(), tile, workspace.decoded, 0);
+            workspace.dequantize(stored.rule, source.codes(), tile, scales, workspace.decoded, 0);
             then.run(tile, scales, workspace);
         });
     }

@@ -78,11 +78,11 @@ public final class RowReader {
             Arrays.fill(workspace.band.scale, 0, blocks, 1);
         }
         if (rounded == null) {
-            workspace.dequantize(scales.rule, elements, tile, target, offset);
+            workspace.dequantize(scales.rule, elements, tile, workspace.band, target, offset);
             return;
         }
         Tile start = new Tile(0, 1, 0, tile.columns());
-        workspace.dequantize(scales.rule, elements, tile, workspace.decoded, 0);
+        workspace.dequantize(scales.rule, elements, tile, workspace.band, workspace.decoded, 0);
         kernels.writeValues(workspace.decoded, Overflow.SATURATE_FINITE, rounded, start);
         kernels.readValues(rounded, start, workspace.decoded);
         System.arraycopy(workspace.decoded, 0, target, offset, tile.size());

@@ -52,9 +52,9 @@ final class Workspace {
         kernels.readValues(source, tile, wideValues);
     }
 
-    /** Decodes a tile of codes under the scales in {@link #band}. */
-    void dequantize(ElementRule rule, Tensor source, Tile tile, float[] target, int offset) {
-        kernels.dequantize(rule, source, tile, band, codes, decoded, target, offset);
+    /** @param scales not {@link #band} where threads share one */
+    void dequantize(ElementRule rule, Tensor source, Tile tile, BandScales scales, float[] target, int offset) {
+        kernels.dequantize(rule, source, tile, scales, codes, decoded, target, offset);
     }
 
     /** Tallies {@link #decoded} against the exact values of the pass's source. */
