@@ -122,9 +122,10 @@ final class Blocks {
                     .reinterpretAsInts()
                     .and(MAGNITUDE);
             for (int i = start + r * run; i < last; i += COUNT) {
-                largest = largest.max(FloatVector.fromArray(FLOATS, values, i)
+                largest = FloatVector.fromArray(FLOATS, values, i)
                         .reinterpretAsInts()
-                        .and(MAGNITUDE));
+                        .and(MAGNITUDE)
+                        .max(largest);
             }
             high[block + r] = Math.max(high[block + r], largest.reduceLanes(MAX));
         }
@@ -140,8 +141,8 @@ final class Blocks {
             for (int i = start + r * run; i < last; i += COUNT) {
                 IntVector bits = FloatVector.fromArray(FLOATS, values, i).reinterpretAsInts();
                 IntVector key = bits.lanewise(XOR, bits.lanewise(ASHR, 31).and(MAGNITUDE));
-                highest = highest.max(key);
-                lowest = lowest.min(key);
+                highest = key.max(highest);
+                lowest = key.min(lowest);
             }
             low[block + r] = Math.min(low[block + r], lowest.reduceLanes(MIN));
             high[block + r] = Math.max(high[block + r], highest.reduceLanes(MAX));

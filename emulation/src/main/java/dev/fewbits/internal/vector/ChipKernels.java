@@ -76,8 +76,8 @@ final class ChipKernels {
         for (int i = start; i < start + count; i += COUNT) {
             IntVector magnitude =
                     FloatVector.fromArray(FLOATS, values, i).reinterpretAsInts().and(MAGNITUDE);
-            largest = largest.max(magnitude);
-            smallest = smallest.min(magnitude.sub(1).and(MAGNITUDE));
+            largest = magnitude.max(largest);
+            smallest = magnitude.sub(1).and(MAGNITUDE).min(smallest);
         }
         return largest.reduceLanes(MAX) <= LARGEST_ORDINARY && smallest.reduceLanes(MIN) >= SMALLEST_ORDINARY;
     }
@@ -124,10 +124,10 @@ final class ChipKernels {
             FloatVector b1 = FloatVector.fromArray(FLOATS, panel, at + i * 2 * WIDE + COUNT);
             FloatVector a0 = FloatVector.broadcast(FLOATS, rows[start + i * 2]);
             FloatVector a1 = FloatVector.broadcast(FLOATS, rows[start + WIDE_STRIDE + i * 2]);
-            top00 = top00.max(a0.mul(b0).reinterpretAsInts());
-            top01 = top01.max(a0.mul(b1).reinterpretAsInts());
-            top10 = top10.max(a1.mul(b0).reinterpretAsInts());
-            top11 = top11.max(a1.mul(b1).reinterpretAsInts());
+            top00 = a0.mul(b0).reinterpretAsInts().max(top00);
+            top01 = a0.mul(b1).reinterpretAsInts().max(top01);
+            top10 = a1.mul(b0).reinterpretAsInts().max(top10);
+            top11 = a1.mul(b1).reinterpretAsInts().max(top11);
         }
         top00.intoArray(tops, to);
         top01.intoArray(tops, to + COUNT);
@@ -155,10 +155,10 @@ final class ChipKernels {
             FloatVector b1 = FloatVector.fromArray(FLOATS, panel, at + i * 2 * WIDE + COUNT);
             FloatVector a0 = FloatVector.broadcast(FLOATS, rows[start + i * 2]);
             FloatVector a1 = FloatVector.broadcast(FLOATS, rows[start + WIDE_STRIDE + i * 2]);
-            sum00 = sum00.add(a0.mul(b0).mul(perUnit00).convert(F2I, 0));
-            sum01 = sum01.add(a0.mul(b1).mul(perUnit01).convert(F2I, 0));
-            sum10 = sum10.add(a1.mul(b0).mul(perUnit10).convert(F2I, 0));
-            sum11 = sum11.add(a1.mul(b1).mul(perUnit11).convert(F2I, 0));
+            sum00 = ((IntVector) a0.mul(b0).mul(perUnit00).convert(F2I, 0)).add(sum00);
+            sum01 = ((IntVector) a0.mul(b1).mul(perUnit01).convert(F2I, 0)).add(sum01);
+            sum10 = ((IntVector) a1.mul(b0).mul(perUnit10).convert(F2I, 0)).add(sum10);
+            sum11 = ((IntVector) a1.mul(b1).mul(perUnit11).convert(F2I, 0)).add(sum11);
         }
         sum00.intoArray(sums, to);
         sum01.intoArray(sums, to + COUNT);

@@ -76,7 +76,9 @@ final class Decoder {
         for (int i = 0; i < size; i += COUNT) {
             IntVector code = IntVector.fromArray(INTS, codes, i);
             IntVector magnitude = code.and(signBit - 1);
-            largest = largest.max(magnitude.blend(maxCode + 1, code.compare(EQ, nanOfNegativeZero)));
+            largest = magnitude
+                    .blend(maxCode + 1, code.compare(EQ, nanOfNegativeZero))
+                    .max(largest);
             IntVector subnormal =
                     ((FloatVector) magnitude.convert(I2F, 0)).mul(step).reinterpretAsInts();
             magnitude

@@ -118,7 +118,7 @@ final class Encoder {
         for (int i = 0; i < size; i += COUNT) {
             IntVector bits = FloatVector.fromArray(FLOATS, values, i).reinterpretAsInts();
             IntVector magnitude = bits.and(MAGNITUDE);
-            largest = largest.max(magnitude);
+            largest = magnitude.max(largest);
             magnitude = magnitude.min(limitBits);
             IntVector rebiased = magnitude.sub(rebias);
             IntVector normal = rebiased.add(belowHalf)
@@ -146,7 +146,7 @@ final class Encoder {
         IntVector largest = IntVector.zero(INTS);
         for (int i = 0; i < size; i += COUNT) {
             FloatVector value = FloatVector.fromArray(FLOATS, values, i);
-            largest = largest.max(value.reinterpretAsInts().and(MAGNITUDE));
+            largest = value.reinterpretAsInts().and(MAGNITUDE).max(largest);
             value.add(magic)
                     .reinterpretAsInts()
                     .max(lowest)
@@ -166,7 +166,7 @@ final class Encoder {
         IntVector largest = IntVector.zero(INTS);
         for (int i = 0; i < size; i += COUNT) {
             FloatVector value = FloatVector.fromArray(FLOATS, values, i);
-            largest = largest.max(value.reinterpretAsInts().and(MAGNITUDE));
+            largest = value.reinterpretAsInts().and(MAGNITUDE).max(largest);
             FloatVector shifted = value.add(magic).add(FloatVector.fromArray(FLOATS, origins, i));
             shifted.reinterpretAsInts()
                     .max(lowest)
@@ -206,7 +206,7 @@ final class Encoder {
         IntVector largest = IntVector.zero(INTS);
         for (int i = 0; i < size; i += COUNT) {
             IntVector bits = FloatVector.fromArray(FLOATS, values, i).reinterpretAsInts();
-            largest = largest.max(bits.and(MAGNITUDE));
+            largest = bits.and(MAGNITUDE).max(largest);
             IntVector clamped = bits.and(MAGNITUDE).min(limitBits);
             FloatVector magnitude = clamped.reinterpretAsFloats();
             FloatVector magic = clamped.and(INFINITY)

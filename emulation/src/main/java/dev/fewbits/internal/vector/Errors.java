@@ -56,10 +56,13 @@ final class Errors {
             IntVector error = tested.sub(FloatVector.fromArray(FLOATS, reference, i))
                     .reinterpretAsInts()
                     .and(MAGNITUDE);
-            largest = largest.max(error);
+            largest = error.max(largest);
             IntVector differs = error.min(1);
             IntVector isZero = tested.reinterpretAsInts().and(MAGNITUDE).min(1).sub(1);
-            counts = counts.add(differs).add(differs.and(isZero).lanewise(LSHL, FLUSHED_SHIFT));
+            counts = differs.and(isZero)
+                    .lanewise(LSHL, FLUSHED_SHIFT)
+                    .add(differs)
+                    .add(counts);
         }
         return (long) largest.reduceLanes(MAX) << Integer.SIZE | counts.reduceLanes(ADD);
     }
@@ -92,8 +95,8 @@ final class Errors {
             DoubleVector difference = tested.sub(exact);
             // The square of an f32 is exact in double, so fusing changes nothing.
             signal = exact.fma(exact, signal);
-            noise = noise.add(difference.mul(difference));
-            error = error.add(difference);
+            noise = difference.mul(difference).add(noise);
+            error = difference.add(error);
         }
         signal.intoArray(tally.signalLanes, lane);
         noise.intoArray(tally.noiseLanes, lane);

@@ -65,8 +65,10 @@ final class Floats {
     static int largestMagnitude(float[] values, int size) {
         IntVector largest = IntVector.zero(INTS);
         for (int i = 0; i < size; i += COUNT) {
-            largest = largest.max(
-                    FloatVector.fromArray(FLOATS, values, i).reinterpretAsInts().and(MAGNITUDE));
+            largest = FloatVector.fromArray(FLOATS, values, i)
+                    .reinterpretAsInts()
+                    .and(MAGNITUDE)
+                    .max(largest);
         }
         return largest.reduceLanes(MAX);
     }

@@ -70,7 +70,7 @@ final class FusedFloats extends FusedKernels {
             FloatVector value = FloatVector.fromArray(FLOATS, values, v * COUNT);
             IntVector bits = (multiplies ? value.mul(factors[v]) : value.div(factors[v])).reinterpretAsInts();
             IntVector magnitude = bits.and(MAGNITUDE);
-            largest = largest.max(magnitude);
+            largest = magnitude.max(largest);
             magnitude = magnitude.min(highest);
             IntVector binade = magnitude.and(INFINITY).max(lowest);
             FloatVector magic =
@@ -94,7 +94,7 @@ final class FusedFloats extends FusedKernels {
             FloatVector value = FloatVector.fromArray(FLOATS, values, v * COUNT);
             IntVector bits = (multiplies ? value.mul(factors[v]) : value.div(factors[v])).reinterpretAsInts();
             IntVector magnitude = bits.and(MAGNITUDE);
-            largest = largest.max(magnitude);
+            largest = magnitude.max(largest);
             clipped += magnitude.compare(GT, clips).trueCount();
             magnitude = magnitude.min(highest);
             FloatVector magic = magnitude.and(INFINITY).max(lowest).add(toMagic).reinterpretAsFloats();

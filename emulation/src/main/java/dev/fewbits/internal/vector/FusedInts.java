@@ -54,7 +54,7 @@ final class FusedInts extends FusedKernels {
             FloatVector centred =
                     FloatVector.fromArray(FLOATS, values, v * COUNT).sub(offsets[v]);
             FloatVector scaled = multiplies ? centred.mul(factors[v]) : centred.div(factors[v]);
-            largest = largest.max(scaled.reinterpretAsInts().and(MAGNITUDE));
+            largest = scaled.reinterpretAsInts().and(MAGNITUDE).max(largest);
             IntVector code = scaled.add(rounder)
                     .add(origins[v])
                     .reinterpretAsInts()
@@ -81,7 +81,7 @@ final class FusedInts extends FusedKernels {
             FloatVector centred =
                     FloatVector.fromArray(FLOATS, values, v * COUNT).sub(offsets[v]);
             FloatVector scaled = multiplies ? centred.mul(factors[v]) : centred.div(factors[v]);
-            largest = largest.max(scaled.reinterpretAsInts().and(MAGNITUDE));
+            largest = scaled.reinterpretAsInts().and(MAGNITUDE).max(largest);
             clipped += scaled.compare(LT, clipsBelow - origin)
                     .or(scaled.compare(GT, clipsAbove - origin))
                     .trueCount();
