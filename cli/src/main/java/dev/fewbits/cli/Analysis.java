@@ -1,51 +1,85 @@
 package dev.fewbits.cli;
 
-import dev.fewbits.backend.Backend;
-import dev.fewbits.checkpoints.Checkpoint;
 import dev.fewbits.checkpoints.Entry;
-import dev.fewbits.checkpoints.Progress;
-import dev.fewbits.formats.BadInputException;
 import dev.fewbits.quant.Scheme;
+import dev.fewbits.sqnr.ErrorStats;
 import dev.fewbits.sqnr.Measurement;
-import dev.fewbits.sqnr.Sweep;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.ToDoubleFunction;
+import java.util.stream.IntStream;
 
 /**
  * What each scheme costs on each tensor.
  *
+ * @param names the schemes as they were typed, so that a script finds what it asked for
  * @param rows the tensors that could be measured
  */
-record Analysis(String source, List<Scheme> schemes, Selection selection, List<Row> rows, List<Skipped> skipped) {
-    /** One tensor's measurements, in the order of the schemes. */
-    record Row(Entry entry, List<Measurement> measurements) {
+record Analysis(
+        String source,
+        List<String> names,
+        List<Scheme> schemes,
+        Selection selection,
+        List<Row> rows,
+        List<Skipped> skipped) {
+    /**
+     * One tensor's results, in the order of the schemes.
+     *
+     * @param outputs none unless its activations were given
+     */
+    record Row(
+            Entry entry,
+            List<Measurement> measurements,
+            Optional<Prediction> prediction,
+            List<Activations.Output> outputs) {
+        String name() {
+            return entry.name();
+        }
+
         double sqnrDb(int scheme) {
             return measurements.get(scheme).errors().sqnrDb();
         }
+
+        Optional<Double> predictedDb(int scheme) {
+            return prediction.map(expected -> expected.fittedDb().get(scheme));
+        }
+
+        Optional<Double> gaussianDb(int scheme) {
+            return prediction.map(expected -> expected.gaussianDb().get(scheme));
+        }
+
+        /** How far the tensor falls short of a Gaussian one, and 0 where there is no prediction. */
+        double shortfallDb(int scheme) {
+            return gaussianDb(scheme).map(db -> db - sqnrDb(scheme)).orElse(0.0);
+        }
+
+        Optional<Activations.Output> output(int scheme) {
+            return outputs.isEmpty() ? Optional.empty() : Optional.of(outputs.get(scheme));
+        }
+
+        int schemeWithLowestSqnr() {
+            return lowest(this::sqnrDb);
+        }
+
+        int schemeWithLargestShortfall() {
+            return lowest(scheme -> -shortfallDb(scheme));
+        }
+
+        private int lowest(ToDoubleFunction<Integer> decibels) {
+            return rising(IntStream.range(0, measurements.size()).boxed().toList(), decibels)
+                    .getFirst();
+        }
     }
 
-    static Analysis of(
-            Checkpoint source, Selection selection, List<Scheme> schemes, Backend backend, Progress progress) {
-        Sweep plain = Sweep.of(schemes, backend);
-        Sweep transposed = Sweep.of(schemes.stream().map(Scheme::transposed).toList(), backend);
-        List<Row> rows = new ArrayList<>();
-        List<Skipped> skipped = new ArrayList<>(selection.skipped());
-        long total = selection.weights();
-        long done = 0;
-        for (Entry entry : selection.chosen()) {
-            progress.at(entry.name(), done, total);
-            try {
-                rows.add(new Row(entry, (selection.isTransposed(entry) ? transposed : plain).measure(entry.tensor())));
-            } catch (BadInputException e) {
-                skipped.add(new Skipped(entry.name(), String.valueOf(e.getMessage())));
-            }
-            done += entry.size();
-        }
-        if (rows.isEmpty()) {
-            throw Skipped.nothingLeft("analyze", source, skipped);
-        }
-        return new Analysis(source.label(), schemes, selection, rows, skipped);
+    IntStream schemeNumbers() {
+        return IntStream.range(0, schemes.size());
+    }
+
+    /** The scheme as it applies to a tensor's stored axes. */
+    Scheme schemeOf(Row row, int scheme) {
+        return selection.isTransposed(row.entry) ? schemes.get(scheme).transposed() : schemes.get(scheme);
     }
 
     /** One scheme over all tensors together. */
@@ -56,14 +90,44 @@ record Analysis(String source, List<Scheme> schemes, Selection selection, List<R
                 .orElseThrow();
     }
 
-    /** The tensors from the lowest SQNR under one scheme up. An undefined SQNR is the worst. */
+    /** The tensors whose activations were given. */
+    List<Row> layers() {
+        return rows.stream().filter(row -> !row.outputs.isEmpty()).toList();
+    }
+
+    /** The SQNR of all layers' outputs together. */
+    double overallOutputDb(int scheme, Function<Activations.Output, ErrorStats> which) {
+        return layers().stream()
+                .map(row -> which.apply(row.outputs.get(scheme)))
+                .reduce(ErrorStats.EMPTY, ErrorStats::merge)
+                .sqnrDb();
+    }
+
+    /** The tensors from the lowest SQNR under one scheme up. */
     List<Row> worstFirst(int scheme) {
-        record Ranked(Row row, double sqnrDb) {}
-        return rows.stream()
-                .map(row -> new Ranked(
-                        row, Double.isNaN(row.sqnrDb(scheme)) ? Double.NEGATIVE_INFINITY : row.sqnrDb(scheme)))
-                .sorted(Comparator.comparingDouble(Ranked::sqnrDb))
-                .map(Ranked::row)
+        return rising(rows, row -> row.sqnrDb(scheme));
+    }
+
+    /** The tensors from the one that falls furthest short of a Gaussian one, under any scheme. */
+    List<Row> outliersFirst() {
+        return rising(rows, row -> -row.shortfallDb(row.schemeWithLargestShortfall()));
+    }
+
+    /** From the lowest figure up. An undefined one is the lowest. */
+    static <T> List<T> rising(List<T> items, ToDoubleFunction<T> decibels) {
+        record Ranked<T>(T item, double decibels) {}
+        return items.stream()
+                .map(item -> {
+                    double db = decibels.applyAsDouble(item);
+                    return new Ranked<>(item, Double.isNaN(db) ? Double.NEGATIVE_INFINITY : db);
+                })
+                .sorted(Comparator.comparingDouble(Ranked::decibels))
+                .map(Ranked::item)
                 .toList();
+    }
+
+    /** The middle one of ranked items, or the lower of the middle two. */
+    static <T> T median(List<T> ranked) {
+        return ranked.get((ranked.size() - 1) / 2);
     }
 }

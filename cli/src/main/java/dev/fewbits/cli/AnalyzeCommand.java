@@ -5,9 +5,16 @@ import dev.fewbits.checkpoints.Checkpoint;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.quant.ScaleRule;
 import dev.fewbits.quant.Scheme;
+import java.io.PrintWriter;
+import java.io.StringWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -38,11 +45,29 @@ final class AnalyzeCommand implements Subcommand {
     @Mixin
     SelectionOptions tensors;
 
-    @Option(names = "--worst", paramLabel = "N", description = "How many of the worst tensors to list (default: 5).")
+    @Option(names = "--worst", paramLabel = "N", description = "How many of the worst tensors to show (default: 5).")
     private int worst = 5;
 
     @Option(names = "--csv", paramLabel = "F", description = "Also write one row per tensor and scheme to this file.")
     private @Nullable Path csv;
+
+    @Option(names = "--html", paramLabel = "F", description = "Also write a page with charts. It implies --predict.")
+    private @Nullable Path html;
+
+    @Option(names = "--predict", description = "Also give the SQNR that each tensor's distribution predicts.")
+    private boolean predict;
+
+    @Mixin
+    ActivationOptions activations;
+
+    @Option(
+            names = "--budget",
+            paramLabel = "BITS",
+            description = "Choose a scheme for each tensor, for the least error within this many bits per weight.")
+    private @Nullable Double budgetBits;
+
+    @Option(names = "--plan", paramLabel = "F", description = "Write that choice to this file, for quantize --plan.")
+    private @Nullable Path plan;
 
     @Mixin
     BackendOptions backends;
@@ -60,22 +85,75 @@ final class AnalyzeCommand implements Subcommand {
         if (schemes.isEmpty()) {
             throw new BadInputException("--schemes names no scheme: 'fewbits schemes' lists some");
         }
+        if (plan != null && budgetBits == null) {
+            throw new BadInputException("--plan writes what a budget chooses: add one, such as --budget 4.5");
+        }
+        Function<Scheme, Optional<Scheme>> activationScheme = activations.schemeRule();
+        predict |= html != null;
         try (Backend backend = backends.open();
-                Checkpoint checkpoint = source == null ? SyntheticModel.create() : report.open(source)) {
-            if (csv != null) {
-                ReportFile.check(csv, checkpoint);
+                Checkpoint checkpoint = source == null ? SyntheticModel.create() : report.open(source);
+                Checkpoint captured = activations.open(report)) {
+            checkFiles(checkpoint);
+            Selection selection = tensors.select(checkpoint);
+            Activations inputs = null;
+            if (captured != null && !selection.chosen().isEmpty()) {
+                checkFiles(captured);
+                inputs = new Activations(
+                        captured,
+                        LayerNames.pair(captured, checkpoint, selection.chosen(), report::warn),
+                        activationScheme,
+                        backend);
             }
             Analysis analysis;
             try (ProgressBar progress = report.progress()) {
-                analysis = Analysis.of(checkpoint, tensors.select(checkpoint), schemes, backend, progress);
+                analysis = new Analyzer(names, schemes, backend, predict, inputs).run(checkpoint, selection, progress);
             }
-            AnalysisOutput output = new AnalysisOutput(analysis, names);
-            if (csv != null) {
-                ReportFile.write(csv, output::writeCsv);
-            }
-            report.print(output::json, () -> output.printText(report, worst));
+            deliver(analysis, budgetBits == null ? Optional.empty() : Optional.of(new Budget(analysis, budgetBits)));
         }
         return Status.DONE;
+    }
+
+    private void checkFiles(Checkpoint input) {
+        Set<Path> taken = new HashSet<>();
+        for (Path file : new @Nullable Path[] {csv, html, plan}) {
+            if (file != null) {
+                ReportFile.check(file, input);
+                if (!taken.add(file.toAbsolutePath().normalize())) {
+                    throw new BadInputException(file + " is named twice: give --csv, --html and --plan a file each");
+                }
+            }
+        }
+    }
+
+    private void deliver(Analysis analysis, Optional<Budget> budget) {
+        AnalysisData data = new AnalysisData(analysis, activations::schemeName, predict);
+        AnalysisText text = new AnalysisText(analysis, activations::schemeName);
+        if (csv != null) {
+            ReportFile.write(csv, data::writeCsv);
+        }
+        if (plan != null) {
+            StringWriter json = new StringWriter();
+            Json.printIndented(budget.orElseThrow().json(), new PrintWriter(json));
+            ReportFile.write(plan, out -> out.write(json.toString()));
+        }
+        if (html != null) {
+            ReportFile.write(html, new ReportPage(text, budget, worst)::write);
+        }
+        report.print(
+                () -> {
+                    Map<String, @Nullable Object> json = data.json();
+                    budget.ifPresent(chosen -> json.put("plan", chosen.json()));
+                    return json;
+                },
+                () -> {
+                    text.print(report, worst, predict);
+                    budget.ifPresent(this::print);
+                });
+    }
+
+    private void print(Budget budget) {
+        AnalysisText.section(report, budget.describe(), budget.uses());
+        report.line(plan == null ? "--plan F writes it to a file." : "To apply it: quantize --plan " + plan);
     }
 
     /** A scheme that finds its own scales. */

@@ -32,13 +32,22 @@ final class Json {
      * anything else becomes its string. Non-finite numbers become "NaN", "Infinity" and "-Infinity".
      */
     static void print(Map<String, ?> object, PrintWriter out) {
+        print(object, out, false);
+    }
+
+    /** With a line for each field, for a file that people edit. */
+    static void printIndented(Map<String, ?> object, PrintWriter out) {
+        print(object, out, true);
+    }
+
+    private static void print(Map<String, ?> object, PrintWriter out, boolean indented) {
         JsonFactory factory = JsonFactory.builder()
                 .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
                 .enable(JsonWriteFeature.WRITE_NAN_AS_STRINGS)
                 .disable(StreamWriteFeature.AUTO_CLOSE_TARGET)
                 .build();
         try (JsonGenerator json = factory.createGenerator(out)) {
-            write(object, json);
+            write(object, indented ? json.useDefaultPrettyPrinter() : json);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

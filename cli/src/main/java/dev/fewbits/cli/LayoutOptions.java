@@ -21,6 +21,10 @@ final class LayoutOptions {
             description = "With compressed-tensors: have servers quantize activations too (W8A8).")
     private boolean dynamicActivations;
 
+    boolean isGiven() {
+        return dynamicActivations || !layout.equalsIgnoreCase("fewbits");
+    }
+
     /** The export that was asked for, or empty for the stored layout. */
     Optional<CheckpointExporter> export(Scheme scheme) {
         Optional<CheckpointExporter> export = switch (layout.toLowerCase(Locale.ROOT)

@@ -9,9 +9,12 @@ import dev.fewbits.checkpoints.Entry;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.quant.Scheme;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -22,8 +25,14 @@ final class QuantizeCommand implements Subcommand {
     @Parameters(paramLabel = "SOURCE", description = "A file, a checkpoint folder or hf:OWNER/MODEL.")
     private String source = "";
 
-    @Option(names = "--scheme", required = true, paramLabel = "S", description = "Such as mxfp4 or int4/group=128.")
-    private String schemeName = "";
+    @Option(names = "--scheme", paramLabel = "S", description = "Such as mxfp4 or int4/group=128.")
+    private @Nullable String schemeName;
+
+    @Option(
+            names = "--plan",
+            paramLabel = "F",
+            description = "Instead, a scheme for each tensor, from analyze --budget.")
+    private @Nullable Path planFile;
 
     @Mixin
     OutputOptions output;
@@ -42,13 +51,35 @@ final class QuantizeCommand implements Subcommand {
 
     @Override
     public int run() {
-        Scheme scheme = AnalyzeCommand.dynamicScheme(schemeName);
-        Optional<CheckpointExporter> export = layouts.export(scheme);
+        if (schemeName != null && planFile == null) {
+            Scheme scheme = AnalyzeCommand.dynamicScheme(schemeName);
+            Optional<CheckpointExporter> export = layouts.export(scheme);
+            quantize(
+                    checkpoint ->
+                            export.isPresent() ? linearLayers(checkpoint, export.get()) : tensors.select(checkpoint),
+                    _ -> scheme,
+                    export);
+        } else if (planFile != null && schemeName == null) {
+            if (layouts.isGiven()) {
+                throw new BadInputException("a plan is written in the fewbits layout alone: leave out --layout and"
+                        + " --dynamic-activations, or give one --scheme");
+            }
+            Plan plan = Plan.read(planFile);
+            quantize(checkpoint -> plan.select(checkpoint, tensors), plan::schemeOf, Optional.empty());
+        } else {
+            throw new BadInputException("give either --scheme S, such as mxfp4, or --plan F from analyze --budget");
+        }
+        return Status.DONE;
+    }
+
+    private void quantize(
+            Function<Checkpoint, Selection> select,
+            Function<String, Scheme> schemeOf,
+            Optional<CheckpointExporter> export) {
         Destination destination = output.destination();
         try (Backend backend = backends.open();
                 Checkpoint checkpoint = report.open(source)) {
-            Selection selection =
-                    export.isPresent() ? linearLayers(checkpoint, export.get()) : tensors.select(checkpoint);
+            Selection selection = select.apply(checkpoint);
             if (selection.chosen().isEmpty()) {
                 throw Skipped.nothingLeft("quantize", checkpoint, selection.skipped());
             }
@@ -58,7 +89,7 @@ final class QuantizeCommand implements Subcommand {
                 bytes = export.isPresent()
                         ? export.get().write(checkpoint, selection.chosen(), backend, destination, progress)
                         : CheckpointQuantizer.write(
-                                checkpoint, plan(selection, scheme), backend, destination, progress);
+                                checkpoint, asStored(selection, schemeOf), backend, destination, progress);
             }
             if (export.isPresent()
                     && (destination.isSingleFile()
@@ -75,16 +106,15 @@ final class QuantizeCommand implements Subcommand {
                     checkpoint.entries().stream().mapToLong(Entry::storedBytes).sum(),
                     bytes);
         }
-        return Status.DONE;
     }
 
-    private static Map<String, Scheme> plan(Selection selection, Scheme scheme) {
-        Scheme transposed = scheme.transposed();
-        Map<String, Scheme> plan = new LinkedHashMap<>();
-        selection
-                .chosen()
-                .forEach(entry -> plan.put(entry.name(), selection.isTransposed(entry) ? transposed : scheme));
-        return plan;
+    private static Map<String, Scheme> asStored(Selection selection, Function<String, Scheme> schemeOf) {
+        Map<String, Scheme> schemes = new LinkedHashMap<>();
+        for (Entry entry : selection.chosen()) {
+            Scheme scheme = schemeOf.apply(entry.name());
+            schemes.put(entry.name(), selection.isTransposed(entry) ? scheme.transposed() : scheme);
+        }
+        return schemes;
     }
 
     private Selection linearLayers(Checkpoint checkpoint, CheckpointExporter export) {
@@ -105,19 +135,28 @@ final class QuantizeCommand implements Subcommand {
     private void print(Selection selection, Destination destination, long bytesBefore, long bytes) {
         report.print(
                 () -> Json.object(
-                        "output", destination.path(),
-                        "scheme", schemeName,
-                        "source_bytes", bytesBefore,
-                        "bytes", bytes,
-                        "quantized", selection.chosen().stream().map(Entry::name),
+                        "output",
+                        destination.path(),
+                        "scheme",
+                        schemeName,
+                        "plan",
+                        planFile,
+                        "source_bytes",
+                        bytesBefore,
+                        "bytes",
+                        bytes,
+                        "quantized",
+                        selection.chosen().stream().map(Entry::name),
                         "transposed",
-                                selection.chosen().stream()
-                                        .filter(selection::isTransposed)
-                                        .map(Entry::name),
-                        "skipped", selection.skipped().stream().map(Skipped::json)),
+                        selection.chosen().stream()
+                                .filter(selection::isTransposed)
+                                .map(Entry::name),
+                        "skipped",
+                        selection.skipped().stream().map(Skipped::json)),
                 () -> {
-                    report.line("Quantized " + Numbers.count(selection.chosen().size(), "tensor") + " to " + schemeName
-                            + ": " + Numbers.bytes(bytesBefore) + " became " + Numbers.bytes(bytes) + " in "
+                    report.line("Quantized " + Numbers.count(selection.chosen().size(), "tensor")
+                            + (planFile == null ? " to " + schemeName : " as " + planFile + " says") + ": "
+                            + Numbers.bytes(bytesBefore) + " became " + Numbers.bytes(bytes) + " in "
                             + destination.path());
                     selection.transposedNote().ifPresent(report::line);
                     Skipped.summarize(selection.skipped()).forEach(line -> report.line("Copied " + line));

@@ -40,6 +40,10 @@ final class SelectionOptions {
         return !included.isEmpty();
     }
 
+    boolean hasInOut() {
+        return !inOut.equalsIgnoreCase("auto");
+    }
+
     Selection select(Checkpoint source) {
         return select(source, _ -> Optional.empty());
     }
@@ -75,7 +79,7 @@ final class SelectionOptions {
     }
 
     private Conv1dWeights transposed(Checkpoint source, List<Entry> chosen) {
-        if (inOut.equalsIgnoreCase("auto")) {
+        if (!hasInOut()) {
             return Conv1dWeights.of(source);
         }
         Predicate<String> matches = inOut.equalsIgnoreCase("none") ? _ -> false : NamePattern.anyOf(List.of(inOut));

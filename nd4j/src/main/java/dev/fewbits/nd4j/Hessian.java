@@ -4,7 +4,7 @@ import dev.fewbits.backend.Backends;
 import dev.fewbits.backend.Cast;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Formats;
-import dev.fewbits.internal.Shapes;
+import dev.fewbits.internal.rows.FloatRows;
 import dev.fewbits.tensor.Tensor;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -42,9 +42,10 @@ public final class Hessian {
         if (activations.rank() == 0 || activations.size() == 0) {
             throw new BadInputException("there are no activations in " + activations + ": pass [tokens, in]");
         }
+        FloatRows.requireFinite("activations", activations);
         long width = activations.columns();
         Tensor matrix = activations.reshape(activations.rows(), width);
-        Hessian hessian = ArrayMemory.outsideWorkspaces(() -> {
+        return ArrayMemory.outsideWorkspaces(() -> {
             INDArray sums = Nd4j.zeros(DataType.DOUBLE, width, width);
             for (long from = 0; from < matrix.rows(); from += TOKENS_AT_ONCE) {
                 Tensor batch = matrix.slice(0, from, Math.min(from + TOKENS_AT_ONCE, matrix.rows()));
@@ -56,24 +57,10 @@ public final class Hessian {
             }
             return new Hessian(sums, matrix.rows());
         });
-        hessian.requireFinite(activations);
-        return hessian;
-    }
-
-    private void requireFinite(Tensor activations) {
-        double[] diagonal = diagonal();
-        for (int column = 0; column < diagonal.length; column++) {
-            for (long i = column; !Double.isFinite(diagonal[column]) && i < activations.size(); i += diagonal.length) {
-                if (!Float.isFinite((float) activations.get(i))) {
-                    throw new BadInputException("the activations hold " + activations.get(i) + " at "
-                            + Shapes.describeIndex(activations.shape(), i) + ": leave that token out");
-                }
-            }
-        }
     }
 
     /** The Hessian of this one's tokens and another's together. */
-    public Hessian plus(Hessian other) {
+    public Hessian merge(Hessian other) {
         if (other.width() != width()) {
             throw new BadInputException("cannot add activations that are " + other.width() + " wide to some that are "
                     + width() + " wide: keep one Hessian for each layer");

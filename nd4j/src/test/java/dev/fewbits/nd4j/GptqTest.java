@@ -185,7 +185,7 @@ class GptqTest {
     @Test
     void batchesAddUp() {
         Hessian batches = Hessian.of(CALIBRATION.slice(0, 0, 500))
-                .plus(Hessian.of(CALIBRATION.slice(0, 500, 1200).reshape(7, 100, WIDTH)));
+                .merge(Hessian.of(CALIBRATION.slice(0, 500, 1200).reshape(7, 100, WIDTH)));
         assertThat(batches.tokens()).isEqualTo(1200);
         assertSameBits(
                 GPTQ.quantize(WEIGHTS, MXFP4),

@@ -2,7 +2,9 @@ package dev.fewbits.noise;
 
 import dev.fewbits.formats.BadInputException;
 import java.util.Locale;
+import java.util.Objects;
 import org.apache.commons.math3.special.Gamma;
+import org.jspecify.annotations.Nullable;
 
 /** A distribution with mean zero, given by its family and its standard deviation. */
 public final class Distribution {
@@ -76,6 +78,19 @@ public final class Distribution {
                     case LAPLACE -> Math.sqrt(2) * z;
                     case STUDENT_T -> (degreesOfFreedom + 1) / 2 * StrictMath.log1p(z * z / (degreesOfFreedom - 2));
                 };
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Distribution that
+                && family == that.family
+                && deviation == that.deviation
+                && degreesOfFreedom == that.degreesOfFreedom;
+    }
+
+    @Override
+    public int hashCode() {
+        return Objects.hash(family, deviation, degreesOfFreedom);
     }
 
     /** The family alone: {@code gaussian}, {@code laplace}, or such as {@code t(4.2)}. */

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * The quantization noise expected of independent draws from a distribution, found by integrating the rounding and
  * clipping error over the density and over the law of each block's extremes. Immutable.
  *
- * <p>A rule that looks at more than a block's extremes, such as a search, is integrated over a seeded sample instead.
+ * <p>A rule that looks at more than a block's extremes, such as a search or a percentile, is integrated over a seeded sample instead.
  */
 public final class NoiseModel {
     private final Distribution data;
@@ -96,7 +96,7 @@ public final class NoiseModel {
     private static boolean dependsOnExtremesAlone(Scheme scheme) {
         ScaleRule.Method method = scheme.scaleRule().method();
         return switch (method) {
-            case AMAX, FLOOR, CEIL, EVEN, RCEIL -> true;
+            case AMAX, FLOOR, CEIL, EVEN, RCEIL -> scheme.scaleRule().percentile() == 100;
             default -> false;
         };
     }

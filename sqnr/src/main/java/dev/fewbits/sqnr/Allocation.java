@@ -4,6 +4,7 @@ import dev.fewbits.formats.BadInputException;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * One option for each tensor, with the least total error within a budget of bits. It is never worse than taking the
@@ -12,7 +13,7 @@ import java.util.List;
  * @param choices for each tensor, the number of its option
  * @param bitsPerWeight the average over all weights, which is within the budget
  * @param error the sum of the options' errors
- * @param lowerBound what no allocation can beat. It equals {@code error}, unless a search over very many tensors was cut short
+ * @param lowerBound what no allocation of the kind asked for can beat. It equals {@code error}, unless a search over very many tensors was cut short
  */
 public record Allocation(List<Integer> choices, double bitsPerWeight, double error, double lowerBound) {
     /**
@@ -31,12 +32,20 @@ public record Allocation(List<Integer> choices, double bitsPerWeight, double err
 
         /** With the sum of the squared errors. */
         public static Option of(Measurement measured) {
-            ErrorStats errors = measured.errors();
+            return of(measured, measured.errors(), 1);
+        }
+
+        /**
+         * With the squared error in a layer's output for each token. For independent inputs of variance 1 that is on
+         * average the weights' own squared error, so the two kinds of option can be mixed.
+         */
+        public static Option of(Measurement weights, ErrorStats output, long tokens) {
             return new Option(
-                    Math.round(measured.bitsPerWeight() * (double) errors.count()),
-                    errors.nonFiniteMismatches() > 0
+                    Math.round(
+                            weights.bitsPerWeight() * (double) weights.errors().count()),
+                    output.nonFiniteMismatches() > 0
                             ? Double.NaN
-                            : errors.sums().noise());
+                            : output.sums().noise() / (double) tokens);
         }
     }
 
@@ -52,6 +61,24 @@ public record Allocation(List<Integer> choices, double bitsPerWeight, double err
      * @throws BadInputException naming the smallest budget that can be met, if this one cannot
      */
     public static Allocation within(double bitsPerWeight, List<List<Option>> tensors, long weights) {
+        long capacity = capacity(bitsPerWeight, weights);
+        Knapsack knapsack = new Knapsack(tensors, capacity);
+        if (knapsack.fewestBits() > capacity) {
+            BigDecimal needed =
+                    BigDecimal.valueOf(knapsack.fewestBits()).divide(BigDecimal.valueOf(weights), 3, RoundingMode.UP);
+            throw new BadInputException("a budget of " + bitsPerWeight + " bits per weight cannot be met: raise it to "
+                    + needed.stripTrailingZeros().toPlainString()
+                    + ", which the smallest schemes take with their scales, or add a scheme with fewer bits");
+        }
+        return knapsack.solve(weights);
+    }
+
+    /** The best allocation that takes the option of the same number for every tensor, if one fits. */
+    public static Optional<Allocation> uniformWithin(double bitsPerWeight, List<List<Option>> tensors, long weights) {
+        return new Knapsack(tensors, capacity(bitsPerWeight, weights)).solveUniform(weights);
+    }
+
+    private static long capacity(double bitsPerWeight, long weights) {
         if (!(bitsPerWeight > 0 && Double.isFinite(bitsPerWeight))) {
             throw new BadInputException(
                     "a budget is a number of bits per weight above zero, such as 4.5, not " + bitsPerWeight);
@@ -60,18 +87,9 @@ public record Allocation(List<Integer> choices, double bitsPerWeight, double err
             throw new BadInputException("there are no weights to spend a budget on");
         }
         // In decimal, so that 4.1 bits for each of 10 weights are 41 and not 40.
-        BigDecimal count = BigDecimal.valueOf(weights);
-        long capacity = BigDecimal.valueOf(bitsPerWeight)
-                .multiply(count)
+        return BigDecimal.valueOf(bitsPerWeight)
+                .multiply(BigDecimal.valueOf(weights))
                 .min(BigDecimal.valueOf(Long.MAX_VALUE))
                 .longValue();
-        Knapsack knapsack = new Knapsack(tensors, capacity);
-        if (knapsack.fewestBits() > capacity) {
-            BigDecimal needed = BigDecimal.valueOf(knapsack.fewestBits()).divide(count, 3, RoundingMode.UP);
-            throw new BadInputException("a budget of " + bitsPerWeight + " bits per weight cannot be met: raise it to "
-                    + needed.stripTrailingZeros().toPlainString()
-                    + ", which the smallest schemes take with their scales, or add a scheme with fewer bits");
-        }
-        return knapsack.solve(weights);
     }
 }

@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -46,23 +47,33 @@ final class Knapsack {
 
     Allocation solve(long weights) {
         int[] smallest = best;
-        int common = tensors.stream().mapToInt(List::size).min().orElse(0);
-        for (int choice = 0; choice < common; choice++) {
-            int[] uniform = new int[tensors.size()];
-            Arrays.fill(uniform, choice);
-            offer(uniform);
-        }
+        bestUniform().ifPresent(this::offer);
         double price = lowestPriceThatFits();
         int[] priced = atPrice(price);
         offer(priced);
         double bound = error(priced) - price * (double) (capacity - bits(priced));
         search(price, priced, smallest, error(best) - bound);
         double error = error(best);
+        return allocation(best, weights, wasCutShort ? Math.clamp(bound, 0, error) : error);
+    }
+
+    Optional<Allocation> solveUniform(long weights) {
+        return bestUniform().map(choices -> allocation(choices, weights, error(choices)));
+    }
+
+    private Optional<int[]> bestUniform() {
+        return IntStream.range(0, tensors.stream().mapToInt(List::size).min().orElse(0))
+                .mapToObj(choice -> choose(_ -> choice))
+                .filter(choices -> bits(choices) <= capacity && Double.isFinite(error(choices)))
+                .min(Comparator.comparingDouble(this::error));
+    }
+
+    private Allocation allocation(int[] choices, long weights, double lowerBound) {
         return new Allocation(
-                Arrays.stream(best).boxed().toList(),
-                (double) bits(best) / (double) weights,
-                error,
-                wasCutShort ? Math.clamp(bound, 0, error) : error);
+                Arrays.stream(choices).boxed().toList(),
+                (double) bits(choices) / (double) weights,
+                error(choices),
+                lowerBound);
     }
 
     // Positive doubles are ordered as their bits are, so the bisection ends after 63 steps at any magnitude.

@@ -1,7 +1,11 @@
 package dev.fewbits.sqnr;
 
+import dev.fewbits.backend.Backend;
+import dev.fewbits.backend.Backends;
+import dev.fewbits.formats.BadInputException;
 import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
+import dev.fewbits.internal.rows.FloatRows;
 import dev.fewbits.internal.rows.LayerShapes;
 import dev.fewbits.noise.SqnrInterval;
 import dev.fewbits.quant.Scheme;
@@ -14,9 +18,11 @@ import dev.fewbits.tensor.Tensor;
 public final class LayerOutput {
     private final Tensor activations;
     private final Tensor weights;
+    private final Backend backend;
     private final Tensor reference;
 
-    private LayerOutput(Tensor activations, Tensor weights) {
+    private LayerOutput(Tensor activations, Tensor weights, Backend backend) {
+        this.backend = backend;
         this.activations = activations;
         this.weights = weights;
         reference = product(activations, weights);
@@ -24,7 +30,21 @@ public final class LayerOutput {
 
     /** Multiplies activations [..., in] by weights [out, in], once. */
     public static LayerOutput of(Tensor activations, Tensor weights) {
-        return new LayerOutput(activations, weights);
+        return of(activations, weights, Backends.java());
+    }
+
+    /**
+     * With all products on a backend.
+     *
+     * @throws BadInputException if the widths differ, or the activations are none or not finite
+     */
+    public static LayerOutput of(Tensor activations, Tensor weights, Backend backend) {
+        LayerShapes.requireSameWidth(activations.shape(), weights.shape());
+        if (activations.size() == 0) {
+            throw new BadInputException("there are no activations in " + activations + ": pass [tokens, in]");
+        }
+        FloatRows.requireFinite("activations", activations);
+        return new LayerOutput(activations, weights, backend);
     }
 
     /** With the weights quantized and the activations as they are. */
@@ -47,8 +67,8 @@ public final class LayerOutput {
         return SqnrInterval.between(reference, product(otherActivations, otherWeights), confidence);
     }
 
-    private static Tensor product(Tensor activations, Tensor weights) {
+    private Tensor product(Tensor activations, Tensor weights) {
         LayerShapes.requireSameWidth(activations.shape(), weights.shape());
-        return Gemm.of(activations, weights).withAccumulator(Accumulator.F32).run();
+        return backend.run(Gemm.of(activations, weights).withAccumulator(Accumulator.F32));
     }
 }

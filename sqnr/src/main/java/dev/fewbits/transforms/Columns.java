@@ -1,7 +1,5 @@
 package dev.fewbits.transforms;
 
-import dev.fewbits.formats.BadInputException;
-import dev.fewbits.internal.Shapes;
 import dev.fewbits.internal.rows.FloatRows;
 import dev.fewbits.tensor.Tensor;
 import java.util.function.DoubleBinaryOperator;
@@ -19,17 +17,12 @@ final class Columns {
 
     /** Folds each column from the top, starting with zero. A value that is not finite is refused. */
     static double[] fold(String what, Tensor tensor, DoubleBinaryOperator next) {
+        FloatRows.requireFinite(what, tensor);
         double[] totals = new double[Math.toIntExact(tensor.columns())];
         FloatRows.forEach(tensor, (values, firstRow) -> {
             for (int row = 0; row < values.length; row += totals.length) {
                 for (int column = 0; column < totals.length; column++) {
-                    float value = values[row + column];
-                    if (!Float.isFinite(value)) {
-                        throw new BadInputException("the " + what + " hold " + value + " at "
-                                + Shapes.describeIndex(tensor.shape(), firstRow * totals.length + row + column)
-                                + ": replace it, or leave its row out");
-                    }
-                    totals[column] = next.applyAsDouble(totals[column], value);
+                    totals[column] = next.applyAsDouble(totals[column], values[row + column]);
                 }
             }
         });

@@ -28,8 +28,8 @@ public final class Hadamard implements LayerTransform {
         return new Hadamard(blockSize, OptionalLong.empty());
     }
 
-    /** Column j is first negated if {@code Draws.at(seed, j)} is below one half. */
-    public static Hadamard seeded(int blockSize, long seed) {
+    /** With random signs: column j is first negated if {@code Draws.at(seed, j)} is below one half. */
+    public Hadamard withSeed(long seed) {
         return new Hadamard(blockSize, OptionalLong.of(seed));
     }
 

@@ -33,7 +33,7 @@ public record Sparsity(int kept, int outOf) {
     }
 
     /** An f32 copy with the largest products of |weight| and the norm of its channel's activations, as in Wanda. */
-    public Tensor prune(Tensor weights, Tensor activations) {
+    public Tensor prune(Tensor activations, Tensor weights) {
         LayerShapes.requireSameWidth(activations.shape(), weights.shape());
         double[] squares = Columns.fold("activations", activations, (sum, value) -> sum + value * value);
         return prune(weights, Arrays.stream(squares).map(Math::sqrt).toArray());

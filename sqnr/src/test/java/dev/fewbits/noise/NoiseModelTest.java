@@ -47,12 +47,24 @@ class NoiseModelTest {
         NoiseModel known = NoiseModel.of(data);
         NoiseModel fitted = TailFit.of(values).orElseThrow().model();
         for (Scheme scheme : BLOCKED) {
-            assertThat(new double[] {known.sqnrDb(scheme, 2048, 1080), fitted.sqnrDb(scheme, 1024, 1080)})
+            assertThat(new double[] {known.sqnrDb(scheme, 2048, 1080), fitted.sqnrDb(scheme, 2048, 1080)})
                     .as("%s", scheme)
                     .containsExactly(twice(Sqnr.of(values, scheme)), within(0.2));
         }
         for (Scheme scheme : WHOLE) {
             assertThat(fitted.sqnrDb(scheme, 2048, 1080))
+                    .as("%s", scheme)
+                    .isCloseTo(Sqnr.of(values, scheme), within(0.2));
+        }
+    }
+
+    @ParameterizedTest
+    @MethodSource("distributions")
+    void searchedAndClippedScalesArePredictedAsClosely(Distribution data) {
+        Tensor values = Draw.from(data, 6, 512, 1024);
+        for (Scheme scheme :
+                schemes("mxfp4/scale=mse nvfp4/scale=mse int4/group=128/scale=mse int4/row/percentile=99")) {
+            assertThat(NoiseModel.of(data).sqnrDb(scheme, values.shape()))
                     .as("%s", scheme)
                     .isCloseTo(Sqnr.of(values, scheme), within(0.2));
         }

@@ -47,7 +47,7 @@ class TransformsTest {
                 }
             }
         }
-        Hadamard hadamard = Hadamard.seeded(1 << log2, seed);
+        Hadamard hadamard = Hadamard.of(1 << log2).withSeed(seed);
         assertThat(Sqnr.between(Tensor.of(expected, 3, width), hadamard.rotate(values)))
                 .isGreaterThan(130);
         assertThat(Sqnr.between(values, hadamard.unrotate(hadamard.rotate(values))))
@@ -66,7 +66,7 @@ class TransformsTest {
         LayerOutput layer = LayerOutput.of(ACTIVATIONS, WEIGHTS);
         Scheme int8 = Scheme.parse("int8/row");
         for (LayerTransform transform :
-                List.of(Hadamard.seeded(64, 1), SmoothQuant.calibrate(ACTIVATIONS, WEIGHTS, 0.5))) {
+                List.of(Hadamard.of(64).withSeed(1), SmoothQuant.calibrate(ACTIVATIONS, WEIGHTS, 0.5))) {
             Tensor x = transform.activations(ACTIVATIONS);
             Tensor w = transform.weights(WEIGHTS);
             assertThat(layer.errors(x, w).sqnrDb()).isGreaterThan(120);
@@ -89,7 +89,7 @@ class TransformsTest {
         assertThat(Sparsity.TWO_OF_FOUR.prune(w).toFloatArray())
                 .containsExactly(0, -3, 2, 0, 1, 1, 0, 0, 9, 0, Float.NaN);
         Tensor x = Tensor.of(new float[] {1, 1, 1, -10}, 1, 4);
-        assertThat(Sparsity.TWO_OF_FOUR.prune(w.slice(1, 0, 4), x).toFloatArray())
+        assertThat(Sparsity.TWO_OF_FOUR.prune(x, w.slice(1, 0, 4)).toFloatArray())
                 .containsExactly(0, -3, 0, 0.5f);
     }
 

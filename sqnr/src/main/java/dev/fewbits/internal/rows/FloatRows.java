@@ -1,6 +1,8 @@
 package dev.fewbits.internal.rows;
 
+import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Formats;
+import dev.fewbits.internal.Shapes;
 import dev.fewbits.internal.cpu.Workers;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
@@ -30,6 +32,19 @@ public final class FloatRows {
         for (long band = 0; band < rows.bands(); band++) {
             visitor.visit(rows.read(band), band * rows.rowsPerBand);
         }
+    }
+
+    /** Refuses the first value that is no finite f32. */
+    public static void requireFinite(String what, Tensor tensor) {
+        forEach(tensor, (values, firstRow) -> {
+            for (int i = 0; i < values.length; i++) {
+                if (!Float.isFinite(values[i])) {
+                    throw new BadInputException("the " + what + " hold " + values[i] + " at "
+                            + Shapes.describeIndex(tensor.shape(), firstRow * tensor.columns() + i)
+                            + ": replace it, or leave its row out");
+                }
+            }
+        });
     }
 
     /** The f32 tensor that results when the visitor, called from several threads, has changed each band in place. */

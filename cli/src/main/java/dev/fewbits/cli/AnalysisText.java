@@ -1,0 +1,123 @@
+package dev.fewbits.cli;
+
+import dev.fewbits.sqnr.Measurement;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+
+/** An {@link Analysis} as tables, for the terminal and the page. */
+record AnalysisText(Analysis analysis, UnaryOperator<String> activationScheme) {
+    void print(Report report, int worst, boolean predicted) {
+        report.line("Analyzed " + extent() + " in " + analysis.source());
+        analysis.selection().transposedNote().ifPresent(report::line);
+        report.line("");
+        report.table(summary());
+        if (worst > 0) {
+            section(report, "Worst tensors, SQNR in dB:", worstTensors(worst));
+        }
+        if (worst > 0 && predicted) {
+            section(report, "Furthest short of a Gaussian tensor, SQNR in dB:", outliers(worst));
+        }
+        if (!analysis.layers().isEmpty()) {
+            section(report, outputsTitle() + ":", outputs());
+        }
+        if (!analysis.skipped().isEmpty()) {
+            report.line("");
+            Skipped.summarize(analysis.skipped()).forEach(line -> report.line("Skipped " + line));
+        }
+    }
+
+    static void section(Report report, String title, Table table) {
+        report.line("");
+        report.line(title);
+        report.table(table);
+    }
+
+    String extent() {
+        return Numbers.count(analysis.rows().size(), "tensor") + " with "
+                + Numbers.count(analysis.overall(0).errors().count(), "weight");
+    }
+
+    Table summary() {
+        Table table =
+                new Table("scheme", ">bits", ">SQNR dB", ">median", ">lowest", ">clipped", ">flushed", "lowest in");
+        analysis.schemeNumbers().forEach(scheme -> {
+            Measurement all = analysis.overall(scheme);
+            List<Analysis.Row> ranked = analysis.worstFirst(scheme);
+            table.row(
+                    analysis.names().get(scheme),
+                    Numbers.fixed(all.bitsPerWeight()),
+                    Numbers.fixed(all.errors().sqnrDb()),
+                    Numbers.fixed(Analysis.median(ranked).sqnrDb(scheme)),
+                    Numbers.fixed(ranked.getFirst().sqnrDb(scheme)),
+                    Numbers.percent(all.errors().clippedShare()),
+                    Numbers.percent(all.errors().flushedShare()),
+                    ranked.getFirst().name());
+        });
+        return table;
+    }
+
+    /** Takes each scheme's worst tensor, then each one's second worst, and so on. */
+    private Table worstTensors(int count) {
+        List<List<Analysis.Row>> ranked =
+                analysis.schemeNumbers().mapToObj(analysis::worstFirst).toList();
+        Map<String, Analysis.Row> shown = new LinkedHashMap<>();
+        for (int rank = 0; rank < analysis.rows().size() && shown.size() < count; rank++) {
+            for (List<Analysis.Row> order : ranked) {
+                shown.putIfAbsent(order.get(rank).name(), order.get(rank));
+            }
+        }
+        Table table = new Table(
+                Stream.concat(Stream.of("tensor"), analysis.names().stream().map(scheme -> ">" + scheme))
+                        .toArray(String[]::new));
+        shown.values().stream()
+                .limit(count)
+                .forEach(row -> table.row(Stream.concat(
+                                Stream.of(row.name()),
+                                analysis.schemeNumbers().mapToObj(scheme -> Numbers.fixed(row.sqnrDb(scheme))))
+                        .toArray()));
+        return table;
+    }
+
+    private Table outliers(int count) {
+        Table table = new Table("tensor", "scheme", ">measured", ">Gaussian", ">predicted", "from");
+        analysis.outliersFirst().stream().limit(count).forEach(row -> {
+            int scheme = row.schemeWithLargestShortfall();
+            row.prediction()
+                    .ifPresent(expected -> table.row(
+                            row.name(),
+                            analysis.names().get(scheme),
+                            Numbers.fixed(row.sqnrDb(scheme)),
+                            Numbers.fixed(expected.gaussianDb().get(scheme)),
+                            Numbers.fixed(expected.fittedDb().get(scheme)),
+                            expected.fit()));
+        });
+        return table;
+    }
+
+    String outputsTitle() {
+        return "Outputs of " + Numbers.count(analysis.layers().size(), "layer") + ", SQNR in dB";
+    }
+
+    Table outputs() {
+        Table table = new Table("weights", "activations", ">weights only", ">both", ">median", ">lowest", "lowest in");
+        analysis.schemeNumbers().forEach(scheme -> {
+            List<Analysis.Row> ranked = Analysis.rising(analysis.layers(), row -> outputDb(row, scheme));
+            table.row(
+                    analysis.names().get(scheme),
+                    activationScheme.apply(analysis.names().get(scheme)),
+                    Numbers.fixed(analysis.overallOutputDb(scheme, Activations.Output::weightsOnly)),
+                    Numbers.fixed(analysis.overallOutputDb(scheme, Activations.Output::both)),
+                    Numbers.fixed(outputDb(Analysis.median(ranked), scheme)),
+                    Numbers.fixed(outputDb(ranked.getFirst(), scheme)),
+                    ranked.getFirst().name());
+        });
+        return table;
+    }
+
+    private static double outputDb(Analysis.Row layer, int scheme) {
+        return layer.outputs().get(scheme).both().sqnrDb();
+    }
+}

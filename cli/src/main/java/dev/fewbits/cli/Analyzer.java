@@ -1,0 +1,53 @@
+package dev.fewbits.cli;
+
+import dev.fewbits.backend.Backend;
+import dev.fewbits.checkpoints.Checkpoint;
+import dev.fewbits.checkpoints.Entry;
+import dev.fewbits.checkpoints.Progress;
+import dev.fewbits.formats.BadInputException;
+import dev.fewbits.quant.Scheme;
+import dev.fewbits.sqnr.Measurement;
+import dev.fewbits.sqnr.Sweep;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Makes an {@link Analysis}, one tensor at a time. */
+record Analyzer(
+        List<String> names,
+        List<Scheme> schemes,
+        Backend backend,
+        boolean predicts,
+        @Nullable Activations activations) {
+    Analysis run(Checkpoint source, Selection selection, Progress progress) {
+        List<Scheme> transposedSchemes =
+                schemes.stream().map(Scheme::transposed).toList();
+        List<Analysis.Row> rows = new ArrayList<>();
+        List<Skipped> skipped = new ArrayList<>(selection.skipped());
+        long total = selection.weights();
+        long done = 0;
+        for (Entry entry : selection.chosen()) {
+            progress.at(entry.name(), done, total);
+            done += entry.size();
+            boolean transposed = selection.isTransposed(entry);
+            List<Scheme> asStored = transposed ? transposedSchemes : schemes;
+            List<Measurement> measurements;
+            try {
+                measurements = Sweep.of(asStored, backend).measure(entry.tensor());
+            } catch (BadInputException e) {
+                skipped.add(new Skipped(entry.name(), String.valueOf(e.getMessage())));
+                continue;
+            }
+            rows.add(new Analysis.Row(
+                    entry,
+                    measurements,
+                    predicts ? Prediction.of(entry.tensor(), asStored) : Optional.empty(),
+                    activations == null ? List.of() : activations.measure(entry, transposed, schemes)));
+        }
+        if (rows.isEmpty()) {
+            throw Skipped.nothingLeft("analyze", source, skipped);
+        }
+        return new Analysis(source.label(), names, schemes, selection, rows, skipped);
+    }
+}

@@ -1,0 +1,70 @@
+package dev.fewbits.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.fewbits.tensor.Tensor;
+import dev.fewbits.testkit.AnyTensor;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class ReportPageTest {
+    @TempDir
+    Path folder;
+
+    private String page(Map<String, Tensor> tensors, String schemes) throws IOException {
+        Path model = Run.save(folder.resolve("model.safetensors"), tensors);
+        Run.json(0, "analyze", model, "--schemes", schemes, "--html", folder.resolve("report.html"));
+        return Files.readString(folder.resolve("report.html"));
+    }
+
+    @Test
+    void predictionMeetsAGaussianTensorAndExposesOutliers() throws IOException {
+        JsonNode results =
+                Run.json(0, "analyze", "--schemes", "int8/row", "--predict").get("results");
+        JsonNode gaussian = results.get(0);
+        assertThat(gaussian.get("distribution").asText()).isEqualTo("gaussian");
+        assertThat(gaussian.get("predicted_sqnr_db").asDouble())
+                .isCloseTo(gaussian.get("sqnr_db").asDouble(), within(0.2));
+        JsonNode outliers = results.get(2);
+        assertThat(outliers.get("gaussian_sqnr_db").asDouble()
+                        - outliers.get("sqnr_db").asDouble())
+                .isGreaterThan(10);
+        assertThat(Run.of("analyze", "--predict").out())
+                .containsPattern("short of a Gaussian.*\\R.*\\Rsynthetic.outlier_columns");
+    }
+
+    @Test
+    void theFrontierHoldsTheSchemesThatNoOtherBeats() throws IOException {
+        String page = page(Map.of("w", AnyTensor.seeded(1, 64, 256)), "mxfp4,mxfp8-e5m2,mxfp6-e2m3,mxfp8,mxint8");
+        assertThat(Pattern.compile("leading\"[^>]*><title>([^:]*):")
+                        .matcher(page)
+                        .results()
+                        .map(match -> match.group(1)))
+                .containsExactly("mxint8", "mxfp6-e2m3", "mxfp4");
+        assertThat(page).contains("SQNR is not task accuracy").doesNotContain("://", "src=", "href=");
+    }
+
+    @Test
+    void oddTensorsLeaveEveryCoordinateANumber() throws IOException {
+        Map<String, Tensor> odd = Map.of(
+                "zeros", Tensor.of(new float[4], 2, 2),
+                "empty", Tensor.of(new float[0], 0, 4),
+                "one", Tensor.of(new float[] {3}, 1, 1),
+                "tiny", Tensor.of(new float[] {Float.MIN_VALUE, 0}, 1, 2),
+                "huge", Tensor.of(new float[] {Float.MAX_VALUE, -1e-30f, 1}, 1, 3),
+                "nan", Tensor.of(new float[] {Float.NaN, 1}, 1, 2));
+        for (String schemes :
+                new String[] {"int8/row,nvfp4,int4/group=2/zero=float", "torchao:fp8-row,torchao:mxfp4"}) {
+            assertThat(page(odd, schemes)).contains("<svg").doesNotContainPattern("=\"[^\"]*\\b(nan|inf)\\b");
+        }
+        assertThat(page(Map.of("zeros", Tensor.of(new float[4], 2, 2)), "mxfp4"))
+                .contains("Off the chart: mxfp4: inf dB");
+    }
+}
