@@ -65,7 +65,7 @@ public final class Sources {
     }
 
     @SuppressWarnings("MustBeClosedChecker") // the checkpoint closes the arena
- private static Checkpoint open(Contents contents, Consumer<Arena> reading) {
+    private static Checkpoint open(Contents contents, Consumer<Arena> reading) {
         // Shared, so that the backends' threads can read the mappings.
         Arena arena = Arena.ofShared();
         try {

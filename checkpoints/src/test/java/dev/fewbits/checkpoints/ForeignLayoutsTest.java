@@ -5,7 +5,6 @@ import static dev.fewbits.checkpoints.Samples.assertRefused;
 import static dev.fewbits.checkpoints.Samples.edited;
 import static dev.fewbits.checkpoints.Samples.floats;
 import static dev.fewbits.checkpoints.Samples.row;
-import static dev.fewbits.checkpoints.Samples.values;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -89,7 +88,7 @@ class ForeignLayoutsTest {
                 folder,
                 "'ignore'",
                 "'transform_config':{},'sparsity_config':{'format':'dense','sparsity_structure':'2:4'},'ignore'");
-        assertThat(values(model.toString())).isEqualTo(values(LAYOUTS + "/ct-pack4/values.npy"));
+        assertThat(Samples.values(model.toString())).isEqualTo(Samples.values(LAYOUTS + "/ct-pack4/values.npy"));
     }
 
     @Test
@@ -117,7 +116,7 @@ class ForeignLayoutsTest {
                 Tensor.ofCodes(Formats.E4M3FN, ones, 576, 1),
                 "l.weight_scale_inv",
                 floats(1, 2, 3, 4, 5).reshape(5, 1));
-        float[] values = values(
+        float[] values = Samples.values(
                 Samples.folder(folder.resolve("m"), "'quant_method':'fp8','weight_block_size':[128,128]", tensors)
                         .toString());
         assertThat(IntStream.range(0, 576)).allMatch(row -> values[row] == (float) (1 + row / 128));
@@ -128,7 +127,7 @@ class ForeignLayoutsTest {
     void aGlobalScaleDividesInOneFamilyAndMultipliesInTheOther() throws IOException {
         Tensor sixes = row(Formats.UINT8, 0x77, 0x77, 0x77, 0x77, 0x77, 0x77, 0x77, 0x77);
         Tensor scale = row(Formats.E4M3FN, 0x7E);
-        assertThat(values(Samples.folder(
+        assertThat(Samples.values(Samples.folder(
                                 folder.resolve("a"),
                                 "",
                                 Map.of(
@@ -140,7 +139,7 @@ class ForeignLayoutsTest {
                                         floats(3584)))
                         .toString()))
                 .containsOnly(0.75f);
-        assertThat(values(Samples.folder(
+        assertThat(Samples.values(Samples.folder(
                                 folder.resolve("b"),
                                 "",
                                 Map.of("l.weight", sixes, "l.weight_scale", scale, "l.weight_scale_2", floats(3584)))
@@ -156,7 +155,7 @@ class ForeignLayoutsTest {
                 folder.resolve("m"),
                 "",
                 Map.of("mlp1_weight.blocks", blocks, "mlp1_weight.scales", row(Formats.UINT8, 127)));
-        assertThat(values(model + "#mlp1_weight")).hasSize(32).startsWith(1, 6, 1, 6);
+        assertThat(Samples.values(model + "#mlp1_weight")).hasSize(32).startsWith(1, 6, 1, 6);
     }
 
     @ParameterizedTest
@@ -184,7 +183,7 @@ class ForeignLayoutsTest {
                                 row(
                                         Formats.F16,
                                         IntStream.range(0, 8).map(_ -> 0x3800).toArray())));
-        assertThat(values(model.toString())).hasSize(64).containsOnly(expected);
+        assertThat(Samples.values(model.toString())).hasSize(64).containsOnly(expected);
         assertThat(Samples.audit(Audit.standard(), model))
                 .map(finding -> finding.id() + " " + finding.severity())
                 .isEqualTo(severity == null ? List.of() : List.of("gptq-label " + severity));
@@ -206,9 +205,9 @@ class ForeignLayoutsTest {
         }
         Path model = Samples.folder(
                 folder.resolve("m"), "'quant_method':'compressed-tensors','config_groups':{" + groups + "}", tensors);
-        assertThat(values(model + "#x.proj.weight")).containsExactly(1, 1, 1, 1, 1, 2);
-        assertThat(values(model + "#y.proj.weight")).containsExactly(1, 1, 1, 1, 2, 2);
-        assertThat(values(model + "#z.weight")).containsExactly(1, 1, 1, 2, 2, 2);
+        assertThat(Samples.values(model + "#x.proj.weight")).containsExactly(1, 1, 1, 1, 1, 2);
+        assertThat(Samples.values(model + "#y.proj.weight")).containsExactly(1, 1, 1, 1, 2, 2);
+        assertThat(Samples.values(model + "#z.weight")).containsExactly(1, 1, 1, 2, 2, 2);
     }
 
     @Test
@@ -230,7 +229,7 @@ class ForeignLayoutsTest {
                                                 .map(column -> column % 2)
                                                 .toArray()),
                         "l.weight_scale", floats(1, 10)));
-        assertThat(values(model.toString()))
+        assertThat(Samples.values(model.toString()))
                 .startsWith(-4, -30, -2, -10, 0, 10, 2, 30, -4, -30, -4, -30)
                 .endsWith(-4, -30);
     }

@@ -20,7 +20,7 @@ public final class Scratch implements SegmentAllocator, AutoCloseable {
 
     @Override
     @SuppressWarnings("MustBeClosedChecker") // close() does
- public synchronized MemorySegment allocate(long bytes, long alignment) {
+    public synchronized MemorySegment allocate(long bytes, long alignment) {
         if (bytes <= SMALL_BYTES && alignment <= Long.BYTES) {
             return Tensor.HEAP.allocate(bytes, alignment);
         }
