@@ -5,7 +5,9 @@ import dev.fewbits.quant.Scheme;
 import dev.fewbits.sqnr.ErrorStats;
 import dev.fewbits.sqnr.Measurement;
 import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.ToDoubleFunction;
@@ -59,17 +61,16 @@ record Analysis(
             return outputs.isEmpty() ? Optional.empty() : Optional.of(outputs.get(scheme));
         }
 
-        int schemeWithLowestSqnr() {
-            return lowest(this::sqnrDb);
-        }
-
         int schemeWithLargestShortfall() {
-            return lowest(scheme -> -shortfallDb(scheme));
-        }
-
-        private int lowest(ToDoubleFunction<Integer> decibels) {
-            return rising(IntStream.range(0, measurements.size()).boxed().toList(), decibels)
+            return rising(IntStream.range(0, measurements.size()).boxed().toList(), scheme -> -shortfallDb(scheme))
                     .getFirst();
+        }
+    }
+
+    /** One tensor under one scheme. */
+    record Result(Row row, int scheme) {
+        double sqnrDb() {
+            return row.sqnrDb(scheme);
         }
     }
 
@@ -106,6 +107,20 @@ record Analysis(
     /** The tensors from the lowest SQNR under one scheme up. */
     List<Row> worstFirst(int scheme) {
         return rising(rows, row -> row.sqnrDb(scheme));
+    }
+
+    /** Each scheme's worst tensor, lowest first, then each one's second worst, and so on, with no tensor twice. */
+    List<Result> worst(int count) {
+        List<List<Row>> ranked = schemeNumbers().mapToObj(this::worstFirst).toList();
+        Map<String, Result> found = new LinkedHashMap<>();
+        for (int rank = 0; rank < rows.size() && found.size() < count; rank++) {
+            int place = rank;
+            List<Result> ofRank = schemeNumbers()
+                    .mapToObj(scheme -> new Result(ranked.get(scheme).get(place), scheme))
+                    .toList();
+            rising(ofRank, Result::sqnrDb).forEach(result -> found.putIfAbsent(result.row.name(), result));
+        }
+        return found.values().stream().limit(count).toList();
     }
 
     /** The tensors from the one that falls furthest short of a Gaussian one, under any scheme. */

@@ -1,9 +1,7 @@
 package dev.fewbits.cli;
 
 import dev.fewbits.sqnr.Measurement;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
@@ -59,21 +57,12 @@ record AnalysisText(Analysis analysis, UnaryOperator<String> activationScheme) {
         return table;
     }
 
-    /** Takes each scheme's worst tensor, then each one's second worst, and so on. */
     private Table worstTensors(int count) {
-        List<List<Analysis.Row>> ranked =
-                analysis.schemeNumbers().mapToObj(analysis::worstFirst).toList();
-        Map<String, Analysis.Row> shown = new LinkedHashMap<>();
-        for (int rank = 0; rank < analysis.rows().size() && shown.size() < count; rank++) {
-            for (List<Analysis.Row> order : ranked) {
-                shown.putIfAbsent(order.get(rank).name(), order.get(rank));
-            }
-        }
         Table table = new Table(
                 Stream.concat(Stream.of("tensor"), analysis.names().stream().map(scheme -> ">" + scheme))
                         .toArray(String[]::new));
-        shown.values().stream()
-                .limit(count)
+        analysis.worst(count).stream()
+                .map(Analysis.Result::row)
                 .forEach(row -> table.row(Stream.concat(
                                 Stream.of(row.name()),
                                 analysis.schemeNumbers().mapToObj(scheme -> Numbers.fixed(row.sqnrDb(scheme))))

@@ -5,7 +5,6 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** SQNR against bits per weight, with a line through the schemes that no other beats in both. */
@@ -61,11 +60,16 @@ final class FrontierChart {
 
     void draw(Markup page) {
         plot.open(page, "SQNR against bits per weight");
-        String line = frontier.stream()
-                .filter(point -> Double.isFinite(point.sqnrDb))
-                .map(point -> Markup.position(plot.x(point.bits)) + "," + Markup.position(plot.y(point.sqnrDb)))
-                .collect(Collectors.joining(" "));
-        page.shape("polyline", "class", "frontier", "points", line);
+        // In steps, since a scheme is the best on offer until the next one can be afforded.
+        StringBuilder steps = new StringBuilder();
+        for (Point point : frontier) {
+            if (Double.isFinite(point.sqnrDb)) {
+                boolean first = steps.isEmpty();
+                steps.append(first ? "M" : "H").append(Markup.position(plot.x(point.bits)));
+                steps.append(first ? " " : "V").append(Markup.position(plot.y(point.sqnrDb)));
+            }
+        }
+        page.shape("path", "class", "frontier", "d", steps);
         points.stream().filter(point -> Double.isFinite(point.sqnrDb)).forEach(point -> draw(page, point));
         page.close();
         points.stream()

@@ -5,7 +5,7 @@ import dev.fewbits.sqnr.Magnitudes;
 import java.util.List;
 import java.util.function.ToLongFunction;
 
-/** One tensor's magnitudes, with those that its worst scheme flushes to zero or clips. Both axes are logarithmic. */
+/** One tensor's magnitudes, with those that a scheme flushes to zero or clips. Both axes are logarithmic. */
 final class HistogramChart {
     /** Smaller magnitudes are left off, so that a few stray ones do not squeeze the rest. */
     private static final double DECADES = 7;
@@ -31,8 +31,7 @@ final class HistogramChart {
                 new Plot.Axis("weights", FLOOR, top + 0.3, top > 7 ? 2 : 1, HistogramChart::powerOfTen));
     }
 
-    static void draw(Markup page, Analysis analysis, Analysis.Row row) {
-        int scheme = row.schemeWithLowestSqnr();
+    static void draw(Markup page, Analysis analysis, Analysis.Row row, int scheme) {
         List<Magnitudes.Bin> bins = Magnitudes.histogram(row.entry().tensor(), analysis.schemeOf(row, scheme));
         if (bins.isEmpty()) {
             return;

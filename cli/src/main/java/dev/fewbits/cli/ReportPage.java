@@ -86,7 +86,7 @@ final class ReportPage {
         section(
                 "heat",
                 "Tensors × schemes",
-                "SQNR in dB. Tensors whose outliers cost most, against Gaussian data of the same power, come first."
+                "SQNR in dB. First come the tensors that fall furthest short of Gaussian data."
                         + (charted.size() < analysis.rows().size()
                                 ? " The charts show the first " + Numbers.grouped(CHARTED) + "."
                                 : ""));
@@ -101,12 +101,10 @@ final class ReportPage {
         section(
                 "worst",
                 "Worst tensors",
-                "Each under the scheme that gives it the lowest SQNR. Every block has its own scale, so a magnitude"
-                        + " may be lost in one block and kept in another.");
+                "Each scheme's worst, in turn. Every block has its own scale, so a magnitude may be lost in one block"
+                        + " and kept in another.");
         page.open("div", "class", "figures");
-        Analysis.rising(analysis.rows(), row -> row.sqnrDb(row.schemeWithLowestSqnr())).stream()
-                .limit(worst)
-                .forEach(row -> HistogramChart.draw(page, analysis, row));
+        analysis.worst(worst).forEach(result -> HistogramChart.draw(page, analysis, result.row(), result.scheme()));
         page.close().close();
     }
 

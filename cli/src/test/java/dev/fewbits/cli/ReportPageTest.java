@@ -59,7 +59,7 @@ class ReportPageTest {
                 "one", Tensor.of(new float[] {3}, 1, 1),
                 "tiny", Tensor.of(new float[] {Float.MIN_VALUE, 0}, 1, 2),
                 "huge", Tensor.of(new float[] {Float.MAX_VALUE, -1e-30f, 1}, 1, 3),
-                "nan", Tensor.of(new float[] {Float.NaN, 1}, 1, 2));
+                "undefined", Tensor.of(new float[] {Float.NaN, 1}, 1, 2));
         for (String schemes :
                 new String[] {"int8/row,nvfp4,int4/group=2/zero=float", "torchao:fp8-row,torchao:mxfp4"}) {
             assertThat(page(odd, schemes)).contains("<svg").doesNotContainPattern("=\"[^\"]*\\b(nan|inf)\\b");

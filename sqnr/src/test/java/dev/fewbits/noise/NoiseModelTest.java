@@ -24,7 +24,7 @@ class NoiseModelTest {
             int2/group=16 int8/group=3/asym int8/group=1000 e4m3fn/row e5m2/row e4m3fnuz/row/max=224 e4m3fn/block=16x48
             mxfp8 mxfp8-e5m2 mxfp6-e3m2 mxfp6-e2m3 mxfp4 mxint8 nvfp4 mxfp4/scale=rceil mxfp4/scale=even mxfp8/scale=ceil
             mxfp4/axis=0 mxfp4/round=stochastic int8/row/round=toward-zero e4m3fn/row/round=up e3m4/group=64 bf16/row
-            f16/row int4/group=64/scale-format=bf16 torchao:nvfp4 torchao:int8-row""");
+            f16/row int4/group=64/scale-format=bf16 torchao:nvfp4 torchao:int8-row int4/row/percentile=99""");
     private static final List<Scheme> WHOLE =
             schemes("int8/tensor int4/tensor int8/tensor/asym e4m3fn/tensor e2m1/tensor");
 
@@ -60,10 +60,9 @@ class NoiseModelTest {
 
     @ParameterizedTest
     @MethodSource("distributions")
-    void searchedAndClippedScalesArePredictedAsClosely(Distribution data) {
-        Tensor values = Draw.from(data, 6, 512, 1024);
-        for (Scheme scheme :
-                schemes("mxfp4/scale=mse nvfp4/scale=mse int4/group=128/scale=mse int4/row/percentile=99")) {
+    void searchedScalesArePredictedAsClosely(Distribution data) {
+        Tensor values = Draw.from(data, 6, 256, 1024);
+        for (Scheme scheme : schemes("mxfp4/scale=mse nvfp4/scale=mse int4/group=128/scale=mse")) {
             assertThat(NoiseModel.of(data).sqnrDb(scheme, values.shape()))
                     .as("%s", scheme)
                     .isCloseTo(Sqnr.of(values, scheme), within(0.2));
