@@ -30,6 +30,7 @@ final class Commands implements Subcommand {
             "dequantize",
             "compare",
             "diff",
+            "explain",
             "crosscheck",
             "devices",
             "gemm",

@@ -1,0 +1,54 @@
+package dev.fewbits.explain;
+
+import dev.fewbits.formats.Format;
+import dev.fewbits.formats.Formats;
+import dev.fewbits.formats.Overflow;
+import dev.fewbits.formats.Rounding;
+import dev.fewbits.internal.Packing;
+import dev.fewbits.tensor.Tensor;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.DoubleUnaryOperator;
+import java.util.function.LongToDoubleFunction;
+import java.util.stream.IntStream;
+
+/** Single codes to values and back, quickly enough to visit every element of a large tensor. */
+final class Decoding {
+    /** The values of a matrix. */
+    interface Cells {
+        double at(int row, int column);
+    }
+
+    private static final Map<Format, double[]> TABLES = new ConcurrentHashMap<>();
+
+    private Decoding() {}
+
+    static LongToDoubleFunction of(Format format) {
+        if (format.equals(Formats.F32)) {
+            return code -> Float.intBitsToFloat((int) code);
+        }
+        if (format.bits() > Short.SIZE) {
+            return format::decode;
+        }
+        double[] table = TABLES.computeIfAbsent(
+                format,
+                _ -> IntStream.range(0, 1 << format.bits())
+                        .mapToDouble(format::decode)
+                        .toArray());
+        return code -> table[(int) code];
+    }
+
+    static Cells cells(Tensor tensor) {
+        LongToDoubleFunction decode = of(tensor.format());
+        return (row, column) -> decode.applyAsDouble(Packing.read(tensor, row, column));
+    }
+
+    /** Rounds as a kernel's conversion does: beyond the range lies infinity. */
+    static DoubleUnaryOperator rounding(Format format, Rounding mode) {
+        if (format.equals(Formats.F32) && mode == Rounding.NEAREST_EVEN) {
+            return value -> (float) value;
+        }
+        LongToDoubleFunction decode = of(format);
+        return value -> decode.applyAsDouble(format.encode(value, mode, Overflow.NON_FINITE));
+    }
+}

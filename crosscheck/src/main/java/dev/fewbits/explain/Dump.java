@@ -1,0 +1,104 @@
+package dev.fewbits.explain;
+
+import dev.fewbits.explain.Decoding.Cells;
+import dev.fewbits.formats.Format;
+import dev.fewbits.formats.Formats;
+import dev.fewbits.formats.Rounding;
+import dev.fewbits.gemm.Gemm;
+import dev.fewbits.tensor.Tensor;
+import java.util.function.DoubleUnaryOperator;
+
+/** One product with a single matrix B, and the output that a kernel gave for it. */
+final class Dump {
+    final Gemm gemm;
+    final Tensor output;
+    final int m;
+    final int n;
+    final int k;
+
+    /** The type that the kernel rounds its results to. The output may hold them in a wider one. */
+    final Format type;
+
+    /** What a correct kernel does. */
+    final Replay right;
+
+    private final Cells actual;
+    private final Cells start;
+    private final Cells bias;
+
+    Dump(Gemm gemm, Tensor output) {
+        this.gemm = gemm;
+        this.output = output;
+        m = Math.toIntExact(gemm.m());
+        n = Math.toIntExact(gemm.n());
+        k = gemm.k();
+        type = gemm.output();
+        actual = Decoding.cells(output);
+        start = gemm.start().map(Decoding::cells).orElse((_, _) -> 0);
+        bias = gemm.bias().map(Decoding::cells).orElse((_, _) -> 0);
+        // An f64 or int32 output may hold a result more exactly than f32 does.
+        DoubleUnaryOperator rounding =
+                type.bits() < Float.SIZE || output.format().equals(Formats.F32)
+                        ? Decoding.rounding(type.bits() < Float.SIZE ? type : Formats.F32, Rounding.NEAREST_EVEN)
+                        : DoubleUnaryOperator.identity();
+        right = new Replay(
+                Side.of(gemm.a()),
+                Side.of(gemm.b()),
+                null,
+                true,
+                true,
+                new Replay.Store(rounding, index -> index, _ -> false));
+    }
+
+    long size() {
+        return (long) m * n;
+    }
+
+    double products() {
+        return (double) size() * k;
+    }
+
+    double actual(int row, int column) {
+        return actual.at(row, column);
+    }
+
+    /** What the output holds where the replay puts this result. */
+    double actual(Replay replay, int row, int column) {
+        long place = replay.place(row, column);
+        return place == (long) row * n + column ? actual(row, column) : actual((int) (place / n), (int) (place % n));
+    }
+
+    float start(int row, int column) {
+        return (float) start.at(row, column);
+    }
+
+    float bias(int column) {
+        return (float) bias.at(0, column);
+    }
+
+    /** What the replay adds to the sum of the products. */
+    double addend(Replay replay, int row, int column) {
+        return (replay.addsStart() ? (double) start(row, column) : 0) + (replay.addsBias() ? bias(column) : 0);
+    }
+
+    /** The product of these operands, which stand for the patch, with the replay's share of the start and the bias. */
+    Gemm withAddends(Gemm product, Replay replay, Patch patch) {
+        int width = patch.columns().length;
+        Gemm result = product;
+        if (replay.addsStart() && gemm.start().isPresent()) {
+            float[] values = new float[patch.size()];
+            for (int i = 0; i < values.length; i++) {
+                values[i] = start(patch.row(i), patch.column(i));
+            }
+            result = result.withStart(Tensor.of(values, patch.rows().length, width));
+        }
+        if (replay.addsBias() && gemm.bias().isPresent()) {
+            float[] values = new float[width];
+            for (int i = 0; i < width; i++) {
+                values[i] = bias(patch.columns()[i]);
+            }
+            result = result.withBias(Tensor.of(values));
+        }
+        return result;
+    }
+}

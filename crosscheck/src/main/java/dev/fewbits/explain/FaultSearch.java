@@ -1,0 +1,158 @@
+package dev.fewbits.explain;
+
+import dev.fewbits.explain.Diagnosis.Cause;
+import dev.fewbits.explain.Judge.Fit;
+import dev.fewbits.explain.Variants.Kind;
+import dev.fewbits.explain.Variants.Variant;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CancellationException;
+import java.util.stream.Stream;
+
+/** Tries every form of every fault on a wrong GEMM output, and then the likely pairs. */
+final class FaultSearch {
+    private final Judge judge;
+    private final Dump dump;
+    private final Sweep right;
+    private final Screen screen;
+    private final List<Variant> variants;
+    private final Map<Fault, Cause> causes = new EnumMap<>(Fault.class);
+    private final Set<Fault> doubtful = EnumSet.noneOf(Fault.class);
+
+    /** @param right the output held against the right replay */
+    FaultSearch(Judge judge, Sweep right, List<Variant> variants) {
+        this.judge = judge;
+        this.right = right;
+        this.variants = variants;
+        dump = judge.dump;
+        screen = new Screen(dump);
+    }
+
+    List<Cause> causes() {
+        for (Variant variant : variants) {
+            if (variant.kind() != Kind.LAST_RESORT) {
+                tryAlone(variant);
+            }
+        }
+        if (causes.keySet().stream().allMatch(fault -> fault == Fault.DEAD_TILES)) {
+            variants.stream().filter(each -> each.kind() == Kind.LAST_RESORT).forEach(this::tryAlone);
+        }
+        if (causes.isEmpty() && doubtful.isEmpty()) {
+            tryPairs();
+        }
+        return List.copyOf(causes.values());
+    }
+
+    /** The faults that fit, but on so little that chance could do as much. */
+    List<Fault> doubtful() {
+        return doubtful.stream().filter(fault -> !causes.containsKey(fault)).toList();
+    }
+
+    private void tryAlone(Variant variant) {
+        if (causes.containsKey(variant.fault())) {
+            return;
+        }
+        fit(List.of(variant), variants.size()).ifPresent(fit -> {
+            boolean eitherOperand = variant.onB()
+                    .map(other -> other.change().apply(dump.right))
+                    .flatMap(this::onSample)
+                    .isPresent();
+            String detail = variant.detail() + (eitherOperand ? " (or the same in B)" : "");
+            causes.put(variant.fault(), new Cause(variant.fault(), detail, evidence(fit), List.of()));
+        });
+    }
+
+    private void tryPairs() {
+        List<Variant> likely = variants.stream()
+                .filter(each -> each.kind() == Kind.LIKELY || each.kind() == Kind.MARKED)
+                .toList();
+        long pairs = (long) likely.size() * likely.size() / 2;
+        for (int i = 0; i < likely.size(); i++) {
+            for (Variant second : likely.subList(i + 1, likely.size())) {
+                Variant first = likely.get(i);
+                Cause known = causes.get(first.fault());
+                if (first.fault() != second.fault()
+                        && (known == null || !known.together().contains(second.fault()))) {
+                    fit(List.of(first, second), pairs).ifPresent(fit -> {
+                        addPaired(first, second.fault(), fit);
+                        addPaired(second, first.fault(), fit);
+                    });
+                }
+            }
+        }
+    }
+
+    private void addPaired(Variant variant, Fault partner, Fit fit) {
+        Cause cause = causes.getOrDefault(
+                variant.fault(), new Cause(variant.fault(), variant.detail(), evidence(fit), List.of()));
+        List<Fault> together = new ArrayList<>(cause.together());
+        together.add(partner);
+        causes.put(variant.fault(), new Cause(cause.fault(), cause.detail(), cause.evidence(), together));
+    }
+
+    private Replay replayOf(Stream<Variant> faults) {
+        Replay replay = dump.right;
+        for (Variant each : faults.toList()) {
+            replay = each.change().apply(replay);
+        }
+        return replay;
+    }
+
+    private Optional<Arithmetic> onSample(Replay replay) {
+        return screen.passes(replay, judge.sample.probes())
+                ? judge.onSample(replay).findFirst()
+                : Optional.empty();
+    }
+
+    private Optional<Fit> fit(List<Variant> faults, long tried) {
+        if (Thread.currentThread().isInterrupted()) {
+            throw new CancellationException("the diagnosis was interrupted");
+        }
+        Replay replay = replayOf(faults.stream());
+        for (Optional<Arithmetic> next = onSample(replay); next.isPresent(); ) {
+            Arithmetic arithmetic = next.get();
+            boolean supported = faults.stream().allMatch(each -> isSupported(each, faults, arithmetic, tried));
+            // Once one replay gives the whole of a large output, the sample shows which others equal it.
+            Optional<Fit> fit = causes.isEmpty() || judge.replaysEveryElement()
+                    ? judge.confirm(
+                            replay, arithmetic, replay.narrowSum() == null ? Optional.empty() : Optional.of(right))
+                    : Optional.of(judge.sampled(replay, arithmetic));
+            if (fit.isPresent()) {
+                if (!supported && faults.size() == 1) {
+                    doubtful.add(faults.getFirst().fault());
+                }
+                return fit.filter(_ -> supported);
+            }
+            // The sample now holds what refuted this arithmetic, which another may yet account for.
+            next = onSample(replay).filter(other -> other.accumulator() != null && arithmetic.accumulator() == null);
+        }
+        return Optional.empty();
+    }
+
+    /** Whether enough of the output speaks for this fault, over the others of the list without it. */
+    private boolean isSupported(Variant fault, List<Variant> faults, Arithmetic arithmetic, long tried) {
+        if (fault.kind() == Kind.MARKED || fault.kind() == Kind.LAST_RESORT) {
+            return true;
+        }
+        Patch patch = judge.sample.patch();
+        Replay without = replayOf(faults.stream().filter(other -> !other.equals(fault)));
+        Windows with =
+                judge.windows(replayOf(faults.stream()), arithmetic, patch).orElseThrow();
+        Windows rival = judge.windows(without, arithmetic, patch)
+                .orElseGet(() -> Windows.anyOrder(dump, without, arithmetic.dequantized(), patch));
+        return Support.of(with, rival) >= Support.needed(tried);
+    }
+
+    private String evidence(Fit fit) {
+        if (fit.checked() == 0) {
+            return "no element holds anything else";
+        }
+        return "the replay gives " + Words.share(fit.checked(), dump.size(), "element") + " " + fit.how()
+                + (fit.checked() == dump.size() ? "" : ", and is contradicted by none");
+    }
+}

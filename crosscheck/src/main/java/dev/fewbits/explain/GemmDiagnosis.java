@@ -1,0 +1,113 @@
+package dev.fewbits.explain;
+
+import dev.fewbits.explain.Diagnosis.Cause;
+import dev.fewbits.explain.Judge.Fit;
+import dev.fewbits.formats.Rounding;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+
+/** The verdict on one product: first whether it is right, and only then why not. */
+final class GemmDiagnosis {
+    private final Dump dump;
+    private final Judge judge;
+    private final List<String> notes = new ArrayList<>();
+
+    GemmDiagnosis(Dump dump, boolean everyElement) {
+        this.dump = dump;
+        judge = new Judge(dump, everyElement);
+    }
+
+    Diagnosis run() {
+        Arithmetic plain = Arithmetic.anyOrder(dump.gemm).getFirst();
+        Sweep sweep = judge.sweep(dump.right, plain);
+        if (sweep.passes()) {
+            return correct(new Fit(plain, dump.size(), plain.passing()), sweep);
+        }
+        judge.sample.learn(sweep.worst());
+        Optional<Fit> fit = judge.onSample(dump.right)
+                .flatMap(each -> judge.confirm(dump.right, each, Optional.of(sweep)).stream())
+                .findFirst();
+        return fit.isPresent() ? correct(fit.get(), sweep) : wrong(sweep, plain);
+    }
+
+    private Diagnosis correct(Fit fit, Sweep sweep) {
+        if (fit.checked() < dump.size()) {
+            notes.add("those include the elements furthest from their exact values; no other is further off");
+        }
+        if (sweep.unbounded() > 0) {
+            notes.add(Words.count(sweep.unbounded(), "element")
+                    + " may overflow f32 on the way, so that any value passes");
+        }
+        Optional<Diagnosis.Match> match = new Naming(judge, fit.arithmetic()).match();
+        if (match.isEmpty() && !sweep.isTight()) {
+            notes.add("at K = " + dump.k + " the bound would also pass an output that is 5% off: test a shorter K too");
+        }
+        if (match.isEmpty() && looksTruncated(fit.arithmetic())) {
+            notes.add(
+                    "the results look cut toward zero rather than rounded; at this K the bound covers that, so test a "
+                            + "shorter K too");
+        }
+        String summary = Words.share(fit.checked(), dump.size(), "element")
+                + (fit.checked() == 1 ? " is " : " are ")
+                + fit.how();
+        return Diagnosis.correct(summary, match, sweep.errors.acquitted(), notes);
+    }
+
+    private boolean looksTruncated(Arithmetic arithmetic) {
+        if (dump.type.bits() != Short.SIZE) {
+            return false;
+        }
+        Replay truncating = dump.right.withRounding(Decoding.rounding(dump.type, Rounding.TOWARD_ZERO));
+        Patch patch = judge.sample.patch();
+        return Support.of(
+                        judge.windows(truncating, arithmetic, patch).orElseThrow(),
+                        judge.windows(dump.right, arithmetic, patch).orElseThrow())
+                > 16 + patch.size() / 16.0;
+    }
+
+    private Diagnosis wrong(Sweep sweep, Arithmetic plain) {
+        FaultSearch search = new FaultSearch(judge, sweep, GemmFaults.variants(dump));
+        List<Cause> causes = search.causes();
+        if (causes.isEmpty() && !search.doubtful().isEmpty()) {
+            notes.add(Words.list(search.doubtful(), "or")
+                    + " would fit, but so few elements could do so by chance: run a larger shape");
+        }
+        ErrorMap errors = mostlyFitting(plain)
+                .map(closer -> {
+                    notes.add("an element counts as bad unless it is "
+                            + closer.passing().replace("them", "it"));
+                    return judge.sweep(dump.right, closer).errors;
+                })
+                .orElse(sweep.errors);
+        return Diagnosis.wrong(causes, errors, notes);
+    }
+
+    /** The arithmetic that accounts for most of what the bound rejects, so that its own noise does not fill the map. */
+    private Optional<Arithmetic> mostlyFitting(Arithmetic plain) {
+        Patch patch = judge.sample.scatteredPatch();
+        long least = rejected(plain, patch) / 2;
+        Optional<Arithmetic> best = Optional.empty();
+        List<Arithmetic> others = new ArrayList<>(Arithmetic.anyOrder(dump.gemm));
+        if (judge.replaysEveryElement()) {
+            others.addAll(Arithmetic.narrow(dump.gemm, dump.right));
+        }
+        for (Arithmetic other : others) {
+            long rejected = least == 0 ? 0 : rejected(other, patch);
+            if (rejected < least) {
+                least = rejected;
+                best = Optional.of(other);
+            }
+        }
+        return best;
+    }
+
+    private long rejected(Arithmetic arithmetic, Patch patch) {
+        return judge.windows(dump.right, arithmetic, patch)
+                .map(windows -> IntStream.range(0, patch.size())
+                        .filter(windows::rejects)
+                        .count())
+                .orElse(Long.MAX_VALUE);
+    }
+}
