@@ -2,7 +2,6 @@ package dev.fewbits.checkpoints;
 
 import static dev.fewbits.checkpoints.Samples.floats;
 import static dev.fewbits.checkpoints.Samples.row;
-import static dev.fewbits.checkpoints.Samples.values;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -60,9 +59,9 @@ class Fp8ConverterTest {
         assertThat(convert(model, Fp8.FNUZ, "out")).isEqualTo(new Fp8Converter.Result(1, 4, 4, 1, 1, List.of()));
         String out = folder.resolve("out") + "#";
         assertThat(Samples.codes(out + "l.weight", Formats.E4M3FNUZ)).containsExactly(0x38, 0x7E, 0x00, 0x80);
-        assertThat(values(out + "l.weight")).containsExactly(1, 448, 0, Float.NaN);
+        assertThat(Samples.values(out + "l.weight")).containsExactly(1, 448, 0, Float.NaN);
         assertThat(Stream.of("l.weight_scale", "l.input_scale", "attn.k_scale", "attn.v_scale", "l.bias", "logit_scale")
-                        .map(name -> values(out + name)[0]))
+                        .map(name -> Samples.values(out + name)[0]))
                 .containsExactly(2f, 6f, 14f, 18f, 5f, 11f);
         assertThat(folder.resolve("out/config.json")).hasSameTextualContentAs(model.resolve("config.json"));
         assertThatThrownBy(() -> convert(folder.resolve("out"), Fp8.FNUZ, "twice"))
@@ -80,8 +79,8 @@ class Fp8ConverterTest {
                 FP8,
                 Map.of("l.weight", row(Format.parse(format), codes), "l.weight_scale", floats(0.3f)));
         Fp8Converter.Result result = convert(model, flavour, "out");
-        float[] before = values(model.toString());
-        float[] after = values(folder.resolve("out").toString());
+        float[] before = Samples.values(model.toString());
+        float[] after = Samples.values(folder.resolve("out").toString());
         int[] changed = IntStream.range(0, codes.length)
                 .filter(i -> Float.compare(before[i] + 0f, after[i] + 0f) != 0)
                 .toArray();
@@ -148,7 +147,7 @@ class Fp8ConverterTest {
 
     private static void assertSameValues(String actual, String expected) {
         assertThat(Backends.java()
-                        .run(new Compare(Tensor.of(values(expected)), Tensor.of(values(actual))))
+                        .run(new Compare(Tensor.of(Samples.values(expected)), Tensor.of(Samples.values(actual))))
                         .mismatches())
                 .isZero();
     }

@@ -1,7 +1,6 @@
 package dev.fewbits.checkpoints;
 
 import static dev.fewbits.checkpoints.Samples.FILES;
-import static dev.fewbits.checkpoints.Samples.values;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -27,7 +26,7 @@ class NpyTest {
                 "float6_e3m2fn.npy::e3m2"
             })
     void readsWhatNumpyAndMlDtypesWrite(String file) {
-        assertThat(values(FILES + "/" + file)).containsExactly(0.5f, -1, 1.5f, 2, -3, 6);
+        assertThat(Samples.values(FILES + "/" + file)).containsExactly(0.5f, -1, 1.5f, 2, -3, 6);
     }
 
     @ParameterizedTest
@@ -42,16 +41,17 @@ class NpyTest {
 
     @Test
     void readsScalarsAndNarrowIntegers() {
-        assertThat(values(FILES + "/scalar.npy")).containsExactly(7);
-        assertThat(values(FILES + "/int4.npy::int4")).containsExactly(0, -2, 1, 2, -4, 6);
+        assertThat(Samples.values(FILES + "/scalar.npy")).containsExactly(7);
+        assertThat(Samples.values(FILES + "/int4.npy::int4")).containsExactly(0, -2, 1, 2, -4, 6);
     }
 
     @Test
     void neverGuessesAFormat() {
-        assertThatThrownBy(() -> values(FILES + "/float8_e4m3fn.npy"))
+        assertThatThrownBy(() -> Samples.values(FILES + "/float8_e4m3fn.npy"))
                 .hasMessageContaining("float8_e4m3fn.npy::e4m3fn");
-        assertThatThrownBy(() -> values(FILES + "/float8_e4m3fn.npy::e2m1")).hasMessageContaining("no e2m1 code");
-        assertThatThrownBy(() -> values(FILES + "/float16.npy::bf16")).hasMessageContaining("cannot hold bf16");
+        assertThatThrownBy(() -> Samples.values(FILES + "/float8_e4m3fn.npy::e2m1"))
+                .hasMessageContaining("no e2m1 code");
+        assertThatThrownBy(() -> Samples.values(FILES + "/float16.npy::bf16")).hasMessageContaining("cannot hold bf16");
     }
 
     @Test

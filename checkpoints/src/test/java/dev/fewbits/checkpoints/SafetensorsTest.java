@@ -1,7 +1,6 @@
 package dev.fewbits.checkpoints;
 
 import static dev.fewbits.checkpoints.Samples.assertRefused;
-import static dev.fewbits.checkpoints.Samples.values;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -35,20 +34,20 @@ class SafetensorsTest {
                 "float8_e5m2fnuz"
             })
     void readsPythonsFloats(String type) {
-        assertThat(values(TYPES + "#" + type)).containsExactly(0.5f, -1, 1.5f, 2, -3, 6);
+        assertThat(Samples.values(TYPES + "#" + type)).containsExactly(0.5f, -1, 1.5f, 2, -3, 6);
     }
 
     @Test
     void readsPythonsOtherTypes() {
         for (String type : List.of("int8", "int16", "int32", "int64")) {
-            assertThat(values(TYPES + "#" + type)).containsExactly(1, -2, 3, 4, -6, 12);
+            assertThat(Samples.values(TYPES + "#" + type)).containsExactly(1, -2, 3, 4, -6, 12);
         }
-        assertThat(values(TYPES + "#float4")).containsExactly(1, 6, -1.5f, 0.5f);
-        assertThat(values(TYPES + "#e8m0")).containsExactly(0.25f, 8);
-        assertThat(values(TYPES + "#bool")).containsExactly(1, 0, 1, 1, 0, 1);
-        assertThat(values(TYPES + "#scalar")).containsExactly(7);
-        assertThat(values(TYPES + "#größe")).containsExactly(1);
-        assertThat(values(TYPES + "#empty")).isEmpty();
+        assertThat(Samples.values(TYPES + "#float4")).containsExactly(1, 6, -1.5f, 0.5f);
+        assertThat(Samples.values(TYPES + "#e8m0")).containsExactly(0.25f, 8);
+        assertThat(Samples.values(TYPES + "#bool")).containsExactly(1, 0, 1, 1, 0, 1);
+        assertThat(Samples.values(TYPES + "#scalar")).containsExactly(7);
+        assertThat(Samples.values(TYPES + "#größe")).containsExactly(1);
+        assertThat(Samples.values(TYPES + "#empty")).isEmpty();
     }
 
     @ParameterizedTest
@@ -103,9 +102,9 @@ class SafetensorsTest {
                 .add("a#b", Samples.floats(3))
                 .add("c", Samples.floats(4))
                 .write(Samples.fresh(file));
-        assertThat(values(file + "#a#b")).containsExactly(3);
-        assertThatThrownBy(() -> values(file.toString())).hasMessageContainingAll("2 tensors", "#NAME");
-        assertThatThrownBy(() -> values(file + "#d")).hasMessageContainingAll("no tensor 'd'", "a#b");
+        assertThat(Samples.values(file + "#a#b")).containsExactly(3);
+        assertThatThrownBy(() -> Samples.values(file.toString())).hasMessageContainingAll("2 tensors", "#NAME");
+        assertThatThrownBy(() -> Samples.values(file + "#d")).hasMessageContainingAll("no tensor 'd'", "a#b");
     }
 
     @ParameterizedTest
