@@ -71,6 +71,11 @@ class GemmTwinsTest {
             e2m3,                   e4m3fn,                blackwell,
             mxfp8,                  mxfp4,                 blackwell,
             nvfp4,                  nvfp4,                 blackwell,
+            mxfp4,                  mxfp4,                 blackwell/split=2,
+            e2m1,                   e2m1,                  blackwell,
+            mxfp4,                  mxfp4,                 blackwell,                a-then-b
+            e4m3fn,                 e4m3fnuz,              exact/split=3,
+            e4m3fn/row,             int4/group=20/asym,    exact/promote=8,          a-then-b
             """)
     void agrees(String a, String b, String accumulator, String order) {
         SplittableRandom random = new SplittableRandom(a.hashCode() + accumulator.hashCode());

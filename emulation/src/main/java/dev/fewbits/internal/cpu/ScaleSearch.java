@@ -54,8 +54,7 @@ record ScaleSearch(Tensor source, ScaleSolver solver, Workers workers, IntFuncti
             Tile tile = band.tile(number);
             float[] values = workspace.values(source, tile);
             long first = tile.firstIndex(source);
-            workspace.kernels.encode(solver.elements, values, tile, first, workspace.band, workspace.codes, false);
-            workspace.kernels.decode(solver.elements, workspace.codes, tile, workspace.band, decoded);
+            workspace.kernels.roundTrip(solver.elements, values, tile, first, workspace.band, workspace.codes, decoded);
             workspace.band.forEachRun(tile, (block, from, to) -> {
                 double sum = sums[block];
                 for (int i = from; i < to; i++) {

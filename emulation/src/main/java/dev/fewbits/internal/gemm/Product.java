@@ -93,4 +93,13 @@ public final class Product {
             throw new BadInputException("the sum " + value + " does not fit " + output + ": ask for f32 output", e);
         }
     }
+
+    /** Whether the products of an interval, summed from zero in double, lose nothing. */
+    public boolean sumsFitDoubles() {
+        int longest = schedule.intervals.stream()
+                .mapToInt(each -> each.to() - each.from())
+                .max()
+                .orElse(0);
+        return a.places + b.places + Integer.SIZE - Integer.numberOfLeadingZeros(longest) <= Double.PRECISION;
+    }
 }

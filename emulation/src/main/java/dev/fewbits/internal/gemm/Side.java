@@ -21,7 +21,10 @@ public final class Side {
     public final int minExponent;
 
     /** The lowest exponent of a scale that the instruction applies. */
-    final int minScaleExponent;
+    public final int minScaleExponent;
+
+    /** The most binary places that the values given to the accumulator can span. */
+    final int places;
 
     private final Schedule schedule;
     private final Supplier<RowReader> readers;
@@ -52,6 +55,8 @@ public final class Side {
             tensorScale = quantized.scales().tensorScale().orElse(1f);
         }
         minExponent = format instanceof FloatFormat floats ? floats.minExponent() : 0;
+        // One more for a zero point that is taken off.
+        places = Math.getExponent(format.max()) - Math.getExponent(format.minPositive()) + 2;
         minScaleExponent = quantized == null
                 ? 0
                 : quantized.scheme().scaleRule().scaleFormat().minExponent();
@@ -74,6 +79,11 @@ public final class Side {
     /** The stored scale of an element's block. */
     public float blockScale(long row, int k) {
         return grid == null ? 1 : multipliers[(int) grid.blockOf(row, k)];
+    }
+
+    /** The first k after the block that holds this one. */
+    public long blockEnd(int k) {
+        return grid == null ? Integer.MAX_VALUE : k - k % grid.blockColumns() + grid.blockColumns();
     }
 
     public Row newRow() {

@@ -37,7 +37,7 @@ final class Blocks {
         return begun == 0 ? 0 : (int) Math.min(band.grid.blockColumns() - begun, tile.columns());
     }
 
-    static void scan(float[] values, Tile tile, boolean signed, BandScales band) {
+    static void scan(float[] values, Tile tile, boolean signed, BandScales band, int[] scratch) {
         int span = span(tile, band);
         int run = run(band);
         int lead = lead(tile, band);
@@ -48,7 +48,11 @@ final class Blocks {
             }
             int runs = (span - lead) / run;
             int end = lead + runs * run;
-            scanRuns(values, start + lead, run, runs, signed, band, block);
+            if (run > 1 && ShortBlocks.scans(run, runs)) {
+                ShortBlocks.scan(values, start + lead, run, runs, signed, band, block, scratch);
+            } else {
+                scanRuns(values, start + lead, run, runs, signed, band, block);
+            }
             if (end < span) {
                 scanRuns(values, start + end, span - end, 1, signed, band, block + runs);
             }
@@ -171,6 +175,8 @@ final class Blocks {
             int runs = (span - lead + run - 1) / run;
             if (run == 1) {
                 System.arraycopy(perBlock, block, perVector, start + lead, runs);
+            } else if (ShortBlocks.spreads(run)) {
+                ShortBlocks.spread(perBlock, block, perVector, start + lead, run, runs);
             } else if (run <= COUNT) {
                 spreadPairs(perBlock, block, perVector, start + lead, run, runs);
             } else if (runs > 0) {
@@ -199,7 +205,9 @@ final class Blocks {
             }
             int runs = (span - lead) / run;
             int end = lead + runs * run;
-            if (run <= 2 * COUNT) {
+            if (ShortBlocks.spreads(run)) {
+                ShortBlocks.spread(perBlock, block, perElement, start + lead, run, runs);
+            } else if (run <= 2 * COUNT) {
                 spreadPairs(perBlock, block, perElement, start + lead, run, runs);
             } else {
                 spreadRuns(perBlock, block, perElement, start + lead, run, runs);

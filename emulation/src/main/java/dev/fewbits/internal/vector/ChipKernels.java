@@ -32,11 +32,15 @@ final class ChipKernels {
     /** Stands in for the exponent of a step whose terms are all zero. */
     static final int NO_EXPONENT = Float.floatToRawIntBits(0x1p-100f);
 
+    private static final int GROUP = 16;
+
     private final MatrixModel model;
     private final int[] evenTops;
     private final int[] oddTops;
     private final int[] evenSums;
     private final int[] oddSums;
+    private final float[] groupSums;
+    private final double[] stepTotals;
 
     ChipKernels(MatrixModel model, int rows) {
         this.model = model;
@@ -44,10 +48,8 @@ final class ChipKernels {
         oddTops = new int[rows * WIDE];
         evenSums = new int[rows * WIDE];
         oddSums = new int[rows * WIDE];
-    }
-
-    static boolean handles(MatrixModel model) {
-        return model.step() != Step.TRUNCATE_GROUPS;
+        groupSums = new float[model.step() == Step.TRUNCATE_GROUPS ? rows * WIDE : 0];
+        stepTotals = new double[groupSums.length];
     }
 
     static boolean isOrdinaryStart(double c) {
@@ -97,7 +99,11 @@ final class ChipKernels {
                 tops(rowPowers, start + 1, panel.powers, at + WIDE, odd, oddTops, row * WIDE);
             }
             if (model.step() != Step.FLOOR_EVEN_ODD) {
-                ChipJoins.shareTop(evenTops, oddTops, sums, model.step() == Step.TRUNCATE ? INFINITY : 0, size);
+                ChipJoins.shareTop(evenTops, oddTops, sums, model.step() == Step.FLOOR ? 0 : INFINITY, size);
+            }
+            if (model.step() == Step.TRUNCATE_GROUPS) {
+                addGroups(rows, first + done, height, panel.values, at, products, sums);
+                continue;
             }
             for (int row = 0; row < height; row += 2) {
                 int start = first + row * WIDE_STRIDE + done;
@@ -111,6 +117,21 @@ final class ChipKernels {
                 ChipJoins.floor(evenSums, evenTops, bits, model.step() == Step.FLOOR_EVEN_ODD, sums, size);
             }
         }
+    }
+
+    // A group's products share their scales and have few digits, so f32 sums them exactly.
+    private void addGroups(float[] rows, int first, int height, float[] panel, int at, int products, float[] sums) {
+        int size = height * WIDE;
+        for (int k = 0; k < products; k += GROUP) {
+            int count = Math.min(GROUP, products - k);
+            for (int row = 0; row < height; row += 6) {
+                FmaKernels.wide(
+                        rows, first + row * WIDE_STRIDE + k, panel, at + k * WIDE, count, groupSums, row * WIDE);
+            }
+            GroupJoins.addCut(groupSums, evenTops, model.alignmentBits(), stepTotals, groupSums.length);
+        }
+        GroupJoins.addCut(sums, evenTops, model.alignmentBits(), stepTotals, size);
+        GroupJoins.truncate(stepTotals, model.resultBits(), sums, stepTotals.length);
     }
 
     /** Two rows by two vectors, over every second k. */

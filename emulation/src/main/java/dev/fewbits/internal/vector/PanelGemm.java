@@ -54,10 +54,10 @@ public final class PanelGemm {
 
     public static void multiply(Product product, Workers workers, Tensor result) {
         Schedule schedule = product.schedule;
-        boolean vectorized = schedule.model != null
-                ? ChipKernels.handles(schedule.model)
-                : schedule.kind != Schedule.Kind.EXACT || schedule.roundsOnce;
-        if (vectorized) {
+        boolean startsFromZero = !schedule.accumulatorTakesStart || !product.hasStart();
+        if (schedule.kind != Schedule.Kind.EXACT
+                || schedule.roundsOnce
+                || (startsFromZero && product.sumsFitDoubles())) {
             new PanelGemm(product, workers, result).run(workers);
         } else {
             ScalarGemm.multiply(product, workers, result);

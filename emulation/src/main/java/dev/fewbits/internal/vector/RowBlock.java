@@ -1,5 +1,6 @@
 package dev.fewbits.internal.vector;
 
+import dev.fewbits.chips.MatrixModel.Step;
 import dev.fewbits.gemm.ScaleOrder;
 import dev.fewbits.internal.cpu.RowReader;
 import dev.fewbits.internal.gemm.Schedule;
@@ -49,7 +50,7 @@ final class RowBlock {
                 Floats.clearTail(values, start + count);
                 ChipKernels.exponents(values, powers, start, count, side.minExponent);
                 if (schedule.order == ScaleOrder.INSTRUCTION) {
-                    applyBlockScales(row, from, count);
+                    applyBlockScales(row, from, count, schedule.model.step() == Step.TRUNCATE_GROUPS);
                 }
                 unusual[row] |= !ChipKernels.areOrdinary(values, start, count)
                         || !ChipKernels.areOrdinary(powers, start, count);
@@ -57,14 +58,19 @@ final class RowBlock {
         }
     }
 
-    // These scales are e8m0, so each is its own exponent. One that takes a value to zero or infinity is unusual.
-    private void applyBlockScales(int row, int from, int count) {
-        for (int k = 0; k < count; k++) {
+    // A scale that takes a value to zero or infinity is unusual. A sum of a group has the exponent of its scales alone.
+    private void applyBlockScales(int row, int from, int count, boolean sumsGroups) {
+        int start = row * stride;
+        for (int k = 0, end; k < count; k = end) {
+            end = (int) Math.min(side.blockEnd(from + k) - from, count);
             float scale = side.blockScale(firstRow + row, from + k);
-            float value = values[row * stride + k];
-            values[row * stride + k] = value * scale;
-            powers[row * stride + k] *= scale;
-            unusual[row] |= value != 0 && value * scale == 0;
+            float power = Math.scalb(1f, Math.max(Math.getExponent(scale), side.minScaleExponent));
+            for (int i = start + k; i < start + end; i++) {
+                float value = values[i];
+                values[i] = value * scale;
+                powers[i] = values[i] == 0 ? 0 : sumsGroups ? power : powers[i] * power;
+                unusual[row] |= value != 0 && values[i] == 0;
+            }
         }
     }
 }

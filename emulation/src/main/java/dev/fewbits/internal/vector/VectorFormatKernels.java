@@ -212,6 +212,11 @@ class VectorFormatKernels extends TileKernels {
             MemorySegment.copy(wide, 0, target.data(), JAVA_DOUBLE_UNALIGNED, offset(target, tile), size);
             return true;
         }
+        if (format.equals(Formats.E8M0) && cast.rounding() != Rounding.STOCHASTIC) {
+            roundToPowersOfTwo(values, cast, tile.firstIndex(target), size);
+            writeCodes(ownCodes, target, tile);
+            return true;
+        }
         if (!Encoder.handles(format)) {
             return false;
         }
@@ -226,6 +231,21 @@ class VectorFormatKernels extends TileKernels {
         }
         writeCodes(ownCodes, target, tile);
         return true;
+    }
+
+    // The addend carries into the exponent field exactly when the mode rounds up.
+    private void roundToPowersOfTwo(float[] values, Cast cast, long firstIndex, int size) {
+        int addend = switch (cast.rounding()) {
+            case UP -> (1 << 23) - 1;
+            case DOWN, TOWARD_ZERO -> 0;
+            default -> 1 << 22;
+        };
+        for (int i = 0; i < size; i++) {
+            boolean ordinary = values[i] >= Float.MIN_NORMAL && values[i] <= 0x1p127f;
+            ownCodes[i] = ordinary
+                    ? (Float.floatToRawIntBits(values[i]) + addend) >>> 23
+                    : (int) cast(cast, values[i], firstIndex + i);
+        }
     }
 
     @Override

@@ -32,7 +32,7 @@ public final class VectorTileKernels extends VectorFormatKernels {
 
     @Override
     public void scan(float[] values, Tile tile, boolean signed, BandScales band) {
-        Blocks.scan(values, tile, signed, band);
+        Blocks.scan(values, tile, signed, band, ownCodes);
     }
 
     @Override
