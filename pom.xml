@@ -28,11 +28,15 @@
     <module>device-hip</module>
     <module>cli</module>
     <module>benchmarks</module>
+    <module>bom</module>
   </modules>
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>25</maven.compiler.release>
+
+    <!-- True in the modules that nobody compiles against. -->
+    <fewbits.noApi>false</fewbits.noApi>
 
     <nd4j.version>1.0.0-M2.1</nd4j.version>
     <!-- The classifier of ND4J's natives. The nd4j-* profiles set it on other platforms. -->
@@ -196,8 +200,10 @@
         <version>3.14.1</version>
         <configuration>
           <compilerArgs>
-            <arg>-Xlint:all,-incubating,-path,-processing,-serial,-restricted</arg>
+            <arg>-Xlint:all,-incubating,-path,-processing,-serial,-restricted,-module,-requires-automatic</arg>
           </compilerArgs>
+          <!-- Tests reach into internal packages. tools/test-release covers the module path. -->
+          <useModulePath>false</useModulePath>
         </configuration>
       </plugin>
       <plugin>
@@ -205,6 +211,7 @@
         <version>3.5.4</version>
         <configuration>
           <argLine>${test.jvmArgs}</argLine>
+          <useModulePath>false</useModulePath>
           <excludedGroups>${test.excludedTags}</excludedGroups>
           <properties>
             <configurationParameters>
@@ -239,6 +246,86 @@
       <properties>
         <test.excludedTags>small-heap,no-vector-module</test.excludedTags>
       </properties>
+    </profile>
+    <profile>
+      <!-- Adds the sources and Javadoc jars, and in cli the distribution archives. -->
+      <id>release</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.3.1</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar-no-fork</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.12.0</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
+                <configuration>
+                  <skip>${fewbits.noApi}</skip>
+                  <doclint>all,-missing</doclint>
+                  <quiet>true</quiet>
+                  <detectOfflineLinks>false</detectOfflineLinks>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <profile>
+      <!-- Fails if the public API breaks with that of another checkout, already built: see tools/check-api. -->
+      <id>api</id>
+      <activation>
+        <property>
+          <name>fewbits.baseline</name>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>com.github.siom79.japicmp</groupId>
+            <artifactId>japicmp-maven-plugin</artifactId>
+            <version>0.27.0</version>
+            <executions>
+              <execution>
+                <phase>package</phase>
+                <goals>
+                  <goal>cmp</goal>
+                </goals>
+                <configuration>
+                  <skip>${fewbits.noApi}</skip>
+                  <oldVersion>
+                    <file>
+                      <path>${fewbits.baseline}/${project.artifactId}.jar</path>
+                    </file>
+                  </oldVersion>
+                  <parameter>
+                    <excludes>
+                      <exclude>*.internal</exclude>
+                    </excludes>
+                    <onlyModified>true</onlyModified>
+                    <!-- A module that is newer than the baseline. -->
+                    <ignoreMissingOldVersion>true</ignoreMissingOldVersion>
+                    <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
+                    <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
+                  </parameter>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
     <profile>
       <!-- Error Prone on all code and NullAway on main code, warnings as errors: see tools/lint. -->

@@ -14,6 +14,8 @@
   <description>JMH benchmarks, and their comparison with peers</description>
 
   <properties>
+    <fewbits.noApi>true</fewbits.noApi>
+    <maven.install.skip>true</maven.install.skip>
     <jmh.version>1.37</jmh.version>
     <!-- JMH's generator is found on the class path. The lint profile names its own processors, and so skips it. -->
     <maven.compiler.proc>full</maven.compiler.proc>

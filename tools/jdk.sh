@@ -13,9 +13,10 @@ follow_links() {
 }
 
 # Succeeds, and sets $jdk, if DIR is a JDK 25 or newer. Reading its release file spares starting a JVM.
+# With needed_tool=java, a runtime without a compiler will do.
 accept_jdk() {
   local line version='^JAVA_VERSION="([0-9]+)'
-  [[ -x $1/bin/java && -x $1/bin/javac && -r $1/release ]] || return 1
+  [[ -x $1/bin/java && -x $1/bin/${needed_tool:-javac} && -r $1/release ]] || return 1
   while IFS= read -r line || [[ -n $line ]]; do
     if [[ $line =~ $version ]] && ((BASH_REMATCH[1] >= 25)); then
       jdk=$1

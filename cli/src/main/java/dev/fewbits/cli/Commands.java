@@ -39,7 +39,8 @@ final class Commands implements Subcommand {
             "convert",
             "cast",
             "formats",
-            "schemes");
+            "schemes",
+            "completion");
 
     @Mixin
     Report report;

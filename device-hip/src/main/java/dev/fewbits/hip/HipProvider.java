@@ -5,6 +5,9 @@ import dev.fewbits.backend.BackendProvider;
 
 /** Offers {@link HipBackend} under the name {@code hip}. */
 public final class HipProvider implements BackendProvider {
+    /** For {@link java.util.ServiceLoader}. */
+    public HipProvider() {}
+
     @Override
     public String name() {
         return HipBackend.NAME;

@@ -1,15 +1,15 @@
 package dev.fewbits.hip;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.fewbits.formats.Format;
 import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.tensor.Tensor;
+import dev.fewbits.testing.Fixture;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-
-import dev.fewbits.testing.Fixture;
 
 /** The emulation gives what an H200's own instructions gave to {@link HopperRecording}. */
 class HopperRecordingTest {
@@ -18,7 +18,8 @@ class HopperRecordingTest {
     }
 
     private static Tensor tensor(Fixture record, String name, long rows) {
-        int[] codes = LongStream.of(record.bits(name)).mapToInt(code -> (int) code).toArray();
+        int[] codes =
+                LongStream.of(record.bits(name)).mapToInt(code -> (int) code).toArray();
         return Tensor.ofCodes(Format.parse(record.text(name + "-format")), codes, rows, codes.length / rows);
     }
 
@@ -26,11 +27,16 @@ class HopperRecordingTest {
     void theHopperModelGivesEveryBitOfWgmmaAndAnExactSumDoesNot() {
         int side = HopperRecording.SIDE;
         assertThat(records(true)).hasSize(12).allSatisfy(record -> {
-            Gemm gemm = Gemm.of(tensor(record, "a", side), tensor(record, "b", side)).withStart(tensor(record, "c", side));
+            Gemm gemm = Gemm.of(tensor(record, "a", side), tensor(record, "b", side))
+                    .withStart(tensor(record, "c", side));
             Tensor recorded = tensor(record, "result", side);
 
-            assertThat(gemm.withAccumulator(Accumulator.parse(record.text("accumulator"))).run().sameBits(recorded)).isTrue();
-            assertThat(gemm.withAccumulator(Accumulator.EXACT).run().sameBits(recorded)).isFalse();
+            assertThat(gemm.withAccumulator(Accumulator.parse(record.text("accumulator")))
+                            .run()
+                            .sameBits(recorded))
+                    .isTrue();
+            assertThat(gemm.withAccumulator(Accumulator.EXACT).run().sameBits(recorded))
+                    .isFalse();
         });
     }
 
@@ -39,7 +45,8 @@ class HopperRecordingTest {
         assertThat(records(false)).hasSize(2).allSatisfy(record -> {
             Tensor recorded = tensor(record, "result", 1);
 
-            assertThat(tensor(record, "a", 1).cast(recorded.format()).sameBits(recorded)).isTrue();
+            assertThat(tensor(record, "a", 1).cast(recorded.format()).sameBits(recorded))
+                    .isTrue();
         });
     }
 }

@@ -1,5 +1,6 @@
-package dev.fewbits.formats;
+package dev.fewbits.formats.internal;
 
+import dev.fewbits.formats.BadInputException;
 import java.util.Arrays;
 import java.util.Locale;
 

@@ -1,0 +1,9 @@
+/** Reading, writing, auditing and converting tensor files and checkpoints. */
+module dev.fewbits.checkpoints {
+    requires transitive dev.fewbits.emulation;
+    requires com.fasterxml.jackson.databind;
+
+    exports dev.fewbits.checkpoints;
+    exports dev.fewbits.internal.files to
+            dev.fewbits.crosscheck;
+}

@@ -1,0 +1,11 @@
+/** Measuring, bounding, predicting and lowering quantization error. */
+module dev.fewbits.sqnr {
+    requires transitive dev.fewbits.emulation;
+    requires commons.math3;
+
+    exports dev.fewbits.noise;
+    exports dev.fewbits.sqnr;
+    exports dev.fewbits.transforms;
+    exports dev.fewbits.internal.rows to
+            dev.fewbits.nd4j;
+}
