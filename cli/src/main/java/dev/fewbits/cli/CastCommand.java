@@ -1,10 +1,12 @@
 package dev.fewbits.cli;
 
+import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Draws;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.formats.Overflow;
 import dev.fewbits.formats.Rounding;
+import java.io.PrintWriter;
 import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.List;
@@ -50,6 +52,29 @@ final class CastCommand implements Subcommand {
 
     @Mixin
     Report report;
+
+    /**
+     * Reads the plainest command lines without picocli, which takes longer to start than the JVM does. Empty for any other,
+     * and for every mistake.
+     */
+    static Optional<Subcommand> ifPlain(String[] words, PrintWriter out) {
+        if (words.length < 4 || !words[0].equals("cast") || !words[1].equals("--format")) {
+            return Optional.empty();
+        }
+        CastCommand command = new CastCommand();
+        command.arguments.addAll(List.of(words).subList(3, words.length));
+        command.decode = command.arguments.remove("--decode");
+        command.report = new Report(out, command.arguments.remove("--json"));
+        if (command.arguments.isEmpty() || command.arguments.stream().anyMatch(word -> !word.matches("-?[0-9.].*"))) {
+            return Optional.empty();
+        }
+        try {
+            command.format = Format.parse(words[2]);
+        } catch (BadInputException leftToPicocli) {
+            return Optional.empty();
+        }
+        return Optional.of(command);
+    }
 
     @Override
     public int run() {

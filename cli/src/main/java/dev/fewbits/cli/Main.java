@@ -33,6 +33,10 @@ public final class Main {
     /** Runs one command and returns its exit status. */
     static int run(PrintWriter out, PrintWriter err, String... args) {
         try {
+            Optional<Subcommand> plainCast = CastCommand.ifPlain(args, out);
+            if (plainCast.isPresent()) {
+                return plainCast.get().run();
+            }
             String[] words = args.length == 0 || args[0].equals("help") ? asHelp(args) : args;
             ParseResult parsed =
                     Commands.parserFor(words).setOut(out).setErr(err).parseArgs(words);

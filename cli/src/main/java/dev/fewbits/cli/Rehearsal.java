@@ -13,6 +13,7 @@ final class Rehearsal {
         for (String command : List.of(
                 "cast --format e4m3fn 957 0.3 17 -1e-4",
                 "cast --format e2m1 --decode 3 --json",
+                "cast 1e9 --format e5m2 --overflow nonfinite",
                 "formats",
                 "schemes",
                 "devices --arch gfx942",

@@ -6,6 +6,7 @@ import dev.fewbits.checkpoints.Sources;
 import java.io.PrintWriter;
 import java.util.Map;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
@@ -17,6 +18,19 @@ final class Report {
 
     @Option(names = "--json", description = "Print one JSON object instead of text.")
     private boolean json;
+
+    private final @Nullable PrintWriter results;
+
+    /** For picocli, which knows the streams. */
+    Report() {
+        results = null;
+    }
+
+    /** For a command that runs without picocli and prints results alone. */
+    Report(PrintWriter results, boolean json) {
+        this.results = results;
+        this.json = json;
+    }
 
     boolean isJson() {
         return json;
@@ -70,6 +84,6 @@ final class Report {
 
     /** Standard output itself, for text that is already safe. */
     PrintWriter out() {
-        return command.commandLine().getOut();
+        return results != null ? results : command.commandLine().getOut();
     }
 }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import java.io.IOException;
+import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -61,5 +62,14 @@ class CastCommandTest {
         Run.of("cast", "--format", "e2m1", "nan").isRefused("NaN");
         Run.of("cast", "--format", "e2m1", "--decode", "16").isRefused("0 to 15");
         Run.of("cast", "--format", "e2m1", "--decod", "1").isRefused("unknown option");
+    }
+
+    @Test
+    void theShortcutPrintsWhatTheParserDoes() {
+        for (String rest : List.of(
+                "957 -1e-4 .5", "3 --decode --json", "--json 17", "1,5", "999 --decode", "1 --json --json", "1 -h")) {
+            assertThat(Run.of((Object[]) ("cast --format e4m3fn " + rest).split(" ", -1)))
+                    .isEqualTo(Run.of((Object[]) ("cast --seed 0 --format e4m3fn " + rest).split(" ", -1)));
+        }
     }
 }
