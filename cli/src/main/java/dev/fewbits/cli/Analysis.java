@@ -74,6 +74,20 @@ record Analysis(
         }
     }
 
+    /** Tensors are predicted side by side, since an integration takes one core. */
+    Analysis withPredictions() {
+        List<Row> predicted = rows.parallelStream()
+                .map(row -> {
+                    List<Scheme> asStored = schemeNumbers()
+                            .mapToObj(scheme -> schemeOf(row, scheme))
+                            .toList();
+                    return new Row(
+                            row.entry, row.measurements, Prediction.of(row.entry.tensor(), asStored), row.outputs);
+                })
+                .toList();
+        return new Analysis(source, names, schemes, selection, predicted, skipped);
+    }
+
     IntStream schemeNumbers() {
         return IntStream.range(0, schemes.size());
     }

@@ -21,8 +21,8 @@ record Analyzer(
         boolean predicts,
         @Nullable Activations activations) {
     Analysis run(Checkpoint source, Selection selection, Progress progress) {
-        List<Scheme> transposedSchemes =
-                schemes.stream().map(Scheme::transposed).toList();
+        Sweep alongRows = Sweep.of(schemes, backend);
+        Sweep downColumns = Sweep.of(schemes.stream().map(Scheme::transposed).toList(), backend);
         List<Analysis.Row> rows = new ArrayList<>();
         List<Skipped> skipped = new ArrayList<>(selection.skipped());
         long total = selection.weights();
@@ -31,10 +31,9 @@ record Analyzer(
             progress.at(entry.name(), done, total);
             done += entry.size();
             boolean transposed = selection.isTransposed(entry);
-            List<Scheme> asStored = transposed ? transposedSchemes : schemes;
             List<Measurement> measurements;
             try {
-                measurements = Sweep.of(asStored, backend).measure(entry.tensor());
+                measurements = (transposed ? downColumns : alongRows).measure(entry.tensor());
             } catch (BadInputException e) {
                 skipped.add(new Skipped(entry.name(), String.valueOf(e.getMessage())));
                 continue;
@@ -42,12 +41,13 @@ record Analyzer(
             rows.add(new Analysis.Row(
                     entry,
                     measurements,
-                    predicts ? Prediction.of(entry.tensor(), asStored) : Optional.empty(),
+                    Optional.empty(),
                     activations == null ? List.of() : activations.measure(entry, transposed, schemes)));
         }
         if (rows.isEmpty()) {
             throw Skipped.nothingLeft("analyze", source, skipped);
         }
-        return new Analysis(source.label(), names, schemes, selection, rows, skipped);
+        Analysis measured = new Analysis(source.label(), names, schemes, selection, rows, skipped);
+        return predicts ? measured.withPredictions() : measured;
     }
 }

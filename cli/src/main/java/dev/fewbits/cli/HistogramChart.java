@@ -3,6 +3,7 @@ package dev.fewbits.cli;
 import dev.fewbits.sqnr.ErrorStats;
 import dev.fewbits.sqnr.Magnitudes;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.ToLongFunction;
 
 /** One tensor's magnitudes, with those that a scheme flushes to zero or clips. Both axes are logarithmic. */
@@ -13,10 +14,14 @@ final class HistogramChart {
     /** Where bars start, so that a count of one shows. */
     private static final double FLOOR = -0.5;
 
+    private final Analysis.Result result;
+    private final String schemeName;
     private final List<Magnitudes.Bin> bins;
     private final Plot plot;
 
-    private HistogramChart(List<Magnitudes.Bin> all) {
+    private HistogramChart(Analysis.Result result, String schemeName, List<Magnitudes.Bin> all) {
+        this.result = result;
+        this.schemeName = schemeName;
         double high = StrictMath.log10(all.getLast().to());
         bins = all.stream()
                 .filter(bin -> StrictMath.log10(bin.from()) >= high - DECADES)
@@ -31,22 +36,27 @@ final class HistogramChart {
                 new Plot.Axis("weights", FLOOR, top + 0.3, top > 7 ? 2 : 1, HistogramChart::powerOfTen));
     }
 
-    static void draw(Markup page, Analysis analysis, Analysis.Row row, int scheme) {
-        List<Magnitudes.Bin> bins = Magnitudes.histogram(row.entry().tensor(), analysis.schemeOf(row, scheme));
-        if (bins.isEmpty()) {
-            return;
-        }
-        ErrorStats errors = row.measurements().get(scheme).errors();
+    /** Empty for a tensor of zeros. */
+    static Optional<HistogramChart> of(Analysis analysis, Analysis.Result result) {
+        List<Magnitudes.Bin> bins =
+                Magnitudes.histogram(result.row().entry().tensor(), analysis.schemeOf(result.row(), result.scheme()));
+        return bins.isEmpty()
+                ? Optional.empty()
+                : Optional.of(new HistogramChart(result, analysis.names().get(result.scheme()), bins));
+    }
+
+    void draw(Markup page) {
+        Analysis.Row row = result.row();
+        ErrorStats errors = row.measurements().get(result.scheme()).errors();
         page.open("figure").open("figcaption").element("b", row.name(), "class", "name");
-        page.text(analysis.names().get(scheme) + ": " + Numbers.fixed(errors.sqnrDb()) + " dB, ");
+        page.text(schemeName + ": " + Numbers.fixed(errors.sqnrDb()) + " dB, ");
         page.element("span", Numbers.percent(errors.flushedShare()) + " flushed", "class", "flushed");
         page.text(", ").element("span", Numbers.percent(errors.clippedShare()) + " clipped", "class", "clipped");
         page.close();
-        HistogramChart chart = new HistogramChart(bins);
-        chart.plot.open(page, "Magnitudes of " + row.name());
-        chart.bars(page, "all", Magnitudes.Bin::count);
-        chart.bars(page, "flushed", Magnitudes.Bin::flushed);
-        chart.bars(page, "clipped", Magnitudes.Bin::clipped);
+        plot.open(page, "Magnitudes of " + row.name());
+        bars(page, "all", Magnitudes.Bin::count);
+        bars(page, "flushed", Magnitudes.Bin::flushed);
+        bars(page, "clipped", Magnitudes.Bin::clipped);
         page.close().close();
     }
 

@@ -104,7 +104,10 @@ final class ReportPage {
                 "Each scheme's worst, in turn. Every block has its own scale, so a magnitude may be lost in one block"
                         + " and kept in another.");
         page.open("div", "class", "figures");
-        analysis.worst(worst).forEach(result -> HistogramChart.draw(page, analysis, result.row(), result.scheme()));
+        analysis.worst(worst).parallelStream()
+                .flatMap(result -> HistogramChart.of(analysis, result).stream())
+                .toList()
+                .forEach(chart -> chart.draw(page));
         page.close().close();
     }
 

@@ -34,6 +34,13 @@ public final class Magnitudes {
     private final @Nullable Tensor zeroPoints;
     private final BlockGrid grid;
     private final ElementRule rule;
+    private final float twoSteps;
+
+    // Those of the blocks across the current row.
+    private final float[] factors;
+    private final float[] scales;
+    private final float[] zeros;
+    private long firstLoaded = -1;
 
     private Magnitudes(QuantizedTensor quantized) {
         codes = quantized.codes();
@@ -42,6 +49,10 @@ public final class Magnitudes {
         grid = quantized.grid();
         rule = new ElementRule(
                 quantized.scheme(), quantized.scales().tensorScale().orElse(1f));
+        twoSteps = 2 * (float) codes.format().minPositive();
+        factors = new float[Math.toIntExact(grid.gridColumns())];
+        scales = new float[factors.length];
+        zeros = new float[factors.length];
     }
 
     /** The bins from the lowest that holds a value to the highest. */
@@ -58,20 +69,31 @@ public final class Magnitudes {
         int width = (int) codes.columns();
         int blockWidth = (int) grid.blockColumns();
         for (int start = 0; start < values.length; start += width) {
-            for (int column = 0; column < width; column += blockWidth) {
-                addBlock(values, start, firstRow + start / width, column, Math.min(column + blockWidth, width));
+            long row = firstRow + start / width;
+            loadScales(grid.blockOf(row, 0));
+            for (int block = 0, column = 0; column < width; block++, column += blockWidth) {
+                addBlock(values, start, row, block, column, Math.min(column + blockWidth, width));
             }
         }
     }
 
-    private void addBlock(float[] values, int start, long row, int from, int to) {
-        long block = grid.blockOf(row, from);
-        float stored = (float) multipliers.get(block);
-        float factor = rule.factor(stored);
-        float zero = zeroPoints == null ? 0 : (float) zeroPoints.get(block);
-        float mayFlushBelow = rule.zeroPoint == ScaleRule.ZeroPoint.FLOAT
-                ? Float.POSITIVE_INFINITY
-                : 2 * (float) codes.format().minPositive() * rule.scale(stored);
+    /** Where blocks run down the columns, many rows share these. */
+    private void loadScales(long firstBlock) {
+        if (firstBlock == firstLoaded) {
+            return;
+        }
+        firstLoaded = firstBlock;
+        for (int block = 0; block < factors.length; block++) {
+            float stored = (float) multipliers.get(firstBlock + block);
+            factors[block] = rule.factor(stored);
+            scales[block] = rule.scale(stored);
+            zeros[block] = zeroPoints == null ? 0 : (float) zeroPoints.get(firstBlock + block);
+        }
+    }
+
+    private void addBlock(float[] values, int start, long row, int block, int from, int to) {
+        float mayFlushBelow =
+                rule.zeroPoint == ScaleRule.ZeroPoint.FLOAT ? Float.POSITIVE_INFINITY : twoSteps * scales[block];
         for (int column = from; column < to; column++) {
             float value = values[start + column];
             int bin = Float.floatToRawIntBits(Math.abs(value)) >>> DROPPED_BITS;
@@ -79,11 +101,11 @@ public final class Magnitudes {
                 continue;
             }
             counts[bin]++;
-            if (rule.clips(value, factor, zero)) {
+            if (rule.clips(value, factors[block], zeros[block])) {
                 clipped[bin]++;
             }
             if (Math.abs(value) <= mayFlushBelow
-                    && rule.decode((int) Packing.read(codes, row, column), rule.scale(stored), zero) == 0) {
+                    && rule.decode((int) Packing.read(codes, row, column), scales[block], zeros[block]) == 0) {
                 flushed[bin]++;
             }
         }
