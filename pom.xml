@@ -28,6 +28,7 @@
     <module>device-hip</module>
     <module>cli</module>
     <module>benchmarks</module>
+    <module>examples</module>
     <module>bom</module>
   </modules>
 

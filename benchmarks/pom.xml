@@ -24,7 +24,7 @@
   <dependencies>
     <dependency>
       <groupId>dev.fewbits</groupId>
-      <artifactId>fewbits-sqnr</artifactId>
+      <artifactId>fewbits-nd4j</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>

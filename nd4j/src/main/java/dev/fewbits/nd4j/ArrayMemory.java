@@ -22,11 +22,11 @@ final class ArrayMemory {
     private static final Map<DataType, Format> FORMATS = Map.of(
             DataType.DOUBLE, Formats.F64,
             DataType.FLOAT, Formats.F32,
-            DataType.HALF, Formats.F16,
+            DataType.FLOAT16, Formats.F16,
             DataType.BFLOAT16, Formats.BF16,
-            DataType.BYTE, Formats.INT8,
-            DataType.UBYTE, Formats.UINT8,
-            DataType.INT, Formats.INT32);
+            DataType.INT8, Formats.INT8,
+            DataType.UINT8, Formats.UINT8,
+            DataType.INT32, Formats.INT32);
 
     private ArrayMemory() {}
 

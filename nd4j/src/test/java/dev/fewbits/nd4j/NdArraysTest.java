@@ -143,7 +143,7 @@ class NdArraysTest {
 
     @Test
     void gemmTakesAndGivesArrays() {
-        INDArray a = array(DataType.HALF, 20, 7).transpose();
+        INDArray a = array(DataType.FLOAT16, 20, 7).transpose();
         INDArray b = array(DataType.FLOAT, 9, 20).dup('f');
         QuantizedTensor weights = SCHEME.quantize(byElement(b));
         Gemm both = Gemm.of(SCHEME.quantize(byElement(a)), weights);
