@@ -14,6 +14,8 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # tools/check-api builds the last release
       - uses: actions/setup-java@v4
         with:
           distribution: temurin

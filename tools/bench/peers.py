@@ -6,6 +6,7 @@ median milliseconds of every variant of the peer (eager, compiled).
 
 import argparse
 import json
+import logging
 import statistics
 import sys
 import time
@@ -93,6 +94,9 @@ def simulator(chip: str) -> dict[str, Work]:
 def variants(operation: str, subject: str, source: str) -> dict[str, Work]:
     if operation == "simulate":
         return simulator(subject)
+    if operation == "sgemm":
+        a, b = torch.randn(2, 2048, 2048).numpy()
+        return {"eager": lambda: a @ b.T}
     x = torch.randn(SIDE, SIDE).to(SOURCES[source])
     if operation == "quantize":
         return eager_and_compiled(lambda t: quantize(t, subject), x)
@@ -128,6 +132,8 @@ def main() -> None:
     arguments = parser.parse_args()
     torch.set_num_threads(arguments.threads)
     torch.manual_seed(1)
+    # The compiler logs its whole graph for each case that it cannot build.
+    logging.disable()
     print("ready", flush=True)
     for line in sys.stdin:
         works = variants(*line.split())

@@ -1,0 +1,59 @@
+"""Times whole commands, JVM start included, beside what a user would run in Python, and prints Markdown rows."""
+
+import argparse
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from peers import SIDE, dequantize, quantize
+from safetensors.torch import save_file
+from torchao.quantization.utils import compute_error
+
+FEWBITS = str(Path(__file__).resolve().parents[2] / "fewbits")
+TENSORS_IN_A_GIGABYTE = 32
+SCHEMES = ("mxfp8", "mxfp4")
+
+
+def median_milliseconds(work: Callable[[], object], runs: int) -> float:
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        work()
+        times.append(1000 * (time.perf_counter() - start))
+    return statistics.median(times)
+
+
+def command(*words: str) -> float:
+    return median_milliseconds(lambda: subprocess.run(words, check=True, capture_output=True), runs=9)
+
+
+def row(name: str, ours: float, peer: str, theirs: float) -> None:
+    print(f"| {name} | {ours:.0f} | | {peer} | {theirs:.0f} | {theirs / ours:.1f}x |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--threads", type=int, required=True)
+    threads = parser.parse_args().threads
+    torch.set_num_threads(threads)
+    tensors = {f"layer{i}.weight": torch.randn(SIDE, SIDE).bfloat16() for i in range(TENSORS_IN_A_GIGABYTE)}
+
+    def loop() -> list[torch.Tensor]:
+        return [compute_error(w, dequantize(quantize(w, s), s, w.dtype)) for w in tensors.values() for s in SCHEMES]
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = f"{folder}/model.safetensors"
+        save_file(tensors, path)
+        ours = command(FEWBITS, "analyze", path, "--schemes", ",".join(SCHEMES), "--threads", str(threads))
+    row("`analyze`, 1 GiB of bf16", ours, "torchao's loop, eager", median_milliseconds(loop, runs=1))
+    theirs = command(sys.executable, "-c", "import ml_dtypes; print(ml_dtypes.float8_e4m3fn(0.3))")
+    row("`cast` of one value", command(FEWBITS, "cast", "--format", "e4m3fn", "0.3"), "Python, ml_dtypes", theirs)
+
+
+if __name__ == "__main__":
+    main()
