@@ -1,62 +1,93 @@
 """Checks that Python's safetensors opens the stored layout, and that docs/stored-layout.md suffices to decode it.
 
 Usage: python tools/checks/open_in_safetensors.py
-Needs tools/fixtures/requirements.txt.
+Needs tools/fixtures/requirements.txt. It decodes the committed files of version 1, and requires both their committed
+values and those of `fewbits dequantize`. A new file's values are recorded from this decoding; none is ever rewritten.
 """
 
 import json
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import ml_dtypes
 import numpy as np
 import torch
-from command import fewbits
+from command import LAUNCHER, fewbits
 from safetensors import safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 
-ROWS, COLUMNS = 5, 67
-# The elements' type and width, and the extent of a block.
+FOLDER = LAUNCHER.parent / "checkpoints/src/test/resources/fixtures/stored-layout-1"
+WHOLE = 1000
+
+
+def table(dtype: Any, bits: int = 8) -> np.ndarray:
+    return np.arange(1 << bits).astype(f"u{(bits + 7) // 8}").view(dtype).astype(np.float32)
+
+
+FP4, INT4, UINT4 = table(ml_dtypes.float4_e2m1fn, 4), table(ml_dtypes.int4, 4), table(np.uint8, 4)
+# For each scheme, the value of every code and the extent of a block.
 SCHEMES = {
-    "e4m3fnuz/tensor": (ml_dtypes.float8_e4m3fnuz, 8, ROWS, COLUMNS),
-    "e5m2/block=2x16": (ml_dtypes.float8_e5m2, 8, 2, 16),
-    "int8/column": (np.int8, 8, ROWS, 1),
-    "int4/group=32/asym": (ml_dtypes.int4, 4, 1, 32),
-    "mxfp6-e3m2": (ml_dtypes.float6_e3m2fn, 6, 1, 32),
-    "mxfp4": (ml_dtypes.float4_e2m1fn, 4, 1, 32),
-    "nvfp4": (ml_dtypes.float4_e2m1fn, 4, 1, 16),
+    "e4m3fnuz/tensor": (table(ml_dtypes.float8_e4m3fnuz), WHOLE, WHOLE),
+    "e4m3fn/row": (table(ml_dtypes.float8_e4m3fn), 1, WHOLE),
+    "e5m2/block=2x16": (table(ml_dtypes.float8_e5m2), 2, 16),
+    "e5m2fnuz/token": (table(ml_dtypes.float8_e5m2fnuz), 1, WHOLE),
+    "int8/column": (table(np.int8), WHOLE, 1),
+    "uint8/row/asym": (table(np.uint8), 1, WHOLE),
+    "int4/group=32/asym": (INT4, 1, 32),
+    "int4/group=32/zero=float": (INT4, 1, 32),
+    "uint4/group=32/zero=float/scale-format=bf16": (UINT4 - 8, 1, 32),
+    "int3/group=8/scale-format=f16": (np.array([0, 1, 2, 3, -4, -3, -2, -1], np.float32), 1, 8),
+    "uint4b8/group=16": (UINT4 - 8, 1, 16),
+    "int4/tensor": (INT4, WHOLE, WHOLE),
+    "e3m4/row": (table(ml_dtypes.float8_e3m4), 1, WHOLE),
+    "f16/row": (table(np.float16, 16), 1, WHOLE),
+    "mxfp8": (table(ml_dtypes.float8_e4m3fn), 1, 32),
+    "mxfp6-e3m2": (table(ml_dtypes.float6_e3m2fn, 6), 1, 32),
+    "mxfp4": (FP4, 1, 32),
+    "mxfp4/axis=0": (FP4, 32, 1),
+    "mxint8": (table(np.int8) / 64, 1, 32),
+    "nvfp4": (FP4, 1, 16),
+    "nvfp4/tensor-scale=divide": (FP4, 1, 16),
+    "torchao:int8-row": (table(np.int8), 1, WHOLE),
+    "uint4/group=16/asym": (UINT4, 1, 16),
 }
 
 
-def decode(file: Path, scheme: str) -> np.ndarray:
-    element, bits, block_rows, block_columns = SCHEMES[scheme]
+def decode(file: Path) -> np.ndarray:
     stored = load_file(file)
     with safe_open(file, "pt") as opened:
-        rows, columns = json.loads(opened.metadata()["fewbits.shape.w"])
-    stream = np.unpackbits(stored["w"].view(torch.uint8).numpy(), axis=1, bitorder="little")
-    fields = stream[:, : columns * bits].reshape(rows, columns, bits)
-    codes = np.packbits(fields, axis=2, bitorder="little")[..., 0].view(element).astype(np.float32)
+        scheme, shape = opened.metadata()["fewbits.scheme.w"], json.loads(opened.metadata()["fewbits.shape.w"])
+    values, block_rows, block_columns = SCHEMES[scheme]
+    bits = len(values).bit_length() - 1
+    rows, columns = int(np.prod(shape[:-1])), shape[-1] if shape else 1
+    stream = np.unpackbits(stored["w"].view(torch.uint8).numpy().reshape(rows, -1), axis=1, bitorder="little")
+    elements = values[stream[:, : columns * bits].reshape(rows, columns, bits) @ (1 << np.arange(bits))]
+    groups = stored["w_group_index"].numpy() if "w_group_index" in stored else np.arange(columns) // block_columns
 
     def spread(per_block: torch.Tensor) -> np.ndarray:
-        return per_block.float().numpy().repeat(block_rows, 0).repeat(block_columns, 1)[:rows, :columns]
+        grid = per_block.float().numpy().reshape(-(-rows // block_rows), -1)
+        return grid[np.arange(rows) // block_rows][:, groups]
 
+    inner, outer = stored["w_scale"].float(), stored.get("w_tensor_scale", 1)
+    scale = spread(inner / outer if scheme.endswith("divide") else inner * outer)
     zero = spread(stored["w_zero_point"]) if "w_zero_point" in stored else 0
-    return (codes - zero) * spread(stored["w_scale"].float() * stored.get("w_tensor_scale", 1))
+    return (elements * scale + zero if "zero=float" in scheme else (elements - zero) * scale).reshape(shape)
 
 
-def agrees(folder: Path, scheme: str) -> bool:
-    quantized, plain = folder / "quantized.safetensors", folder / "plain.safetensors"
-    fewbits("quantize", folder / "w.safetensors", "--scheme", scheme, "-o", quantized, "--force")
-    fewbits("dequantize", quantized, "-o", plain, "--force")
-    equal = np.array_equal(decode(quantized, scheme), load_file(plain)["w"].numpy())
-    print(f"{scheme}: {'equal' if equal else 'DIFFERENT'}")
+def agrees(file: Path, scratch: Path) -> bool:
+    decoded, recorded = decode(file), file.with_suffix(".npy")
+    if not recorded.exists():
+        np.save(recorded, decoded)
+    fewbits("dequantize", file, "-o", scratch / file.name)
+    ours = load_file(scratch / file.name)["w"].numpy()
+    equal = decoded.tobytes() == np.load(recorded).tobytes() == ours.tobytes()
+    print(f"{file.name}: {'equal' if equal else 'DIFFERENT'}")
     return equal
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        torch.manual_seed(0)
-        save_file({"w": torch.randn(ROWS, COLUMNS)}, Path(scratch, "w.safetensors"))
-        verdicts = [agrees(Path(scratch), scheme) for scheme in SCHEMES]
-    sys.exit(0 if all(verdicts) else 1)
+    with tempfile.TemporaryDirectory() as folder:
+        verdicts = [agrees(file, Path(folder)) for file in sorted(FOLDER.glob("*.safetensors"))]
+    sys.exit(0 if verdicts and all(verdicts) else 1)
