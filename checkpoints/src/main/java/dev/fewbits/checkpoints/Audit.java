@@ -2,6 +2,7 @@ package dev.fewbits.checkpoints;
 
 import dev.fewbits.chips.Architecture;
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.internal.files.Interruption;
 import dev.fewbits.internal.files.Scratch;
 import dev.fewbits.quant.QuantizedTensor;
 import java.util.ArrayList;
@@ -52,6 +53,7 @@ public final class Audit {
         long done = 0;
         for (Entry entry : entries) {
             progress.at(entry.name(), done, total);
+            Interruption.check();
             done += entry.storedBytes();
             if (architecture != null) {
                 serving.checkArchitecture(entry, architecture);

@@ -100,7 +100,7 @@ final class Cells {
         int rowLine = 1;
         for (int i = 0; i <= text.length(); i++) {
             char c = i < text.length() ? text.charAt(i) : '\n';
-            int closing = c == '"' && cell.toString().isBlank() ? closingQuote(text, i) : -1;
+            int closing = c == '"' && isBlankSoFar(cell) ? closingQuote(text, i) : -1;
             if (closing > 0) {
                 cell.append(text, i + 1, closing);
                 line += (int) text.substring(i, closing)
@@ -123,6 +123,15 @@ final class Cells {
             }
         }
         return result;
+    }
+
+    /** Whether a cell is blank so far. It looks from the end, so that a long cell of many quotes is not read again for each. */
+    private static boolean isBlankSoFar(StringBuilder cell) {
+        int end = cell.length();
+        while (end > 0 && Character.isWhitespace(cell.charAt(end - 1))) {
+            end--;
+        }
+        return end == 0;
     }
 
     private static String stripped(StringBuilder cell) {

@@ -155,11 +155,13 @@ public final class Checkpoint implements AutoCloseable {
         return contents;
     }
 
-    /** Unmaps the files. */
+    /** Unmaps the files. Reading one of its tensors afterwards throws {@link IllegalStateException}. */
     @Override
     public void close() {
-        if (arena != null && arena.scope().isAlive()) {
-            arena.close();
+        synchronized (contents) {
+            if (arena != null && arena.scope().isAlive()) {
+                arena.close();
+            }
         }
     }
 }

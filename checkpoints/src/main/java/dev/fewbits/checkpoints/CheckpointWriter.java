@@ -1,6 +1,7 @@
 package dev.fewbits.checkpoints;
 
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.internal.files.Interruption;
 import dev.fewbits.internal.files.Scratch;
 import dev.fewbits.internal.files.StagedOutput;
 import dev.fewbits.quant.QuantizedTensor;
@@ -264,6 +265,7 @@ public final class CheckpointWriter {
         void produce(List<Piece> content, Sink sink) throws IOException {
             for (Piece piece : content) {
                 progress.at(piece.slots.getFirst().name(), done, total);
+                Interruption.check();
                 piece.producer.produce(sink);
                 done += piece.bytes();
             }

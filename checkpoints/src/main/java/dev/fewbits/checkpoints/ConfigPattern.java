@@ -20,7 +20,11 @@ final class ConfigPattern {
     }
 
     boolean matches(String name) {
-        return pattern.matcher(new Metered(name)).lookingAt();
+        try {
+            return pattern.matcher(new Metered(name)).lookingAt();
+        } catch (StackOverflowError e) {
+            throw new Runaway("the config's pattern '" + pattern + "' nests too deeply on '" + name + "'");
+        }
     }
 
     /** A name that counts its reads, so that a pattern which backtracks without end is refused. */

@@ -16,6 +16,8 @@ import java.util.stream.Stream;
 final class Conventions {
     private static final Pattern CHANGES_MEANING = Pattern.compile("(?i)rotat|transform_|^transforms?$|hadamard|spars");
 
+    private static final Pattern WHOLE_NUMBER = Pattern.compile("-?\\d{1,9}");
+
     private Conventions() {}
 
     static Convention of(Contents contents) {
@@ -49,7 +51,7 @@ final class Conventions {
 
     private static String method(JsonNode settings) {
         if (settings.hasNonNull("quant_method") || settings.isEmpty()) {
-            return settings.path("quant_method").asText().toLowerCase(Locale.ROOT);
+            return word(settings.path("quant_method")).toLowerCase(Locale.ROOT);
         }
         return settings.has("quant_algo") ? "modelopt" : "(none)";
     }
@@ -81,7 +83,7 @@ final class Conventions {
 
     /** A setting that must be one of a few words, or is taken as the first of them if it is absent. */
     static String oneOf(JsonNode settings, String setting, String... known) {
-        String value = settings.hasNonNull(setting) ? settings.get(setting).asText() : known[0];
+        String value = settings.hasNonNull(setting) ? word(settings.get(setting)) : known[0];
         return Arrays.stream(known)
                 .filter(value::equalsIgnoreCase)
                 .findFirst()
@@ -91,11 +93,17 @@ final class Conventions {
     /** A whole number that the config must state, under one of these names. */
     static int number(JsonNode settings, String... names) {
         return Arrays.stream(names)
-                .map(settings::path)
-                .filter(JsonNode::isInt)
+                .map(name -> word(settings.path(name)))
+                .filter(WHOLE_NUMBER.asMatchPredicate())
                 .findFirst()
-                .orElseThrow(() -> new BadInputException("its config gives no whole number as " + names[0]))
-                .asInt();
+                .map(Integer::parseInt)
+                .orElseThrow(() -> new BadInputException("its config gives no whole number as " + names[0]));
+    }
+
+    /** Python's loaders take 4.0 and "4" for 4. */
+    private static String word(JsonNode value) {
+        String text = value.asText().strip();
+        return text.endsWith(".0") ? text.substring(0, text.length() - 2) : text;
     }
 
     /** The granularity {@code block=RxC} from a config's pair of numbers. */

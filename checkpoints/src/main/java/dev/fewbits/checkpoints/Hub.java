@@ -1,7 +1,6 @@
 package dev.fewbits.checkpoints;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.fewbits.backend.UnavailableException;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.internal.files.InputFiles;
@@ -77,7 +76,7 @@ final class Hub {
         }
         JsonNode answer;
         try {
-            answer = JsonInput.parse(JsonInput.CONFIG, MemorySegment.ofArray(text), new ObjectMapper()::readTree);
+            answer = JsonInput.parseTree(MemorySegment.ofArray(text));
         } catch (BadInputException e) {
             throw new IOException("its answer is no list of files", e);
         }

@@ -2,6 +2,7 @@ package dev.fewbits.checkpoints;
 
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.internal.files.InputFiles;
+import dev.fewbits.internal.files.Interruption;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
@@ -92,6 +93,7 @@ final class HubCache {
     }
 
     BadInputException unwritable(IOException cause) {
+        Interruption.check();
         return new BadInputException(
                 "cannot write to the model cache " + root + ": " + InputFiles.reason(cause)
                         + ". Free some space, or set HF_HOME to another folder",

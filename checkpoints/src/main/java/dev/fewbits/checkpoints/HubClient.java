@@ -3,13 +3,13 @@ package dev.fewbits.checkpoints;
 import dev.fewbits.backend.UnavailableException;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.internal.files.InputFiles;
+import dev.fewbits.internal.files.Interruption;
 import java.io.IOException;
 import java.net.HttpURLConnection;
 import java.net.URI;
 import java.net.UnknownHostException;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.CancellationException;
 import java.util.function.LongSupplier;
 import javax.net.ssl.SSLHandshakeException;
 
@@ -55,6 +55,7 @@ final class HubClient {
             try {
                 return step.run();
             } catch (IOException e) {
+                Interruption.check();
                 if (headway.getAsLong() > furthest) {
                     furthest = headway.getAsLong();
                     failures = 0;
@@ -83,7 +84,7 @@ final class HubClient {
             Thread.sleep(millis);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
-            throw new CancellationException("the thread was interrupted");
+            Interruption.check();
         }
     }
 

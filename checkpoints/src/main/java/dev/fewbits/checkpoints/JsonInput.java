@@ -9,6 +9,8 @@ import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.internal.files.InputFiles;
 import java.io.IOException;
@@ -40,7 +42,7 @@ final class JsonInput {
             .build();
 
     /** Python writes NaN and Infinity into configs. */
-    static final JsonFactory CONFIG = JsonFactory.builder()
+    private static final JsonFactory CONFIG = JsonFactory.builder()
             .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
             .streamReadConstraints(
                     CONSTRAINTS.rebuild().maxTokenCount(Limits.CONFIG_TOKENS).build())
@@ -72,6 +74,16 @@ final class JsonInput {
         } catch (IOException e) {
             throw new BadInputException("its JSON is not UTF-8 text", e);
         }
+    }
+
+    /** Parses a config or a listing, whole. */
+    static JsonNode parseTree(MemorySegment text) {
+        return parse(CONFIG, text, Trees.MAPPER::readTree);
+    }
+
+    /** Loaded only when there is a tree to read, since that takes longer than reading a header does. */
+    private static final class Trees {
+        static final ObjectMapper MAPPER = new ObjectMapper();
     }
 
     static void expect(@Nullable JsonToken found, JsonToken wanted, String otherwise) {

@@ -5,8 +5,8 @@ import dev.fewbits.internal.Shapes;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scheme;
 import java.lang.foreign.SegmentAllocator;
-import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -26,7 +26,7 @@ final class Layer {
     private final String prefix;
     private final String weight;
     private final List<StoredTensor> members;
-    private final List<StoredTensor> taken = new ArrayList<>();
+    private final Set<StoredTensor> taken = new LinkedHashSet<>();
 
     /** A layer of the {@code members}, whose names start with {@code prefix} and whose weight is called {@code weight}. */
     Layer(Contents contents, String prefix, String weight, List<StoredTensor> members) {
@@ -114,7 +114,7 @@ final class Layer {
                         + "', which fewbits does not know and which may change what the weight means");
             }
         }
-        return Entry.ofCodes(prefix + weight, shape, scheme, taken, loader);
+        return Entry.ofCodes(prefix + weight, shape, scheme, List.copyOf(taken), loader);
     }
 
     /** Tensors without a layer's name may be unrelated, as the operands in a kernel's dump are. */
@@ -126,9 +126,9 @@ final class Layer {
 
     Entry broken(BadInputException cause) {
         members.stream()
-                .filter(member -> !taken.contains(member) && changesMeaningOrIsWeight(partOf(member.name())))
+                .filter(member -> changesMeaningOrIsWeight(partOf(member.name())))
                 .forEach(taken::add);
-        return Entry.broken(prefix + weight, taken.isEmpty() ? members : taken, cause);
+        return Entry.broken(prefix + weight, taken.isEmpty() ? members : List.copyOf(taken), cause);
     }
 
     private boolean changesMeaningOrIsWeight(String part) {

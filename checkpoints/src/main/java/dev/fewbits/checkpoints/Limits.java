@@ -16,6 +16,9 @@ final class Limits {
     static final int CONFIG_BYTES = 32_000_000;
     static final int CONFIG_TOKENS = 1_000_000;
 
+    /** Of a raw dump whose strides repeat elements, so that it has more than its file. */
+    static final int REPEATED_ELEMENTS = 1 << 26;
+
     private Limits() {}
 
     static void require(long count, long limit, String what) {

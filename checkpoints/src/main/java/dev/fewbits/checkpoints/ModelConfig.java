@@ -3,7 +3,6 @@ package dev.fewbits.checkpoints;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -76,7 +75,7 @@ final class ModelConfig {
     private static JsonNode parse(MemorySegment text, String where) {
         try {
             Limits.require(text.byteSize(), Limits.CONFIG_BYTES, "bytes");
-            return JsonInput.<JsonNode>parse(JsonInput.CONFIG, text, parser -> new ObjectMapper().readTree(parser));
+            return JsonInput.parseTree(text);
         } catch (BadInputException e) {
             throw new BadInputException(
                     "cannot read " + where + ": " + e.getMessage() + ". Mend it or download it again", e);

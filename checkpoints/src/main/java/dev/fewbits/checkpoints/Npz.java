@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.internal.files.InputFiles;
+import dev.fewbits.internal.files.Interruption;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.foreign.MemorySegment;
@@ -31,6 +32,10 @@ final class Npz {
 
     static void read(Path file, MemorySegment bytes, SegmentAllocator memory, Contents into) {
         try (ZipFile zip = new ZipFile(file.toFile())) {
+            if (zip.size() > Limits.TENSORS) {
+                throw new BadInputException(
+                        file + " has more than " + Limits.TENSORS + " members, which is the limit: split it");
+            }
             List<? extends ZipEntry> members = zip.stream().toList();
             requireArrays(file, members);
             if (members.stream().mapToDouble(ZipEntry::getSize).sum() > (double) bytes.byteSize() * HIGHEST_RATIO) {
@@ -97,6 +102,7 @@ final class Npz {
                     count >= 0 && done + count <= target.byteSize();
                     count = in.read(buffer)) {
                 MemorySegment.copy(buffer, 0, target, JAVA_BYTE, done, count);
+                Interruption.check();
                 checksum.update(buffer, 0, count);
                 done += count;
             }

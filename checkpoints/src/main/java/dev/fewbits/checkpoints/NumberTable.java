@@ -29,6 +29,8 @@ final class NumberTable {
         table.dropHeaders();
         table.dropEmptyEdges();
         table.dropLabels();
+        table.dropRemarks();
+        table.tellGaps();
         return table.rows;
     }
 
@@ -142,12 +144,47 @@ final class NumberTable {
                 && (counts(first, 0) || counts(first, 1));
         boolean areLabels = first.stream().allMatch(WrittenNumbers::isLabel) && (rows.size() > 1 || !header.isEmpty());
         if ((isIndex || areLabels) && rows.getFirst().cells().size() > 1) {
-            if (SUMMARY.matcher(first.getLast()).matches()) {
-                throw new BadInputException(
-                        "line " + rows.getLast().line() + " is a " + first.getLast() + " row: delete it");
-            }
+            requireNoSummary(first.getLast());
             notes.accept("took the first column for row labels");
             keepColumns(1, Integer.MAX_VALUE);
+        }
+    }
+
+    /** Under a heading, a column of nothing but words is no damaged column of numbers. */
+    private void dropRemarks() {
+        int width = header.size();
+        if (rows.size() < 2 || rows.stream().anyMatch(row -> row.cells().size() != width)) {
+            return;
+        }
+        int[] kept = IntStream.range(0, width)
+                .filter(column -> !rows.stream()
+                        .allMatch(row -> WrittenNumbers.isLabel(row.cells().get(column))))
+                .toArray();
+        if (kept.length > 0 && kept.length < width) {
+            rows.getLast().cells().forEach(this::requireNoSummary);
+            notes.accept("left out " + (width - kept.length) + " of " + width + " columns for holding only text");
+            rows = rows.stream()
+                    .map(row -> new Row(
+                            row.line(),
+                            IntStream.of(kept).mapToObj(row.cells()::get).toList()))
+                    .toList();
+        }
+    }
+
+    private void requireNoSummary(String label) {
+        if (SUMMARY.matcher(label).matches()) {
+            throw new BadInputException("line " + rows.getLast().line() + " is a " + label + " row: delete it");
+        }
+    }
+
+    /** In a single column, an empty cell looks like a blank row. */
+    private void tellGaps() {
+        for (int i = 1; i < rows.size() && rows.getFirst().cells().size() == 1; i++) {
+            int next = rows.get(i - 1).line() + 1;
+            if (rows.get(i).line() > next) {
+                notes.accept("line " + next + " has no number and is left out; if a value is missing there, write nan");
+                return;
+            }
         }
     }
 

@@ -34,7 +34,7 @@ final class PlainText {
         return FULL_WIDTH
                 .matcher(inItsEncoding(bytes.toArray(ValueLayout.JAVA_BYTE)))
                 .replaceAll(wide -> Normalizer.normalize(wide.group(), Normalizer.Form.NFKC))
-                .replaceAll("\r*\n|[\r\f\\u0085\\u2028\\u2029]", "\n")
+                .replaceAll("(?<!\r)\r*+\n|[\r\f\\u0085\\u2028\\u2029]", "\n")
                 .replaceAll("[\\ufeff\\u200b\\u200e\\u200f\\x1a]", "");
     }
 

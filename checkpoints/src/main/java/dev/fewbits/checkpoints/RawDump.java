@@ -83,7 +83,7 @@ final class RawDump {
                     + " reach past its " + available + " " + format + " elements. They count elements, not bytes");
         }
         // Strides of 0 repeat elements, so the file's size is no bound on the tensor's.
-        Limits.require(Shapes.size(shape), Math.max(available, Integer.MAX_VALUE), "elements");
+        Limits.require(Shapes.size(shape), Math.max(available, Limits.REPEATED_ELEMENTS), "elements");
         Tensor flat = Tensor.of(format, data.asSlice(0, Tensor.byteSize(format, available)), available);
         Tensor target = Tensor.allocate(format, memory, shape);
         for (long row = 0; target.size() > 0 && row < target.rows(); row++) {

@@ -123,6 +123,8 @@ public final class Sources {
             description.allowOnly("a safetensors file");
             SafetensorsReader.read(bytes, file, contents);
             contents.config = configOfFile(name, path.resolveSibling(""), contents);
+        } else if (lowerCase.endsWith("config.json")) {
+            throw new BadInputException(file + " describes a model and holds no tensors: name its folder");
         } else if (!lowerCase.matches(".*\\.(bin|raw|npz)") && PlainText.isText(bytes)) {
             contents.add(StoredTensor.of(stem, Csv.read(bytes, description, file, contents.notes()), file));
         } else {

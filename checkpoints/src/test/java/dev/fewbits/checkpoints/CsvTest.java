@@ -14,6 +14,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -65,6 +66,7 @@ class CsvTest {
                 "tensor([[ 1.5000e+00, -2.0000e+00,\n  1234.25],\n        [ 3.0000e-03, 0., 7.]], device='cuda:0')",
                 "#,a,b,c\n-,-,-,-\n#,a,b,c\n1,1.5,-2,1234.25\n2,0.003,0,7\n",
                 "```csv\n１．５,-2,1234.25\n0.003,0,7\n```\n",
+                "a,b,name,c,remark\n1.5,-2,x,1234.25,checked\n0.003,0,y,7,checked\n",
                 "[[1.5 -2. 1234.25]\n [0.003 0. 7.]]"
             })
     void readsAsTheCleanFile(String text) throws IOException {
@@ -91,6 +93,8 @@ class CsvTest {
                 Arguments.of("1,5;2\n2.5;3\n", "write all numbers alike"),
                 Arguments.of("1,234\t2\n", "::decimal=comma or ::decimal=point"),
                 Arguments.of("k,v\na,1.5\nb,2.5\nTotal,4\n", "line 4 is a Total row"),
+                Arguments.of("v,k\n1.5,a\n2.5,b\n4,Total\n", "line 4 is a Total row"),
+                Arguments.of("v,k\n1.5,a\n2.5,3\n", "'a' on line 2"),
                 Arguments.of("1e999\n", "beyond f64"),
                 Arguments.of("tensor([1., 2., ..., 9.])", "were not printed"),
                 Arguments.of("[[[1]], [[2]]]", "more than two axes"),
@@ -130,5 +134,19 @@ class CsvTest {
         assertThat(read("0.5 6", "::e2m1")).isEqualTo("e2m1[1, 2] [0.5, 6.0]");
         assertThatThrownBy(() -> read("0.5 5", "::e2m1")).hasMessageContaining("5.0 at index 1 is no e2m1 value");
         assertThatThrownBy(() -> read("70000", "::f16")).hasMessageContaining("is no f16 value");
+    }
+
+    @Test
+    void aGapInASingleColumnIsToldOf() throws IOException {
+        assertThat(read("1.5\n\"\"\n2.5\n\n", "")).isEqualTo("f64[2, 1] [1.5, 2.5]");
+        assertThat(notes).singleElement().asString().contains("line 2 has no number");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"\r", "\"", "x\"", " ", "[", "-", "\uff11"})
+    @Timeout(value = 20, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+    void aLongRunOfOneThingIsNotReadAgainForEachOfItsCharacters(String unit) {
+        assertThatThrownBy(() -> read("1,2\n" + unit.repeat(300_000) + "3,4,5\n6,7\n", ""))
+                .isInstanceOf(BadInputException.class);
     }
 }

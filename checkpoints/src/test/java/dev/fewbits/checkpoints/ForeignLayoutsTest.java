@@ -239,4 +239,20 @@ class ForeignLayoutsTest {
         assertThatThrownBy(() -> new ConfigPattern("(.*a){20}b").matches("a".repeat(60)))
                 .hasMessageContaining("takes too long");
     }
+
+    @Test
+    void aConfigMayWriteWholeNumbersAsPythonTakesThem() throws IOException {
+        float[] expected = Samples.values(LAYOUTS + "/awq/values.npy");
+        for (String bits : List.of("4.0", "'4'")) {
+            assertThat(Samples.values(edited(
+                                    "awq",
+                                    folder,
+                                    "'bits': 4, 'group_size': 32",
+                                    "'bits': " + bits + ", 'group_size': 32.0")
+                            .toString()))
+                    .isEqualTo(expected);
+        }
+        assertRefused(edited("awq", folder, "'group_size': 32", "'group_size': 32.5"), "no whole number as group_size");
+        assertRefused(LAYOUTS.resolve("awq/config.json"), "name its folder");
+    }
 }

@@ -16,9 +16,13 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 
 /** The errors of one source's tensors against another's. */
 record Comparison(List<Row> rows, List<String> onlyInReference, List<String> onlyInTest) {
+    /** Quantizing adds these, so an original is not at fault for lacking them. */
+    private static final Pattern CACHE_SCALE = Pattern.compile(".*\\.(k|v|kv|q|prob)_scale");
+
     /** One pair of tensors, under the name and shape of the reference. */
     record Row(Entry reference, ErrorStats errors) {}
 
@@ -53,6 +57,9 @@ record Comparison(List<Row> rows, List<String> onlyInReference, List<String> onl
         if (rows.isEmpty()) {
             throw new BadInputException(reference.label() + " and " + test.label()
                     + " have no tensor name in common: pick one of each with FILE#NAME");
+        }
+        if (reference.layout().equals("plain")) {
+            unpaired.keySet().removeIf(CACHE_SCALE.asMatchPredicate());
         }
         boolean picked = reference.isNarrowed() || test.isNarrowed();
         return picked

@@ -4,6 +4,7 @@ import dev.fewbits.backend.UnavailableException;
 import dev.fewbits.formats.BadInputException;
 import java.io.PrintWriter;
 import java.io.UncheckedIOException;
+import java.util.concurrent.CancellationException;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.UnmatchedArgumentException;
 
@@ -17,6 +18,9 @@ final class Status {
     static final int UNAVAILABLE = 3;
     /** A fault of fewbits itself, which must not pass for one of the above. */
     static final int INTERNAL_ERROR = 70;
+
+    /** As shells report Ctrl-C. */
+    static final int INTERRUPTED = 130;
 
     private record Failure(int status, String message) {}
 
@@ -43,6 +47,7 @@ final class Status {
             case ParameterException e -> new Failure(BAD_INPUT, usage(e));
             case BadInputException _ -> new Failure(BAD_INPUT, SafeText.terminal(message));
             case UnavailableException _ -> new Failure(UNAVAILABLE, message);
+            case CancellationException _ -> new Failure(INTERRUPTED, "interrupted");
             case UncheckedIOException _ -> new Failure(BAD_INPUT, message);
             case OutOfMemoryError _ ->
                 new Failure(

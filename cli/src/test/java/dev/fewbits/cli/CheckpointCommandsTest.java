@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.fewbits.checkpoints.CheckpointWriter;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.sqnr.Sqnr;
@@ -181,5 +182,20 @@ class CheckpointCommandsTest {
         assertThat(Run.json(1, "convert", fnuz, "--to", "ocp", "-o", out, "--force")
                         .get("not_kept"))
                 .hasSize(5);
+    }
+
+    @Test
+    void anOriginalNeedNotHaveTheScalesOfAQuantizedCache() throws IOException {
+        Tensor weight = normal(4, 64);
+        Path original = Run.save(folder.resolve("original"), Map.of("l.weight", weight, "l.bias", normal(1, 4)));
+        new CheckpointWriter()
+                .add("l.weight", Scheme.parse("e4m3fn/row").quantize(weight))
+                .add("l.bias", normal(1, 4))
+                .add("attention.k_scale", normal(1, 1))
+                .write(out);
+        assertThat(Run.json(0, "compare", original, out, "--min-sqnr", 20).get("only_in_test"))
+                .isEmpty();
+        assertThat(Run.json(1, "compare", out, original, "--min-sqnr", 20).get("only_in_reference"))
+                .hasSize(1);
     }
 }

@@ -1,6 +1,5 @@
 package dev.fewbits.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.fewbits.backend.UnavailableException;
@@ -22,21 +21,8 @@ class MainTest {
     @TempDir
     Path folder;
 
-    /** Runs a shell line in which {@code fewbits} is this build. */
     private Run shell(String line) throws Exception {
-        String function =
-                "fewbits() { \"$JAVA\" -XX:TieredStopAtLevel=1 -XX:-UsePerfData dev.fewbits.cli.Main \"$@\"; }; ";
-        ProcessBuilder builder = new ProcessBuilder("bash", "-c", function + line).directory(folder.toFile());
-        builder.environment()
-                .put(
-                        "JAVA",
-                        Path.of(System.getProperty("java.home"), "bin", "java").toString());
-        builder.environment().put("CLASSPATH", System.getProperty("java.class.path"));
-        builder.environment().remove("JAVA_TOOL_OPTIONS");
-        Process process = builder.start();
-        String out = new String(process.getInputStream().readAllBytes(), UTF_8);
-        String err = new String(process.getErrorStream().readAllBytes(), UTF_8);
-        return new Run(process.waitFor(), out, err);
+        return Run.inShell(folder, "fewbits() { $JAVA dev.fewbits.cli.Main \"$@\"; }; " + line);
     }
 
     @Test

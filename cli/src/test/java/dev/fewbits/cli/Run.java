@@ -1,5 +1,6 @@
 package dev.fewbits.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.DeserializationFeature;
@@ -28,6 +29,23 @@ record Run(int status, String out, String err) {
                 new PrintWriter(err),
                 Stream.of(arguments).map(Object::toString).toArray(String[]::new));
         return new Run(status, out.toString(), err.toString());
+    }
+
+    /** Runs a shell script in which {@code $JAVA} starts a JVM with this build on its class path. */
+    static Run inShell(Path folder, String script) throws IOException, InterruptedException {
+        ProcessBuilder builder = new ProcessBuilder("bash", "-c", script).directory(folder.toFile());
+        builder.environment()
+                .merge(
+                        "PATH",
+                        Path.of(System.getProperty("java.home"), "bin").toString(),
+                        (rest, jdk) -> jdk + ":" + rest);
+        builder.environment().put("JAVA", "java -XX:TieredStopAtLevel=1 -XX:-UsePerfData -XX:+UseSerialGC");
+        builder.environment().put("CLASSPATH", System.getProperty("java.class.path"));
+        builder.environment().remove("JAVA_TOOL_OPTIONS");
+        Process process = builder.start();
+        String out = new String(process.getInputStream().readAllBytes(), UTF_8);
+        String err = new String(process.getErrorStream().readAllBytes(), UTF_8);
+        return new Run(process.waitFor(), out, err);
     }
 
     /** Runs with {@code --json}, and requires the status and exactly one object. */

@@ -56,6 +56,7 @@ public final class InputFiles {
     }
 
     public static BadInputException unreadable(Path file, IOException cause) {
+        Interruption.check();
         return new BadInputException("cannot read " + file + ": " + reason(cause), cause);
     }
 

@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.util.List;
+import java.util.Random;
 import java.util.stream.Stream;
 
 /**
@@ -26,6 +27,7 @@ public final class StagedOutput {
     }
 
     private static final String MARK = ".fewbits-partial-";
+    private static final String THIS_PROCESS = Long.toHexString(new Random().nextLong()) + "-";
     private static final String LOCK = "lock";
     private static final String EARLIER = "earlier";
 
@@ -48,11 +50,12 @@ public final class StagedOutput {
         String prefix =
                 MARK + Integer.toHexString(target.getFileName().toString().hashCode()) + "-";
         for (String name : InputFiles.list(parent)) {
-            if (name.startsWith(prefix)) {
+            // Closing a channel to the lock of another thread would release that lock.
+            if (name.startsWith(prefix) && !name.startsWith(prefix + THIS_PROCESS)) {
                 removeIfStale(parent.resolve(name));
             }
         }
-        stage = Files.createTempDirectory(parent, prefix);
+        stage = Files.createTempDirectory(parent, prefix + THIS_PROCESS);
     }
 
     /**
@@ -65,6 +68,7 @@ public final class StagedOutput {
         try {
             new StagedOutput(destination).run(writing);
         } catch (IOException e) {
+            Interruption.check();
             throw new BadInputException(
                     "cannot write " + destination.path() + ": " + InputFiles.reason(e)
                             + ". Nothing was changed: make room, or choose a place that you may write to",
@@ -83,6 +87,7 @@ public final class StagedOutput {
             }
             Path result = stage.resolve("result");
             writing.to(result);
+            Interruption.check();
             commit(result);
         } finally {
             abandon();
@@ -110,10 +115,13 @@ public final class StagedOutput {
         if (abandoned) {
             throw new IOException("the run was stopped");
         }
-        destination.requireFree();
-        if (!Files.exists(target, LinkOption.NOFOLLOW_LINKS)) {
-            Files.move(result, target);
-            return;
+        // Two threads must not both find the place free.
+        synchronized (StagedOutput.class) {
+            destination.requireFree();
+            if (!Files.exists(target, LinkOption.NOFOLLOW_LINKS)) {
+                Files.move(result, target);
+                return;
+            }
         }
         if (Files.isDirectory(target) && !Files.isDirectory(result)) {
             throw new BadInputException(
