@@ -33,6 +33,9 @@ start() {
     [[ ! -f $cache ]] || options+=("-XX:AOTCache=$cache")
   else
     options+=(--add-modules jdk.incubator.vector "-XX:CompileCommandFile=$hints")
+    # Kernels make much garbage until they are compiled. A small nursery keeps it in the cache.
+    [[ "${JAVA_OPTS:-} ${FEWBITS_JAVA_OPTS:-} ${JAVA_TOOL_OPTIONS:-} ${JDK_JAVA_OPTIONS:-} ${_JAVA_OPTIONS:-}" =~ GC|-Xm|RAM|Size ]] ||
+      options+=(-XX:+UseSerialGC -Xmn32m)
   fi
   read -r -d '' -a user_options <<<"${JAVA_OPTS:-} ${FEWBITS_JAVA_OPTS:-}" || true
   exec "${jdk:?}/bin/java" "${options[@]}" ${user_options[@]+"${user_options[@]}"} -jar "$jar" "$@"
