@@ -24,5 +24,11 @@
       <artifactId>fewbits-checkpoints</artifactId>
       <version>${project.version}</version>
     </dependency>
+    <dependency>
+      <groupId>dev.fewbits</groupId>
+      <artifactId>fewbits-testkit</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 </project>

@@ -1,6 +1,7 @@
 package dev.fewbits.checkpoints;
 
 import static dev.fewbits.checkpoints.Samples.normal;
+import static dev.fewbits.testkit.NumericAssertions.assertSameBits;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -30,9 +31,7 @@ class StoredLayoutTest {
         Destination destination = new Destination(file, true);
         new CheckpointWriter().add("w", tensor).write(destination);
         try (OpenTensor open = Sources.openTensor(file.toString())) {
-            assertThat(open.entry().quantized(Tensor.HEAP).sameBits(tensor))
-                    .as("%s", tensor)
-                    .isTrue();
+            assertSameBits(tensor, open.entry().quantized(Tensor.HEAP));
         }
         return tensor;
     }

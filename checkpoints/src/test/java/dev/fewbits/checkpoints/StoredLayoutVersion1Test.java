@@ -1,5 +1,6 @@
 package dev.fewbits.checkpoints;
 
+import static dev.fewbits.testkit.NumericAssertions.assertSameBits;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.fewbits.quant.Scheme;
@@ -44,14 +45,13 @@ class StoredLayoutVersion1Test {
                 OpenTensor values =
                         Sources.openTensor(FILES.resolve(name + ".npy").toString())) {
             assertThat(file.entry().scheme()).contains(Scheme.parse(scheme));
-            assertThat(file.entry().values().sameBits(values.entry().tensor())).isTrue();
+            assertSameBits(values.entry().tensor(), file.entry().values());
 
             Path again = folder.resolve("again.safetensors");
             new CheckpointWriter().add("w", file.entry().quantized()).write(again);
             try (Checkpoint copy = Sources.open(again)) {
                 assertThat(copy.entry("w").storedAs()).isEqualTo(file.entry().storedAs());
-                assertThat(copy.entry("w").values().sameBits(values.entry().tensor()))
-                        .isTrue();
+                assertSameBits(values.entry().tensor(), copy.entry("w").values());
             }
         }
     }

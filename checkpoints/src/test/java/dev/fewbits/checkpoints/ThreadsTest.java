@@ -1,6 +1,7 @@
 package dev.fewbits.checkpoints;
 
 import static dev.fewbits.checkpoints.Samples.fresh;
+import static dev.fewbits.testkit.NumericAssertions.assertSameBits;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -132,8 +133,7 @@ class ThreadsTest {
             assertCancelled(() -> job.run(
                     source, out, (item, done, total) -> Thread.currentThread().interrupt()));
             assertThat(out.getParent()).isEmptyDirectory();
-            assertThat(source.entry("b.weight").values().sameBits(Samples.normal(2, 64, 64)))
-                    .isTrue();
+            assertSameBits(Samples.normal(2, 64, 64), source.entry("b.weight").values());
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.fewbits.cli;
 
+import static dev.fewbits.testkit.NumericAssertions.assertSameBits;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -60,9 +61,7 @@ class GemmCommandTest {
         assertThat(json.get("accumulator").asText())
                 .isEqualTo(expected.accumulator().toString());
         try (OpenTensor c = Sources.openTensor(out + "#c")) {
-            assertThat(c.entry().tensor().sameBits(expected.run()))
-                    .as(arguments)
-                    .isTrue();
+            assertSameBits(expected.run(), c.entry().tensor());
         }
     }
 

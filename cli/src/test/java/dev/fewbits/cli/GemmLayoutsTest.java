@@ -1,7 +1,7 @@
 package dev.fewbits.cli;
 
+import static dev.fewbits.testkit.NumericAssertions.assertSameBits;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.fewbits.checkpoints.OpenTensor;
 import dev.fewbits.checkpoints.Sources;
@@ -67,7 +67,7 @@ class GemmLayoutsTest {
                 "--b-scale-layout",
                 scaleLayout);
         try (OpenTensor result = Sources.openTensor(c.toString())) {
-            assertThat(result.entry().tensor().sameBits(Gemm.of(w, w).run())).isTrue();
+            assertSameBits(Gemm.of(w, w).run(), result.entry().tensor());
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.fewbits.crosscheck;
 
+import static dev.fewbits.testkit.NumericAssertions.assertSameBits;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -60,7 +61,7 @@ class CasesTest {
                 seed -> ((Quantize) Cases.matching(seed, id).getFirst().request()).source();
 
         assertThat(Cases.matching(5, id)).hasSize(1);
-        assertThat(source.apply(5).sameBits(source.apply(5))).isTrue();
+        assertSameBits(source.apply(5), source.apply(5));
         assertThat(source.apply(5).sameBits(source.apply(6))).isFalse();
     }
 

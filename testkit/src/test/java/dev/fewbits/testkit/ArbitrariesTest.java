@@ -86,7 +86,7 @@ class ArbitrariesTest {
     }
 
     /** Passes when a property has failed, and has been shrunk to the given report. */
-    private abstract static class ShrinksTo implements PerProperty.Lifecycle {
+    abstract static class ShrinksTo implements PerProperty.Lifecycle {
         private final String report;
 
         ShrinksTo(String report) {
