@@ -2,6 +2,7 @@ package dev.fewbits.cli;
 
 import dev.fewbits.sqnr.Measurement;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
@@ -12,6 +13,7 @@ record AnalysisText(Analysis analysis, UnaryOperator<String> activationScheme) {
         analysis.selection().transposedNote().ifPresent(report::line);
         report.line("");
         report.table(summary());
+        exactNote().ifPresent(report::line);
         if (worst > 0) {
             section(report, "Worst tensors, SQNR in dB:", worstTensors(worst));
         }
@@ -36,6 +38,20 @@ record AnalysisText(Analysis analysis, UnaryOperator<String> activationScheme) {
     String extent() {
         return Numbers.count(analysis.rows().size(), "tensor") + " with "
                 + Numbers.count(analysis.overall(0).errors().count(), "weight");
+    }
+
+    /** Tensors such as attention masks, which add signal and no noise. */
+    Optional<String> exactNote() {
+        List<Analysis.Row> exact = analysis.rows().stream()
+                .filter(row -> row.measurements().stream()
+                        .map(Measurement::errors)
+                        .allMatch(errors ->
+                                errors.mismatches() == 0 && errors.sums().signal() > 0))
+                .toList();
+        return exact.isEmpty() || exact.size() == analysis.rows().size()
+                ? Optional.empty()
+                : Optional.of("Every scheme holds " + Numbers.count(exact.size(), "tensor") + " exactly, such as "
+                        + exact.getFirst().name() + ", which raises the SQNR of all weights together: see --exclude.");
     }
 
     Table summary() {

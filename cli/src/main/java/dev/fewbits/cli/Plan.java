@@ -37,7 +37,10 @@ record Plan(Path file, Map<String, Scheme> schemes, Optional<Set<String>> transp
         try (InputStream in = Files.newInputStream(file)) {
             JsonNode root = JsonMapper.builder()
                     .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
-                    .enable(JsonReadFeature.ALLOW_TRAILING_COMMA, JsonReadFeature.ALLOW_JAVA_COMMENTS)
+                    .enable(
+                            JsonReadFeature.ALLOW_TRAILING_COMMA,
+                            JsonReadFeature.ALLOW_JAVA_COMMENTS,
+                            JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
                     .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
                     .build()
                     .readTree(in);
@@ -48,7 +51,7 @@ record Plan(Path file, Map<String, Scheme> schemes, Optional<Set<String>> transp
                     e.getLocation() == null ? "" : " at line " + e.getLocation().getLineNr();
             throw new BadInputException(
                     "the plan " + file + " is broken" + line + " ("
-                            + e.getOriginalMessage().replaceAll("(?s)( \\(|: was |: expected ).*", "")
+                            + e.getOriginalMessage().replaceAll("(?s)( \\(|: was |: expected |: enable ).*", "")
                             + "): it is JSON such as " + EXAMPLE,
                     e);
         } catch (NoSuchFileException e) {

@@ -5,7 +5,14 @@ import java.util.stream.DoubleStream;
 
 /** Each tensor's measured SQNR under each scheme, against what its fitted distribution predicts. */
 final class PredictionChart {
-    private record Point(Analysis.Row row, int scheme, double predictedDb, double surpriseDb) {}
+    /** A mask or a constant is all but exact, and must not squeeze the others into a line. */
+    private static final double FURTHEST_DB = 12;
+
+    private record Point(Analysis.Row row, int scheme, double predictedDb, double surpriseDb) {
+        double shownDb() {
+            return Math.clamp(surpriseDb, -FURTHEST_DB, FURTHEST_DB);
+        }
+    }
 
     private PredictionChart() {}
 
@@ -20,11 +27,12 @@ final class PredictionChart {
                                         .stream()))
                 .filter(point -> Double.isFinite(point.surpriseDb))
                 .toList();
+        boolean clamped = points.stream().anyMatch(point -> Math.abs(point.surpriseDb) > FURTHEST_DB);
         Plot.Axis predicted =
                 Plot.Axis.around("predicted SQNR, dB", points.stream().mapToDouble(Point::predictedDb));
         Plot.Axis surprise = Plot.Axis.around(
                 "measured − predicted, dB",
-                DoubleStream.concat(DoubleStream.of(-1, 1), points.stream().mapToDouble(Point::surpriseDb)));
+                DoubleStream.concat(DoubleStream.of(-1, 1), points.stream().mapToDouble(Point::shownDb)));
         Plot plot = new Plot(600, 230, predicted, surprise);
         plot.open(page, "Measured against predicted SQNR");
         double zero = plot.y(0);
@@ -34,12 +42,13 @@ final class PredictionChart {
             String tip = point.row.name() + ", " + analysis.names().get(point.scheme) + ": measured "
                     + Numbers.fixed(point.row.sqnrDb(point.scheme)) + ", predicted " + Numbers.fixed(point.predictedDb);
             double x = plot.x(point.predictedDb);
-            double y = plot.y(point.surpriseDb);
+            double y = plot.y(point.shownDb());
             page.shapeWithTip("circle", tip, "class", "dot " + Plot.colour(point.scheme), "cx", x, "cy", y, "r", 3);
         }
         page.close().open("p", "class", "legend");
         analysis.schemeNumbers()
                 .forEach(scheme -> page.element("span", analysis.names().get(scheme), "class", Plot.colour(scheme)));
-        page.close();
+        page.text(clamped ? "Dots beyond ±" + Numbers.exact(FURTHEST_DB) + " dB are drawn there." : "")
+                .close();
     }
 }

@@ -62,6 +62,7 @@ final class ReportPage {
         page.element("h1", analysis.source());
         note(text.extent() + ", analyzed by fewbits. "
                 + analysis.selection().transposedNote().orElse(""));
+        text.exactNote().ifPresent(this::note);
         page.open("p", "class", "caution").element("b", "SQNR is not task accuracy.");
         page.text(" Use it to rank formats and find fragile tensors, then evaluate the quantized model.");
         page.close();

@@ -94,7 +94,8 @@ class BudgetTest {
 
     @Test
     void takesATypedPlanAndTheWholeJsonOfAnAnalysis() throws IOException {
-        Files.writeString(plan, "{\"tensors\": { // mine\r\n\"" + FUSED + "\": \"NVFP4\",}}", UTF_16);
+        Files.writeString(
+                plan, "{\"sqnr_db\": Infinity, \"tensors\": { // mine\r\n\"" + FUSED + "\": \"NVFP4\",}}", UTF_16);
         Run.json(0, "quantize", model, "--plan", plan, "-o", out);
         requireWritten(Scheme.parse("nvfp4/axis=0"));
         try (Checkpoint written = Sources.open(out)) {

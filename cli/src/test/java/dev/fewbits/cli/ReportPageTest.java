@@ -52,6 +52,14 @@ class ReportPageTest {
     }
 
     @Test
+    void saysThatAMaskRaisesTheOverallFigure() throws IOException {
+        Tensor mask = Tensor.of(new float[] {1, 0, 1, 1}, 2, 2);
+        assertThat(page(Map.of("mask", mask, "w", Run.normal(2, 8)), "mxfp4"))
+                .contains("1 tensor exactly, such as mask");
+        assertThat(page(Map.of("w", Run.normal(2, 8)), "mxfp4")).doesNotContain("exactly");
+    }
+
+    @Test
     void oddTensorsLeaveEveryCoordinateANumber() throws IOException {
         Map<String, Tensor> odd = Map.of(
                 "zeros", Tensor.of(new float[4], 2, 2),

@@ -65,7 +65,7 @@ final class Knapsack {
         return IntStream.range(0, tensors.stream().mapToInt(List::size).min().orElse(0))
                 .mapToObj(choice -> choose(_ -> choice))
                 .filter(choices -> bits(choices) <= capacity && Double.isFinite(error(choices)))
-                .min(Comparator.comparingDouble(this::error));
+                .min(Comparator.comparingDouble(this::error).thenComparingLong(this::bits));
     }
 
     private Allocation allocation(int[] choices, long weights, double lowerBound) {
