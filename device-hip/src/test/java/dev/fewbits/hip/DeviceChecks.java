@@ -40,8 +40,7 @@ final class DeviceChecks {
     static void pass(HipBackend gpu, List<Case> cases) {
         Outcomes outcomes = Crosscheck.run(gpu, cases);
         assertThat(outcomes.passed()).as("%s", outcomes).isTrue();
-        assertThat(outcomes.with(Outcome.Status.UNSUPPORTED))
-                .allSatisfy(outcome -> assertThat(outcome.detail()).startsWith("the GPU kernels do not implement"));
+        assertThat(outcomes.with(Outcome.Status.UNSUPPORTED)).isEmpty();
     }
 
     static String chosen(HipBackend gpu, Request<?> request) {

@@ -20,6 +20,7 @@ public record MatrixCase(
             gfx942 mfma-fp8 e5m2fnuz e4m3fnuz cdna3 v_mfma_f32_16x16x32_bf8_fp8
             gfx942 mfma-fp8 e5m2fnuz e5m2fnuz native v_mfma_f32_16x16x32_bf8_bf8
             gfx942 mfma-fp8 e4m3fnuz/group=128 e4m3fnuz/block=128x128 cdna3 v_mfma_f32_16x16x32_fp8_fp8
+            gfx942 mfma-fp8 e4m3fnuz/group=128 e4m3fnuz/row cdna3/promote=64 v_mfma_f32_16x16x32_fp8_fp8
             gfx942 mfma-int8 int8/token int8/row integer v_mfma_i32_16x16x32_i8
             gfx942 mfma-half bf16 bf16 cdna3 v_mfma_f32_16x16x16_bf16
             gfx942 mfma-w4a16 f16 uint4/group=128/asym/scale-format=f16 cdna3:f16 v_mfma_f32_16x16x16_f16
@@ -44,6 +45,8 @@ public record MatrixCase(
             sm_90 wgmma e4m3fn/row e4m3fn/row hopper QGMMA.64x128x32.F32.E4M3.E4M3
             sm_90 wgmma e5m2 e4m3fn hopper/promote=128 QGMMA.64x128x32.F32.E5M2.E4M3
             sm_90 wgmma mxfp8 mxfp8-e5m2 hopper QGMMA.64x128x32.F32.E4M3.E5M2
+            sm_90 wgmma e4m3fn/group=128 e4m3fn/block=128x128 hopper QGMMA.64x128x32.F32.E4M3.E4M3
+            sm_90 wgmma e5m2/group=128 e5m2/row hopper/promote=64 QGMMA.64x128x32.F32.E5M2.E5M2
             sm_90 wgmma int8/token int8/row integer IGMMA.64x128x32.S8.S8
             sm_90 wgmma bf16 bf16 hopper HGMMA.64x128x16.F32.BF16
             """;

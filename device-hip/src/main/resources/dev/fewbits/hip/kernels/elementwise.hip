@@ -5,14 +5,6 @@ KERNEL(256) cast_any(Casting a) {
     FOR_EACH(number, octetCount(a.source)) castOctet(a, octetAt(a.source, number));
 }
 
-// An integer that sorts as the float does, and back.
-FN int sortKey(int bits) { return bits ^ (bits >> 31 & 0x7FFFFFFF); }
-
-struct Solving {
-    Scaling scaling;
-    i64 blocks;
-};
-
 KERNEL(256) clear_ranges(Solving a) {
     FOR_EACH(block, a.blocks) a.scaling.scales.ranges[block] = {(int)SIGN, (int)SIGN};
 }
@@ -46,11 +38,7 @@ KERNEL(256) solve_scales(Solving solving) {
     FOR_EACH(block, solving.blocks) {
         // Without ranges there is one block, whose amax is the tensor's.
         Range range = a.scales.ranges ? a.scales.ranges[block] : Range{a.status->tensorAmax, 0};
-        float high = asFloat(sortKey(range.high));
-        StoredScale stored = a.rule.zeroPoint == NO_ZERO
-                                 ? solveSymmetric(a.rule, high, tensorScale)
-                                 : solveAffine(a.rule, asFloat(sortKey(~range.invertedLow)), high);
-        storeScale(a.rule, a.scales, block, stored);
+        storeScale(a.rule, a.scales, block, solveRange(a.rule, range, tensorScale));
     }
 }
 

@@ -20,6 +20,11 @@ struct Scaling {
     Status* status;
 };
 
+struct Solving {
+    Scaling scaling;
+    i64 blocks;
+};
+
 FN void castOctet(const Casting& a, Octet octet) {
     writeOctet(a.target, octet, [&](i64 column) {
         u32 draw = drawAt(a.rounding, a.seed, octet.row * a.source.columns + column);

@@ -1,4 +1,5 @@
-// Symmetric nearest-even quantization at memory speed.
+// Symmetric nearest-even quantization at memory speed. A thread holds HELD_RUNS runs at a time. RUNS_ACROSS is the
+// width of a block that has several rows, or 0.
 #include "fixed_rule.h"
 
 constexpr int THREADS = 256;
@@ -17,14 +18,14 @@ FN bool isOrdinary(const Rule& rule, float largest, BlockScale block) {
 }
 
 // With a correctly rounded reciprocal, one exact correction gives the correctly rounded quotient (Markstein).
-FN void encodeOrdinary(const Scaling& a, i64 number, const Values& run, BlockScale block) {
+FN Run<CODE_BITS> encodeOrdinary(const Rule& rule, const Values& run, BlockScale block) {
     float reciprocal = 1 / block.factor;
-    storeRun(a.codes, number, roundRun<CODE_BITS>(a.rule.element, a.rule.limit, [&](int i) {
+    return roundRun<CODE_BITS>(rule.element, rule.limit, [&](int i) {
         float value = decodeFinite(VALUES, codeIn(run, i));
-        if (!dividesPlainly(a.rule)) return scaledValue(a.rule, value, block);
+        if (!dividesPlainly(rule)) return scaledValue(rule, value, block);
         float guess = value * reciprocal;
         return fused(-fused(guess, block.factor, -value), reciprocal, guess);
-    }));
+    });
 }
 
 FN void encodeAny(const Scaling& a, i64 number, BlockScale block) {
@@ -34,10 +35,23 @@ FN void encodeAny(const Scaling& a, i64 number, BlockScale block) {
 // `largest` is at least the run's largest magnitude.
 FN void encodeRun(const Scaling& a, i64 number, const Values& run, float largest, BlockScale block) {
     if (isOrdinary(a.rule, largest, block)) {
-        encodeOrdinary(a, number, run, block);
+        storeRun(a.codes, number, encodeOrdinary(a.rule, run, block));
     } else {
         encodeAny(a, number, block);
     }
+}
+
+// Calls work(i) with each held run's number as a constant. A loop that the compiler does not unroll costs the registers.
+template <int I = 0, class Work>
+FN void forHeldRuns(Work work) {
+    work(I);
+    if constexpr (I + 1 < HELD_RUNS) forHeldRuns<I + 1>(work);
+}
+
+FN u32 largestCodeIn(const Values (&held)[HELD_RUNS]) {
+    u32 largest = 0;
+    forHeldRuns([&](int i) { largest = greater(largest, largestCodeIn(held[i])); });
+    return largest;
 }
 
 FN u32 largestOfGroup(u32 value) {
@@ -46,8 +60,7 @@ FN u32 largestOfGroup(u32 value) {
     syncGroup();
     if (threadId() % WAVE == 0) ofWave[threadId() / WAVE] = value;
     syncGroup();
-    for (int wave = 0; wave < groupSize() / WAVE; wave++) value = greater(value, ofWave[wave]);
-    return value;
+    return largestOfLanes(ofWave[lesser(threadId() % (THREADS / WAVE), groupSize() / WAVE - 1)], THREADS / WAVE);
 }
 
 FN float publishedTensorScale(const Scaling& a) {
@@ -75,27 +88,39 @@ KERNEL(THREADS) encode_runs(Scaling a) {
 
 #if RUNS_PER_BLOCK > 0
 
+// Stored at once, so that no write to memory is partial.
+struct alignas(sizeof(Run<CODE_BITS>) * HELD_RUNS % 16 == 0 ? 16 : alignof(Run<CODE_BITS>)) Codes {
+    Run<CODE_BITS> runs[HELD_RUNS];
+};
+
 // One pass, in which neighbouring lanes hold a block.
 KERNEL(THREADS) quantize_blocks(Scaling a) {
+    constexpr int LANES = RUNS_PER_BLOCK / HELD_RUNS;
     fixRule(a);
     float tensorScale = publishedTensorScale(a);
-    i64 runs = runCount(a.values);
-    for (i64 first = groupId() * THREADS; first < runs; first += groupCount() * THREADS) {
-        i64 number = first + threadId();
-        Values run = loadRun<VALUE_BITS>(a.values, lesser(number, runs - 1));
-        float amax = valueOfCode(largestOfLanes(largestCodeIn(run), RUNS_PER_BLOCK));
-        if (number >= runs) continue;
+    i64 shares = (u64)runCount(a.values) / HELD_RUNS;
+    for (i64 first = groupId() * THREADS; first < shares; first += groupCount() * THREADS) {
+        i64 share = first + threadId(), number = lesser(share, shares - 1) * HELD_RUNS;
+        Values held[HELD_RUNS];
+        forHeldRuns([&](int i) { held[i] = loadRun<VALUE_BITS>(a.values, number + i); });
+        float amax = valueOfCode(largestOfLanes(largestCodeIn(held), LANES));
+        if (share >= shares) continue;
         StoredScale stored = solveSymmetric(a.rule, amax, tensorScale);
-        if (threadId() % RUNS_PER_BLOCK == 0) storeScale(a.rule, a.scales, blockOfRun(a, number), stored);
-        encodeRun(a, number, run, amax, expand(a.rule, stored, tensorScale, true));
+        if (threadId() % LANES == 0) storeScale(a.rule, a.scales, blockOfRun(a, number), stored);
+        BlockScale scale = expand(a.rule, stored, tensorScale, true);
+        if (isOrdinary(a.rule, amax, scale)) {
+            Codes codes;
+            forHeldRuns([&](int i) { codes.runs[i] = encodeOrdinary(a.rule, held[i], scale); });
+            *(Codes*)((Run<CODE_BITS>*)a.codes.data + number) = codes;
+        } else {
+            NO_UNROLL for (int i = 0; i < HELD_RUNS; i++) encodeAny(a, number + i, scale);
+        }
     }
 }
 
 #elif RUNS_PER_BLOCK < 0
 
-constexpr int HELD_RUNS = 4;
-
-// A block's runs: `size` of them, `width` to a row.
+// A block's runs: `width` in each row. Its `size` counts every row as a whole one.
 struct Block {
     i64 first;
     u32 width;
@@ -104,18 +129,22 @@ struct Block {
 
 FN Block blockAt(const Scaling& a, u32 number) {
     const Grid& grid = a.scales.grid;
-    i64 perRow = a.values.columns / RUN;
-    if (grid.blockRows == 1 && grid.gridColumns == 1) return {number * perRow, (u32)perRow, (u32)perRow};
-    u32 gridRow = number / (u32)grid.gridColumns, matrix = gridRow / (u32)grid.gridRowsPerMatrix;
-    i64 top = (gridRow - matrix * grid.gridRowsPerMatrix) * grid.blockRows;
+    u32 gridRow = grid.gridColumns == 1 ? number : number / (u32)grid.gridColumns;
     i64 left = (number - gridRow * grid.gridColumns) * grid.blockColumns;
-    u32 width = lesser(grid.blockColumns, a.values.columns - left) / RUN;
+    u32 width = (u64)lesser(grid.blockColumns, a.values.columns - left) / RUN;
+    if (RUNS_ACROSS == 0) return {(i64)((u64)(gridRow * a.values.columns + left) / RUN), width, width};
+    u32 matrix = gridRow / (u32)grid.gridRowsPerMatrix;
+    i64 top = (gridRow - matrix * grid.gridRowsPerMatrix) * grid.blockRows;
     return {((matrix * grid.matrixRows + top) * a.values.columns + left) / RUN, width,
-            width * (u32)lesser(grid.blockRows, grid.matrixRows - top)};
+            RUNS_ACROSS * (u32)lesser(grid.blockRows, grid.matrixRows - top)};
 }
 
+// Past a ragged edge it gives a run of the block again, which is then encoded twice to the same codes.
 FN i64 runOf(const Scaling& a, Block block, u32 i) {
-    return block.first + (block.size == block.width ? i : i / block.width * (a.values.columns / RUN) + i % block.width);
+    constexpr u32 ACROSS = RUNS_ACROSS == 0 ? 1 : RUNS_ACROSS;
+    i = lesser(i, block.size - 1);
+    if (RUNS_ACROSS == 0) return block.first + i;
+    return block.first + i / ACROSS * ((u64)a.values.columns / RUN) + lesser(i % ACROSS, block.width - 1);
 }
 
 struct Blocks {
@@ -130,25 +159,23 @@ KERNEL(THREADS) quantize_blocks(Blocks all) {
     float tensorScale = publishedTensorScale(a);
     for (i64 number = groupId(); number < all.count; number += groupCount()) {
         Block block = blockAt(a, number);
-        u32 firstUnheld = threadId() + HELD_RUNS * groupSize(), largest = 0;
+        auto placeOf = [&](int i) { return runOf(a, block, threadId() + i * groupSize()); };
         Values held[HELD_RUNS];
-        i64 places[HELD_RUNS];
-        UNROLL for (int i = 0; i < HELD_RUNS; i++) {
-            places[i] = runOf(a, block, lesser<u32>(threadId() + i * groupSize(), block.size - 1));
-            held[i] = loadRun<VALUE_BITS>(a.values, places[i]);
-        }
-        for (u32 i = firstUnheld; i < block.size; i += groupSize()) {
+        forHeldRuns([&](int i) { held[i] = loadRun<VALUE_BITS>(a.values, placeOf(i)); });
+        u32 firstUnheld = threadId() + HELD_RUNS * groupSize(), largest = 0;
+        NO_UNROLL for (u32 i = firstUnheld; i < block.size; i += groupSize()) {
             largest = greater(largest, largestCodeIn(loadRun<VALUE_BITS>(a.values, runOf(a, block, i))));
         }
-        UNROLL for (const Values& run : held) largest = greater(largest, largestCodeIn(run));
-        float amax = valueOfCode(largestOfGroup(largest));
+        float amax = valueOfCode(largestOfGroup(greater(largest, largestCodeIn(held))));
         StoredScale stored = solveSymmetric(a.rule, amax, tensorScale);
         if (threadId() == 0) storeScale(a.rule, a.scales, number, stored);
         BlockScale scale = expand(a.rule, stored, tensorScale, true);
         bool ordinary = isOrdinary(a.rule, amax, scale);
-        UNROLL for (int i = 0; i < HELD_RUNS; i++) {
-            if (ordinary && threadId() + i * groupSize() < block.size) encodeOrdinary(a, places[i], held[i], scale);
-        }
+        forHeldRuns([&](int i) {
+            if (ordinary && threadId() + i * groupSize() < block.size) {
+                storeRun(a.codes, placeOf(i), encodeOrdinary(a.rule, held[i], scale));
+            }
+        });
         NO_UNROLL for (u32 i = ordinary ? firstUnheld : threadId(); i < block.size; i += groupSize()) {
             i64 place = runOf(a, block, i);
             encodeRun(a, place, loadRun<VALUE_BITS>(a.values, place), amax, scale);

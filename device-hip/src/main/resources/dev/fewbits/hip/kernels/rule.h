@@ -54,6 +54,12 @@ struct Range {
     int invertedLow;
 };
 
+// From a float's bits to such an integer, and back.
+FN int sortKey(int bits) { return bits ^ (bits >> 31 & 0x7FFFFFFF); }
+FN float highOf(Range range) { return asFloat(sortKey(range.high)); }
+FN float lowOf(Range range) { return asFloat(sortKey(~range.invertedLow)); }
+FN Range rangeOf(float low, float high) { return {sortKey(bitsOf(high)), ~sortKey(bitsOf(low))}; }
+
 // The scales of a quantized tensor, each part as one long row.
 struct Scales {
     u8* multipliers;

@@ -94,21 +94,39 @@ FN void store(const Product& p, PlaceOf placeOf, const float (&sums)[N]) {
     }
 }
 
+// The two scales of each of a thread's elements. Those of one row or column share a register.
+template <int N>
+struct ScalePairs {
+    float a[N];
+    float b[N];
+};
+
 template <int N, class PlaceOf>
-FN void applyScales(const Product& p, int segment, PlaceOf placeOf, float (&dots)[N]) {
+FN ScalePairs<N> scalesOf(const Product& p, int segment, PlaceOf placeOf) {
     const float* a = p.scalesA + segment * p.pitchA;
     const float* b = p.scalesB + segment * p.pitchB;
-    if (p.order == A_THEN_B) {
-        UNROLL for (int i = 0; i < N; i++) dots[i] = dots[i] * a[placeOf(i).row] * b[placeOf(i).column];
-    } else if (p.order == B_THEN_A) {
-        UNROLL for (int i = 0; i < N; i++) dots[i] = dots[i] * b[placeOf(i).column] * a[placeOf(i).row];
+    ScalePairs<N> scales;
+    UNROLL for (int i = 0; i < N; i++) {
+        scales.a[i] = a[placeOf(i).row];
+        scales.b[i] = b[placeOf(i).column];
+    }
+    return scales;
+}
+
+template <int N>
+FN void applyScales(int order, const ScalePairs<N>& scales, float (&dots)[N]) {
+    if (order == A_THEN_B) {
+        UNROLL for (int i = 0; i < N; i++) dots[i] = dots[i] * scales.a[i] * scales.b[i];
+    } else if (order == B_THEN_A) {
+        UNROLL for (int i = 0; i < N; i++) dots[i] = dots[i] * scales.b[i] * scales.a[i];
     } else {
-        UNROLL for (int i = 0; i < N; i++) dots[i] = dots[i] * (a[placeOf(i).row] * b[placeOf(i).column]);
+        UNROLL for (int i = 0; i < N; i++) dots[i] = dots[i] * (scales.a[i] * scales.b[i]);
     }
 }
 
 // What a schedule may hold. The simpler ones need fewer registers, and have at least one interval.
-enum Cuts { ONE_INTERVAL, ONE_SEGMENT, ONE_SLICE, ANY_CUTS };
+// UNPROMOTED_SLICE is one slice whose segments are one interval each.
+enum Cuts { ONE_INTERVAL, ONE_SEGMENT, UNPROMOTED_SLICE, ONE_SLICE, ANY_CUTS };
 
 constexpr int DEEPEST_STACK = 11;  // for 1024 slices, joined pairwise
 
@@ -156,13 +174,34 @@ FN void joinSlice(const Product& p, int joins, float (&stack)[DEEPEST_STACK][N],
     depth += 1 - joins;
 }
 
+// The scales and the next interval are asked for first, so that they arrive while the accumulator runs.
+template <int N, class PlaceOf, class Sum>
+FN void runUnpromotedSlice(const Product& p, PlaceOf placeOf, Sum sum) {
+    float totals[N];
+    startFrom(p, true, placeOf, totals);
+    int from = 0, to = p.intervals[0].to;
+    NO_UNROLL for (int segment = 0; segment < p.intervalCount; segment++) {
+        int next = p.intervals[lesser(segment + 1, p.intervalCount - 1)].to;
+        ScalePairs<N> scales = scalesOf<N>(p, segment, placeOf);
+        float dots[N] = {};
+        sum(from, to, dots);
+        UNROLL for (float& dot : dots) dot += 0.0f;
+        applyScales(p.order, scales, dots);
+        UNROLL for (int i = 0; i < N; i++) totals[i] += dots[i];
+        from = to;
+        to = next;
+    }
+    store(p, placeOf, totals);
+}
+
 // Works out and stores a thread's N elements. sum(from, to, c) runs the accumulator from the values in c.
 template <int N, int CUTS, class PlaceOf, class Sum>
 FN void runSchedule(const Product& p, PlaceOf placeOf, Sum sum) {
+    if (CUTS == UNPROMOTED_SLICE) return runUnpromotedSlice<N>(p, placeOf, sum);
     float dots[N];
     if (CUTS <= ONE_SEGMENT) {
         sumSegment<CUTS>(p, 0, placeOf, sum, dots);
-        if (p.scalesSums) applyScales(p, 0, placeOf, dots);
+        if (p.scalesSums) applyScales(p.order, scalesOf<N>(p, 0, placeOf), dots);
         if (p.scalesSums || (CUTS == ONE_INTERVAL && !p.accumulatorTakesStart)) {
             UNROLL for (int i = 0; i < N; i++) dots[i] += startAt(p, placeOf(i));
         }
@@ -177,7 +216,7 @@ FN void runSchedule(const Product& p, PlaceOf placeOf, Sum sum) {
         number = sumSegment<CUTS>(p, number, placeOf, sum, dots);
         Interval last = p.intervals[number];
         bool scaled = CUTS == ONE_SLICE || p.scalesSums;
-        if (scaled) applyScales(p, last.segment, placeOf, dots);
+        if (scaled) applyScales(p.order, scalesOf<N>(p, last.segment, placeOf), dots);
         UNROLL for (int i = 0; i < N; i++) totals[i] = scaled ? totals[i] + dots[i] : dots[i];
         opensSlice = last.endsSlice;
         if (CUTS == ANY_CUTS && opensSlice) joinSlice(p, last.joins, stack, depth, totals);

@@ -78,3 +78,8 @@ FN StoredScale solveAffine(const Rule& rule, float lowest, float highest) {
     // compressed-tensors finds the zero point before it replaces a scale of zero.
     return {multiplier, integerZero(rule, low, rule.quirks == COMPRESSED_TENSORS && exact == 0 ? 0 : scale)};
 }
+
+FN StoredScale solveRange(const Rule& rule, Range range, float tensorScale) {
+    return rule.zeroPoint == NO_ZERO ? solveSymmetric(rule, highOf(range), tensorScale)
+                                     : solveAffine(rule, lowOf(range), highOf(range));
+}

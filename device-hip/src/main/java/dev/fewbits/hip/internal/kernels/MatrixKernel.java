@@ -201,12 +201,15 @@ abstract sealed class MatrixKernel implements Kernel<Schedule, Long> permits Amd
     }
 
     private Program program(Architecture architecture, Schedule schedule) {
-        return program(schedule, fragment(architecture, schedule).orElseThrow())
-                .with(
-                        "CUTS",
-                        schedule.intervals.size() == 1
-                                ? "ONE_INTERVAL"
-                                : schedule.segmentStarts.length == 1 ? "ONE_SEGMENT" : "ONE_SLICE");
+        return program(schedule, fragment(architecture, schedule).orElseThrow()).with("CUTS", cuts(schedule));
+    }
+
+    /** The simplest of the Cuts in schedule.h that fits. */
+    private static String cuts(Schedule schedule) {
+        if (schedule.segmentStarts.length > 1) {
+            return schedule.promotes ? "ONE_SLICE" : "UNPROMOTED_SLICE";
+        }
+        return schedule.intervals.size() > 1 ? "ONE_SEGMENT" : "ONE_INTERVAL";
     }
 
     @Override

@@ -17,8 +17,8 @@ import java.util.stream.Stream;
 /** Every GEMM, with every accumulator model, on any architecture. */
 final class PortableGemm implements Kernel<Schedule, Long> {
     // The columns of a thread. A model needs many registers for each.
-    private static final int PLAIN_COLUMNS = 2;
-    private static final int CHIP_COLUMNS = 1;
+    private static final int PLAIN_COLUMNS = Integer.getInteger("plain", 2);
+    private static final int CHIP_COLUMNS = Integer.getInteger("chip", 1);
 
     static final Program PLAIN = Program.of("gemm_plain.hip").with("COLUMNS", PLAIN_COLUMNS);
     static final Program CHIP = Program.of("gemm_chip.hip").with("COLUMNS", CHIP_COLUMNS);
@@ -40,7 +40,7 @@ final class PortableGemm implements Kernel<Schedule, Long> {
     static Optional<String> refusal(Gemm gemm) {
         return Stream.of(gemm.a(), gemm.b())
                 .flatMap(operand -> operand.quantized().stream())
-                .flatMap(quantized -> Rules.refusal(quantized.scheme(), false).stream())
+                .flatMap(quantized -> Rules.refusal(quantized.scheme()).stream())
                 .findFirst()
                 .or(() -> addendRefusal(gemm));
     }

@@ -2,6 +2,7 @@ package dev.fewbits.hip.internal.kernels;
 
 import dev.fewbits.backend.Quantize;
 import dev.fewbits.chips.Architecture;
+import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Overflow;
 import dev.fewbits.formats.Rounding;
 import dev.fewbits.hip.internal.runtime.Program;
@@ -20,9 +21,6 @@ record QuantizeKernel(Tier tier) implements Kernel<Quantize, QuantizeKernel.Targ
 
     // Enough to fill any GPU, and few enough not to queue on the one result.
     private static final int AMAX_GROUPS = 4096;
-
-    // As in quantize_runs.hip.
-    private static final int HELD_RUNS = 4;
 
     // Beyond this a block is too much work for one group.
     private static final long LARGEST_BLOCK = 1 << 22;
@@ -45,6 +43,9 @@ record QuantizeKernel(Tier tier) implements Kernel<Quantize, QuantizeKernel.Targ
         }
         if (scheme.zeroPointFormat().isPresent() || scheme.scaleRule().application() == ScaleRule.Application.RATIO) {
             return Optional.of("the scheme has zero points or apply=ratio");
+        }
+        if (request.given().isEmpty() && SearchKernels.searches(scheme)) {
+            return Optional.of("the scales are searched for");
         }
         if (Shapes.size(grid.shape()) > 1 && grid.blockRows() * grid.blockColumns() > LARGEST_BLOCK) {
             return Optional.of("a block has more than " + LARGEST_BLOCK + " elements");
@@ -76,12 +77,30 @@ record QuantizeKernel(Tier tier) implements Kernel<Quantize, QuantizeKernel.Targ
         }
     }
 
+    Program program(Scheme scheme, Format source, long[] shape) {
+        BlockGrid grid = scheme.grid(shape);
+        boolean tall = grid.blockRows() > 1 && Tier.runsPerBlock(scheme, shape) < 0;
+        return tier.program("quantize_runs.hip", scheme, source, shape)
+                .with("HELD_RUNS", heldRuns(scheme, source, shape))
+                .with("RUNS_ACROSS", tall ? grid.blockColumns() / Tier.RUN : 0);
+    }
+
+    /** Where lanes share a block, 64 bytes a thread keep memory busy. A group needs more to hold a row. */
+    private static int heldRuns(Scheme scheme, Format source, long[] shape) {
+        int runsPerBlock = Tier.runsPerBlock(scheme, shape);
+        if (runsPerBlock < 0) {
+            return Integer.getInteger("heldG", 4);
+        }
+        return runsPerBlock > 1 && source.bits() == Short.SIZE ? Integer.getInteger("heldL", 2) : 1;
+    }
+
     private void launchRuns(Job job, Quantize request, Struct scaling) {
         Tensor source = request.source();
         Scheme scheme = request.scheme();
-        Program program = tier.program("quantize_runs.hip", scheme, source.format(), source.shape());
+        Program program = program(scheme, source.format(), source.shape());
         long runs = source.size() / Tier.RUN;
         int runsPerBlock = Tier.runsPerBlock(scheme, source.shape());
+        int heldRuns = heldRuns(scheme, source.format(), source.shape());
         if (request.given().isPresent()) {
             job.launch(program, "encode_runs", runs, scaling);
             return;
@@ -98,10 +117,10 @@ record QuantizeKernel(Tier tier) implements Kernel<Quantize, QuantizeKernel.Targ
                     new Struct().struct(scaling).longs(1));
             job.launch(program, "encode_runs", runs, scaling);
         } else if (runsPerBlock > 0) {
-            job.launch(program, "quantize_blocks", runs, scaling);
+            job.launch(program, "quantize_blocks", runs / heldRuns, scaling);
         } else {
             BlockGrid grid = scheme.grid(source.shape());
-            long waves = Math.ceilDiv(grid.blockRows() * grid.blockColumns(), Tier.RUN * HELD_RUNS * 64);
+            long waves = Math.ceilDiv(grid.blockRows() * grid.blockColumns(), Tier.RUN * heldRuns * 64L);
             int threads = (int) Math.min(waves * 64, Job.THREADS);
             long blocks = Shapes.size(grid.shape());
             job.launchGroups(
@@ -138,7 +157,9 @@ record QuantizeKernel(Tier tier) implements Kernel<Quantize, QuantizeKernel.Targ
         Struct solving = new Struct().struct(scaling).longs(blocks);
         job.launch(CastKernel.ELEMENTWISE, "clear_ranges", blocks, solving);
         job.launch(CastKernel.ELEMENTWISE, "scan_ranges", Arguments.octets(request.source()), solving);
+        SearchKernels.narrowToPercentiles(job, request, solving);
         job.launch(CastKernel.ELEMENTWISE, "solve_scales", blocks, solving);
+        SearchKernels.minimizeErrors(job, request, solving);
         return scaling;
     }
 }

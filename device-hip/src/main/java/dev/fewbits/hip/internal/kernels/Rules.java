@@ -16,22 +16,19 @@ import java.util.stream.Stream;
 final class Rules {
     private static final Pattern IMPLEMENTED = Pattern.compile("""
             tensor | row | token | column | asym | zero=float | shift=before | levels=2 | tensor-scale=divide
-            | scale=(floor|ceil|even|rceil|given) | work=(source|eager) | apply=(reciprocal|ratio)
+            | scale=(floor|ceil|even|rceil|mse|given) | work=(source|eager) | apply=(reciprocal|ratio)
             | quirks=(torchao|compressed-tensors|vllm)
-            | (group|block|axis|scale-format|threshold|tensor-amax|max|min-scale|min-amax|round|seed|overflow)=.+
+            | (group|block|axis|scale-format|threshold|tensor-amax|max|min-scale|min-amax|round|seed|overflow
+               |percentile)=.+
             """, Pattern.COMMENTS);
-
-    // These only say how scales are found, so tensors that were made under them can be read.
-    private static final Pattern SEARCHES = Pattern.compile("scale=mse|percentile=.+");
 
     private Rules() {}
 
     /** Names the first option that the kernels do not implement. A new option is refused until it is listed above. */
-    static Optional<String> refusal(Scheme scheme, boolean findsScales) {
+    static Optional<String> refusal(Scheme scheme) {
         return Stream.of(scheme.definition().split("/"))
                 .skip(1)
                 .filter(option -> !IMPLEMENTED.matcher(option).matches())
-                .filter(option -> findsScales || !SEARCHES.matcher(option).matches())
                 .findFirst()
                 .map(option ->
                         "the GPU kernels do not implement " + option + ", in " + scheme + ": use the java backend");

@@ -38,10 +38,10 @@ public final class Selection {
         return switch (request) {
             case Cast _, Compare _ -> Optional.empty();
             case Quantize quantize ->
-                Rules.refusal(quantize.scheme(), quantize.given().isEmpty());
+                Rules.refusal(quantize.scheme());
             case Measure measure -> refusal(measure.quantization());
-            case Dequantize dequantize -> Rules.refusal(dequantize.source().scheme(), false);
-            case CompareQuantized compare -> Rules.refusal(compare.test().scheme(), false);
+            case Dequantize dequantize -> Rules.refusal(dequantize.source().scheme());
+            case CompareQuantized compare -> Rules.refusal(compare.test().scheme());
             case Gemm gemm -> PortableGemm.refusal(gemm);
             case GroupedGemm grouped ->
                 grouped.groups().stream()

@@ -44,6 +44,7 @@ class CompilationTest {
         List<Expected> all = new ArrayList<>(List.of(
                 new Expected(CastKernel.ELEMENTWISE, amd ? "v_div_fixup_f32" : "FCHK"),
                 new Expected(ErrorKernel.PROGRAM, amd ? "s_barrier" : "BAR.SYNC"),
+                new Expected(SearchKernels.PROGRAM, "try_candidates"),
                 new Expected(Products.OPERANDS, "lay_out_values"),
                 new Expected(PortableGemm.PLAIN, amd ? "fma" : "FFMA"),
                 new Expected(PortableGemm.CHIP, amd ? "v_trunc_f64" : "FRND.F64.TRUNC")));
@@ -55,10 +56,10 @@ class CompilationTest {
                 new CastKernel(tier).program(Formats.F32, fp8.getLast()),
                 tier == Tier.RUNS ? "cast_runs" : converts.formatted(amd ? "bf" : "E5M2")));
         all.add(new Expected(
-                tier.program("quantize_runs.hip", Scheme.parse(fp8.getFirst() + "/row"), Formats.BF16, shape),
+                new QuantizeKernel(tier).program(Scheme.parse(fp8.getFirst() + "/row"), Formats.BF16, shape),
                 tier == Tier.RUNS ? "quantize_blocks" : converts.formatted(amd ? "fp" : "E4M3")));
         all.add(new Expected(
-                Tier.RUNS.program("quantize_runs.hip", Scheme.parse("mxfp4"), Formats.BF16, shape), "quantize_blocks"));
+                new QuantizeKernel(Tier.RUNS).program(Scheme.parse("mxfp4"), Formats.BF16, shape), "quantize_blocks"));
         all.add(new Expected(
                 Tier.RUNS.program("dequantize_runs.hip", Scheme.parse("mxfp4"), Formats.BF16, shape), "decode_runs"));
         for (MatrixCase kind : MatrixCase.of(chip.name())) {
