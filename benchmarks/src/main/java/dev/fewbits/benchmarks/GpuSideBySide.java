@@ -77,7 +77,10 @@ public final class GpuSideBySide {
     }
 
     private List<Problem> chosen(List<String> problems) {
-        return problems.stream().filter(each -> each.contains(wanted)).map(Problem::parse).toList();
+        return problems.stream()
+                .filter(each -> each.contains(wanted))
+                .map(Problem::parse)
+                .toList();
     }
 
     private void elementwise() {
@@ -90,7 +93,13 @@ public final class GpuSideBySide {
             Map.Entry<String, Double> theirs = peer(problem);
             print(
                     "| `%s` | %s | %.3f | %.2f | %.0f%% | %s | %.3f |",
-                    problem, ours.kernel, ours.milliseconds, rate, 100 * rate / copy, theirs.getKey(), theirs.getValue());
+                    problem,
+                    ours.kernel,
+                    ours.milliseconds,
+                    rate,
+                    100 * rate / copy,
+                    theirs.getKey(),
+                    theirs.getValue());
         }
     }
 
@@ -111,7 +120,9 @@ public final class GpuSideBySide {
     }
 
     private void models() {
-        print("%n| Case | Kernel | GFLOP/s | Java on %d threads, GFLOP/s | Ratio |%n|---|---|---:|---:|---:|", CPU_THREADS);
+        print(
+                "%n| Case | Kernel | GFLOP/s | Java on %d threads, GFLOP/s | Ratio |%n|---|---|---:|---:|---:|",
+                CPU_THREADS);
         for (Problem problem : chosen(MODELS)) {
             Timing ours = time(problem);
             Request<?> corner = problem.corner().onHost();
@@ -130,7 +141,10 @@ public final class GpuSideBySide {
             Object result = gpu.run(request, arena);
             Object expected = Backends.java().run((result instanceof ErrorSums ? problem : problem.corner()).onHost());
             Workloads.verify(Problem.agree(lastPeriod(problem, result, arena), expected), problem);
-            return new Timing(milliseconds, bytesRead(request) + bytesOf(result), gpu.choices(request).getLast().kernel());
+            return new Timing(
+                    milliseconds,
+                    bytesRead(request) + bytesOf(result),
+                    gpu.choices(request).getLast().kernel());
         }
     }
 
@@ -144,7 +158,9 @@ public final class GpuSideBySide {
                     ? bottom.slice(1, bottom.columns() - Problem.DISTINCT_ROWS, bottom.columns())
                     : bottom;
         }
-        return result instanceof QuantizedTensor quantized ? arena.download(quantized).slice(0, top, rows) : result;
+        return result instanceof QuantizedTensor quantized
+                ? arena.download(quantized).slice(0, top, rows)
+                : result;
     }
 
     /** Each byte counts once, even where a scale for the whole tensor takes a second pass. */
@@ -161,7 +177,8 @@ public final class GpuSideBySide {
     private static long bytesOf(Object value) {
         return switch (value) {
             case Tensor tensor -> tensor.data().byteSize();
-            case QuantizedTensor quantized -> bytesOf(quantized.codes()) + bytesOf(quantized.scales().multipliers());
+            case QuantizedTensor quantized ->
+                bytesOf(quantized.codes()) + bytesOf(quantized.scales().multipliers());
             default -> 0;
         };
     }

@@ -34,7 +34,8 @@ record Problem(String operation, List<Integer> sizes, List<String> words) {
      */
     static Problem parse(String text) {
         List<String> all = List.of(text.strip().split(" +", -1));
-        List<Integer> sizes = Stream.of(all.get(1).split("x", -1)).map(Integer::valueOf).toList();
+        List<Integer> sizes =
+                Stream.of(all.get(1).split("x", -1)).map(Integer::valueOf).toList();
         return new Problem(all.getFirst(), sizes, all.subList(2, all.size()));
     }
 
@@ -42,7 +43,8 @@ record Problem(String operation, List<Integer> sizes, List<String> words) {
     Problem corner() {
         int last = sizes.size() - 1;
         Stream<Integer> rows = sizes.subList(0, last).stream().map(size -> Math.min(size, DISTINCT_ROWS));
-        return new Problem(operation, Stream.concat(rows, Stream.of(sizes.get(last))).toList(), words);
+        return new Problem(
+                operation, Stream.concat(rows, Stream.of(sizes.get(last))).toList(), words);
     }
 
     /** A product's multiplications and additions, or else the elements. */
@@ -76,7 +78,8 @@ record Problem(String operation, List<Integer> sizes, List<String> words) {
             case "cast" -> Cast.of(plain.apply(wide), Format.parse(narrow));
             case "quantize" -> Quantize.of(plain.apply(wide), Scheme.parse(narrow));
             case "measure" -> new Measure(Quantize.of(plain.apply(wide), Scheme.parse(narrow)));
-            case "dequantize" -> new Dequantize(quantized.apply(Scheme.parse(narrow).quantize(wide)), wide.format());
+            case "dequantize" ->
+                new Dequantize(quantized.apply(Scheme.parse(narrow).quantize(wide)), wide.format());
             default -> throw new IllegalArgumentException("no operation is called " + operation);
         };
     }
@@ -91,7 +94,9 @@ record Problem(String operation, List<Integer> sizes, List<String> words) {
         Tensor all = Tensor.allocate(format, Tensor.HEAP, rows, sizes.getLast());
         for (int top = 0; top < rows; top += distinct) {
             int height = Math.min(distinct, rows - top);
-            all.slice(0, top, top + height).data().copyFrom(period.slice(0, 0, height).data());
+            all.slice(0, top, top + height)
+                    .data()
+                    .copyFrom(period.slice(0, 0, height).data());
         }
         return all;
     }
@@ -102,13 +107,15 @@ record Problem(String operation, List<Integer> sizes, List<String> words) {
             case Tensor got when expected instanceof Tensor wanted -> got.sameBits(wanted);
             case QuantizedTensor got when expected instanceof QuantizedTensor wanted -> got.sameBits(wanted);
             case ErrorSums got
-            when expected instanceof ErrorSums wanted -> Math.abs(got.noise() - wanted.noise()) <= 1e-9 * wanted.noise();
+            when expected instanceof ErrorSums wanted ->
+                Math.abs(got.noise() - wanted.noise()) <= 1e-9 * wanted.noise();
             default -> false;
         };
     }
 
     @Override
     public String toString() {
-        return operation + " " + String.join("x", sizes.stream().map(String::valueOf).toList()) + " " + String.join(" ", words);
+        return operation + " "
+                + String.join("x", sizes.stream().map(String::valueOf).toList()) + " " + String.join(" ", words);
     }
 }

@@ -17,6 +17,7 @@ public final class Cases {
         SchemeCases.addTo(list);
         ErrorCases.addTo(list);
         GemmCases.addTo(list);
+        NativeGemmCases.addTo(list);
         return list.cases();
     }
 

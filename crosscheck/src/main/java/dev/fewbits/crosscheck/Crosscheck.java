@@ -6,12 +6,17 @@ import dev.fewbits.backend.ErrorSums;
 import dev.fewbits.backend.Quantize;
 import dev.fewbits.backend.Request;
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.gemm.Accumulator;
+import dev.fewbits.gemm.Gemm;
+import dev.fewbits.gemm.GroupedGemm;
 import dev.fewbits.internal.cpu.JavaBackend;
 import dev.fewbits.quant.QuantizedTensor;
+import dev.fewbits.sqnr.GemmBound;
 import dev.fewbits.tensor.Tensor;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CancellationException;
+import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -19,8 +24,9 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Holds a backend against the scalar twin. Every byte of a result must be the twin's, and data that the twin refuses
- * must be refused with the same index. Only the three floating-point totals of {@link ErrorSums} may differ, by the
- * rounding of another order of summation, and not on the Java backends.
+ * must be refused with the same index. The three floating-point totals of {@link ErrorSums} may differ by the rounding
+ * of another order of summation, though not on the Java backends. A product under the {@code native} accumulator, whose
+ * order is unknown, is held to its {@link GemmBound}.
  */
 public final class Crosscheck {
     private static final Pattern INDEX = Pattern.compile("\\bindex \\d+\\b");
@@ -44,13 +50,13 @@ public final class Crosscheck {
         if (refusal.isPresent()) {
             return new Outcome(each.id(), Outcome.Status.UNSUPPORTED, refusal.get());
         }
-        return failure(backend, request)
+        return failure(backend, request, each.id().endsWith(NativeGemmCases.EXACTLY_SUMMABLE))
                 .map(detail -> new Outcome(each.id(), Outcome.Status.FAILED, detail))
                 .orElseGet(() -> new Outcome(each.id(), Outcome.Status.PASSED, ""));
     }
 
-    private static Optional<String> failure(Backend backend, Request<?> request) {
-        Object expected = twinsAnswer(request);
+    private static Optional<String> failure(Backend backend, Request<?> request, boolean exactlySummable) {
+        Object expected = twinsAnswer(withoutNative(request));
         long inputs = RequestInputs.checksum(request);
         GuardedMemory memory = new GuardedMemory();
         Object actual;
@@ -71,7 +77,29 @@ public final class Crosscheck {
         if (!newTensors(request, actual).allMatch(memory::holds)) {
             return Optional.of("returned memory that is not the allocator's");
         }
+        if (!exactlySummable && isNative(request) && expected instanceof Tensor wanted && actual instanceof Tensor got) {
+            GemmBound bound = request instanceof GroupedGemm grouped ? GemmBound.of(grouped) : GemmBound.of((Gemm) request);
+            return Differences.beyond(bound, wanted, got);
+        }
         return difference(expected, actual, !(backend instanceof JavaBackend));
+    }
+
+    private static boolean isNative(Request<?> request) {
+        return switch (request) {
+            case Gemm gemm -> gemm.accumulator().equals(Accumulator.NATIVE);
+            case GroupedGemm grouped -> grouped.groups().stream().anyMatch(Crosscheck::isNative);
+            default -> false;
+        };
+    }
+
+    /** The twin has no native accumulator, and sums in f32 in its place. */
+    private static Request<?> withoutNative(Request<?> request) {
+        UnaryOperator<Gemm> replace = gemm -> isNative(gemm) ? gemm.withAccumulator(Accumulator.F32) : gemm;
+        return switch (request) {
+            case Gemm gemm -> replace.apply(gemm);
+            case GroupedGemm grouped -> grouped.map(replace);
+            default -> request;
+        };
     }
 
     /** The result, or the refusal of bad data. */

@@ -5,6 +5,7 @@ import dev.fewbits.internal.Packing;
 import dev.fewbits.internal.Shapes;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scales;
+import dev.fewbits.sqnr.GemmBound;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.ValueLayout;
 import java.util.Arrays;
@@ -26,6 +27,22 @@ final class Differences {
         }
         return firstOf(part, expected, actual, i -> expected.code(i) != actual.code(i))
                 .or(() -> Optional.of(part + ": the padding of a row is not zero, in byte " + firstByte));
+    }
+
+    /** For a result that need only lie within a bound. */
+    static Optional<String> beyond(GemmBound bound, Tensor twins, Tensor actual) {
+        if (!twins.format().equals(actual.format()) || !Arrays.equals(twins.shape(), actual.shape())) {
+            return between("result", twins, actual);
+        }
+        GemmBound.Check check = bound.check(actual);
+        long first = check.firstOutside();
+        return check.outside() == 0
+                ? Optional.empty()
+                : Optional.of(
+                        "result: " + check.outside() + " of " + actual.size() + " are beyond their bound, first at "
+                                + Shapes.describeIndex(actual.shape(), first) + ": expected "
+                                + bound.exact().get(first)
+                                + " ± " + (float) bound.bounds().get(first) + ", got " + element(actual, first));
     }
 
     /** Describes the elements for which {@code differs} holds. */

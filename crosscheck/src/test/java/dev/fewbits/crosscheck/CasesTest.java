@@ -8,7 +8,9 @@ import dev.fewbits.backend.Backends;
 import dev.fewbits.backend.Quantize;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.gemm.Accumulator;
+import dev.fewbits.gemm.Gemm;
 import dev.fewbits.quant.Scheme;
+import dev.fewbits.sqnr.GemmBound;
 import dev.fewbits.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,7 +23,7 @@ class CasesTest {
         Outcomes outcomes = Crosscheck.run(Backends.vector(), Cases.all(0));
 
         assertThat(outcomes.failures()).isEmpty();
-        assertThat(outcomes.with(Outcome.Status.UNSUPPORTED)).isEmpty();
+        assertThat(outcomes.with(Outcome.Status.UNSUPPORTED)).allMatch(each -> each.id().contains(":native:"));
         assertThat(outcomes.passed()).isTrue();
     }
 
@@ -30,6 +32,9 @@ class CasesTest {
     void onlyTheCasesNamedSoAreRefused() {
         List<String> misnamed = new ArrayList<>();
         for (Case each : Cases.all(1)) {
+            if (each.id().contains(":native:")) {
+                continue;
+            }
             String refusal = "";
             try {
                 Backends.java().run(each.request());
@@ -52,6 +57,12 @@ class CasesTest {
         }
         Accumulator.names().forEach(name -> assertThat(ids).anyMatch(id -> id.matches("gemm:.*:" + name + ":.*")));
         assertThat(ids).allMatch(id -> id.matches("[\\w:/=.+-]+"), "safe in a shell");
+    }
+
+    @Test
+    void theBoundOnEveryNativeCaseCanFail() {
+        assertThat(Cases.matching(0, List.of("gemm:*:native:*:uneven")))
+                .allMatch(each -> GemmBound.of((Gemm) each.request()).isTight());
     }
 
     @Test

@@ -86,6 +86,27 @@ class CrosscheckTest {
     }
 
     @Test
+    void aNativeSumMayHaveAnotherOrderButNoOtherFault() {
+        String real = "gemm:mxfp8:mxfp8:native:32x48x256:uneven";
+        assertThat(check(
+                                "gemm:*:native:*x*",
+                                (request, memory) -> Backends.java()
+                                        .run(((Gemm) request).withAccumulator(Accumulator.EXACT), memory))
+                        .failures())
+                .isEmpty();
+        assertThat(failureAfter(real, Tensor.class, result -> flip(result.data(), 4 * 1535 + 2, 0x40)))
+                .contains("1 of 1536 are beyond their bound, first at index 1535 [31, 47]: expected ");
+        assertThat(failureAfter(
+                        real,
+                        Tensor.class,
+                        result -> result.data().asSlice(4 * 768).fill((byte) 0)))
+                .contains("beyond their bound, first at index 768");
+        assertThat(failureAfter(
+                        real.replace("uneven", "exactly-summable"), Tensor.class, result -> flip(result.data(), 0, 1)))
+                .contains("1 of 1536 differ");
+    }
+
+    @Test
     void theLastBitOfTheLastElement() {
         assertThat(failureAfter(GEMM, Tensor.class, result -> flip(result.data(), 4 * 1535, 1)))
                 .contains("1 of 1536 differ, first at index 1535 [31, 47]: expected ");

@@ -3,6 +3,18 @@ package dev.fewbits.hip;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.fewbits.sqnr.GemmBound;
+import dev.fewbits.gemm.Accumulator;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.function.BiConsumer;
+import java.util.stream.Stream;
 import dev.fewbits.backend.Backends;
 import dev.fewbits.backend.Cast;
 import dev.fewbits.backend.CompareQuantized;
@@ -34,6 +46,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Runs on this machine's GPU, given {@code -Dfewbits.gpu=true}. It needs 16 GiB there. */
 class RealGpuTest {
+    private static final int MOST_BACKENDS = 16;
+
     private static HipBackend open(String kernels) {
         assumeTrue(Boolean.getBoolean("fewbits.gpu"), "pass -Dfewbits.gpu=true on a machine with a GPU");
         Map<String, String> environment = new HashMap<>(System.getenv());
@@ -42,43 +56,47 @@ class RealGpuTest {
     }
 
     /** A backend for each core, so that kernels compile side by side. */
-    private static <T> void onAllCores(
-            String kernels, List<T> work, java.util.function.BiConsumer<HipBackend, T> check) {
+    private static <T> void onAllCores(String kernels, List<T> work, BiConsumer<HipBackend, T> check)
+            throws InterruptedException, ExecutionException {
         open(kernels).close();
-        AtomicInteger next = new AtomicInteger();
-        IntStream.range(0, Runtime.getRuntime().availableProcessors())
-                .parallel()
-                .forEach(core -> {
-                    try (HipBackend gpu = open(kernels)) {
-                        for (int i = next.getAndIncrement(); i < work.size(); i = next.getAndIncrement()) {
-                            check.accept(gpu, work.get(i));
-                        }
-                    }
-                });
+        Queue<T> left = new ConcurrentLinkedQueue<>(work);
+        Callable<Object> worker = Executors.callable(() -> {
+            try (HipBackend gpu = open(kernels)) {
+                Stream.generate(left::poll).takeWhile(Objects::nonNull).forEach(each -> check.accept(gpu, each));
+            }
+        });
+        int cores = Math.min(Runtime.getRuntime().availableProcessors(), MOST_BACKENDS);
+        try (ExecutorService threads = Executors.newFixedThreadPool(cores)) {
+            for (Future<?> done : threads.invokeAll(Collections.nCopies(cores, worker))) {
+                done.get();
+            }
+        }
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"auto", "portable"})
-    void theCrosscheckPasses(String kernels) {
-        List<Outcome> outcomes = Collections.synchronizedList(new ArrayList<>());
-        onAllCores(kernels, Cases.all(1), (gpu, each) -> outcomes.add(Crosscheck.run(gpu, each)));
-        Outcomes all = new Outcomes(kernels, outcomes);
-        assertThat(all.passed()).as("%s", all).isTrue();
+    void theCrosscheckPasses(String kernels) throws Exception {
+        onAllCores(kernels, Cases.all(1), (gpu, each) -> DeviceChecks.pass(gpu, List.of(each)));
     }
 
     @Test
-    void theMatrixKernelsAreChosenAndRight() {
+    void theMatrixKernelsAreChosenAndRight() throws Exception {
         try (HipBackend first = open("auto")) {
             onAllCores("auto", MatrixCase.of(first.architecture().name()), (gpu, kind) -> {
                 DeviceChecks.matrixKernelIsRight(gpu, kind);
-                Gemm large = kind.uneven(new Samples(1, "large"), 2200, 300, 2100);
-                DeviceChecks.pass(gpu, List.of(Case.of(kind.toString(), () -> large)));
+                // More tiles than one band of the Hopper kernel, and more steps than its ring of stages.
+                Gemm large = kind.uneven(new Samples(1, "large"), 2200, 300, 1100);
+                if (large.accumulator().equals(Accumulator.NATIVE)) {
+                    assertThat(GemmBound.of(large).check(gpu.run(large)).outside()).as("%s", kind).isZero();
+                } else {
+                    assertThat(gpu.run(large).sameBits(large.run())).as("%s", kind).isTrue();
+                }
             });
         }
     }
 
     @Test
-    void theFastKernelsAreChosenAndRight() {
+    void theFastKernelsAreChosenAndRight() throws Exception {
         List<String> schemes = List.of(
                 "mxfp8",
                 "mxfp8-e5m2",
@@ -141,10 +159,10 @@ class RealGpuTest {
     }
 
     @Test
-    void everyFloatCastsAsInTheEmulation() {
-        int chunk = 1 << 26;
+    void everyFloatCastsAsInTheEmulation() throws Exception {
+        int chunk = 1 << 24;
         List<Format> formats = List.of(Formats.E4M3FN, Formats.E5M2, Formats.E4M3FNUZ, Formats.E5M2FNUZ);
-        onAllCores("auto", IntStream.range(0, 64).boxed().toList(), (gpu, number) -> {
+        onAllCores("auto", IntStream.range(0, 256).boxed().toList(), (gpu, number) -> {
             int[] bits = new int[chunk];
             Arrays.setAll(bits, i -> number * chunk + i);
             Tensor floats = Tensor.of(Formats.F32, MemorySegment.ofArray(bits), chunk);

@@ -91,7 +91,7 @@ final class AmdMatrixKernel extends MatrixKernel {
     void launch(Job job, Schedule schedule, Program program, long result) {
         Gemm gemm = schedule.gemm;
         Struct arguments = new Struct()
-                .struct(Products.of(job, schedule, result))
+                .struct(new Products(job, schedule, TILE).writingTo(result))
                 .struct(matrix(job, gemm.a()))
                 .struct(matrix(job, gemm.b()))
                 .longs(gemm.k());

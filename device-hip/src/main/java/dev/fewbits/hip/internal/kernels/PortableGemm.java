@@ -24,6 +24,7 @@ final class PortableGemm implements Kernel<Schedule, Long> {
     static final Program CHIP = Program.of("gemm_chip.hip").with("COLUMNS", CHIP_COLUMNS);
 
     // As in panels.h.
+    private static final int ROWS_OF_THREAD = 4;
     private static final int ROWS_OF_GROUP = 64;
     private static final int THREADS_ACROSS = 16;
 
@@ -58,9 +59,10 @@ final class PortableGemm implements Kernel<Schedule, Long> {
     @Override
     public void launch(Job job, Schedule schedule, Long result) {
         Gemm gemm = schedule.gemm;
-        long[] a = Products.valuePanels(job, schedule, gemm.a());
-        long[] b = Products.valuePanels(job, schedule, gemm.b());
-        Struct panels = new Struct().struct(Products.of(job, schedule, result)).longs(a[0], b[0], a[1], b[1]);
+        Products products = new Products(job, schedule, ROWS_OF_THREAD);
+        long[] a = products.valuePanels(gemm.a());
+        long[] b = products.valuePanels(gemm.b());
+        Struct panels = new Struct().struct(products.writingTo(result)).longs(a[0], b[0], a[1], b[1]);
         MatrixModel model = schedule.model;
         int columns = THREADS_ACROSS * (model == null ? PLAIN_COLUMNS : CHIP_COLUMNS);
         long tiled = Math.ceilDiv(gemm.m(), ROWS_OF_GROUP) * Math.ceilDiv(gemm.n(), columns) * Job.THREADS;

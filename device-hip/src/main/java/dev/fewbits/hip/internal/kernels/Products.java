@@ -33,16 +33,24 @@ final class Products {
     static final Program OPERANDS = Program.of("operands.hip");
 
     private static final List<Format> OUTPUTS = List.of(Formats.F32, Formats.BF16, Formats.F16, Formats.INT32);
-    private static final int WIDEST_TILE = 256;
 
-    private Products() {}
+    private final Job job;
+    private final Schedule schedule;
+    private final int tile;
 
-    /** The rows of a panel, which are enough for whole tiles. */
-    static long pitch(Operand operand) {
-        return Math.ceilDiv(operand.elements().rows(), WIDEST_TILE) * WIDEST_TILE;
+    /** @param tile a multiple of the rows, of either operand, that the kernel reads together */
+    Products(Job job, Schedule schedule, int tile) {
+        this.job = job;
+        this.schedule = schedule;
+        this.tile = tile;
     }
 
-    static Struct of(Job job, Schedule schedule, long result) {
+    /** The rows of a panel, which are enough for whole tiles. */
+    private long pitch(Operand operand) {
+        return Math.ceilDiv(operand.elements().rows(), tile) * tile;
+    }
+
+    Struct writingTo(long result) {
         Gemm gemm = schedule.gemm;
         int order = switch (schedule.order) {
             case A_THEN_B -> 0;
@@ -50,9 +58,9 @@ final class Products {
             case PRODUCT, DEQUANTIZE, INSTRUCTION -> 2;
         };
         return new Struct()
-                .longs(result, addends(job, gemm, gemm.start()), addends(job, gemm, gemm.bias()))
+                .longs(result, addends(gemm, gemm.start()), addends(gemm, gemm.bias()))
                 .longs(job.input(MemorySegment.ofArray(intervals(schedule))))
-                .longs(scalePanel(job, schedule, gemm.a()), scalePanel(job, schedule, gemm.b()), job.status)
+                .longs(scalePanel(gemm.a()), scalePanel(gemm.b()), job.status)
                 .longs(gemm.m(), gemm.n(), pitch(gemm.a()), pitch(gemm.b()))
                 .ints(schedule.intervals.size(), order)
                 .flag(schedule.scalesSums)
@@ -62,7 +70,7 @@ final class Products {
                 .flag(schedule.limitsToInt32);
     }
 
-    private static long addends(Job job, Gemm gemm, Optional<Tensor> given) {
+    private long addends(Gemm gemm, Optional<Tensor> given) {
         if (given.isEmpty()) {
             return 0;
         }
@@ -103,26 +111,26 @@ final class Products {
         return words.build().toArray();
     }
 
-    private static long scalePanel(Job job, Schedule schedule, Operand operand) {
+    private long scalePanel(Operand operand) {
         if (!schedule.scalesSums) {
             return 0;
         }
         long entries = pitch(operand) * schedule.segmentStarts.length;
         long panel = job.scratch(entries * Float.BYTES);
-        job.launch(OPERANDS, "lay_out_scales", entries, side(job, schedule, operand, 0, 0, panel));
+        job.launch(OPERANDS, "lay_out_scales", entries, side(operand, 0, 0, panel));
         return panel;
     }
 
     /** The addresses of an operand's values and, for a chip's model, of their exponents. */
-    static long[] valuePanels(Job job, Schedule schedule, Operand operand) {
+    long[] valuePanels(Operand operand) {
         long entries = pitch(operand) * schedule.gemm.k();
         long values = job.scratch(entries * Float.BYTES);
         long exponents = schedule.model == null ? 0 : job.scratch(entries * Integer.BYTES);
-        job.launch(OPERANDS, "lay_out_values", entries, side(job, schedule, operand, values, exponents, 0));
+        job.launch(OPERANDS, "lay_out_values", entries, side(operand, values, exponents, 0));
         return new long[] {values, exponents};
     }
 
-    private static Struct side(Job job, Schedule schedule, Operand operand, long values, long exponents, long scales) {
+    private Struct side(Operand operand, long values, long exponents, long scales) {
         Struct dequantized = Arguments.tensor(0, operand.elements(), schedule.gemm.dequantizedFormat());
         return new Struct()
                 .struct(operand.quantized()

@@ -5,10 +5,10 @@ import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.hip.internal.runtime.Program;
 import dev.fewbits.hip.internal.runtime.Struct;
+import dev.fewbits.internal.Shapes;
 import dev.fewbits.quant.BlockGrid;
 import dev.fewbits.quant.ScaleRule;
 import dev.fewbits.quant.Scheme;
-import dev.fewbits.internal.Shapes;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -69,7 +69,8 @@ final class SearchKernels {
             return List.of(new int[] {0, 1, 2, 3, 4, 5, 6, 7, 8, -1, -2, -3, -4});
         }
         IntStream narrower = IntStream.range(0, 16).map(i -> -8 * i);
-        IntStream wider = IntStream.range(1, scheme.format() instanceof FloatFormat ? 8 : 1).map(i -> 16 * i);
+        IntStream wider = IntStream.range(1, scheme.format() instanceof FloatFormat ? 8 : 1)
+                .map(i -> 16 * i);
         return List.of(
                 IntStream.concat(narrower, wider).toArray(), new int[] {4, -4}, new int[] {2, -2}, new int[] {1, -1});
     }

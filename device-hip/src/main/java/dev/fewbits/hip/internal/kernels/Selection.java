@@ -37,8 +37,7 @@ public final class Selection {
     public static Optional<String> refusal(Request<?> request) {
         return switch (request) {
             case Cast _, Compare _ -> Optional.empty();
-            case Quantize quantize ->
-                Rules.refusal(quantize.scheme());
+            case Quantize quantize -> Rules.refusal(quantize.scheme());
             case Measure measure -> refusal(measure.quantization());
             case Dequantize dequantize -> Rules.refusal(dequantize.source().scheme());
             case CompareQuantized compare -> Rules.refusal(compare.test().scheme());

@@ -57,7 +57,7 @@ final class WgmmaKernel extends MatrixKernel {
         Struct arguments = new Struct()
                 .struct(map(job, gemm.a()))
                 .struct(map(job, gemm.b()))
-                .struct(Products.of(job, schedule, result));
+                .struct(new Products(job, schedule, 2 * SIDE).writingTo(result));
         int tiles = Math.toIntExact(Math.ceilDiv(gemm.m(), SIDE) * Math.ceilDiv(gemm.n(), halves * SIDE));
         int sharedBytes = STAGES * (1 + halves) * SIDE * SIDE + STAGE_ALIGNMENT;
         job.launchExactly(program, "gemm_wgmma", tiles, THREADS, sharedBytes, arguments);
