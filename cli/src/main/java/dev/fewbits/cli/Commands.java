@@ -31,6 +31,7 @@ final class Commands implements Subcommand {
             "compare",
             "diff",
             "explain",
+            "vectors",
             "crosscheck",
             "devices",
             "gemm",

@@ -1,5 +1,6 @@
 package dev.fewbits.cli;
 
+import java.nio.file.Path;
 import dev.fewbits.checkpoints.Destination;
 import dev.fewbits.checkpoints.Entry;
 import dev.fewbits.checkpoints.OpenTensor;
@@ -33,6 +34,11 @@ final class OpenTensors implements AutoCloseable {
     /** Refuses an output that would replace one of the inputs. */
     void requireApartFrom(Destination destination) {
         open.forEach(tensor -> destination.requireApartFrom(tensor.checkpoint()));
+    }
+
+    /** Likewise for a report. */
+    void checkReport(Path file) {
+        open.forEach(tensor -> ReportFile.check(file, tensor.checkpoint()));
     }
 
     @Override

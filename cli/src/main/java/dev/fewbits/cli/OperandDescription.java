@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * What the user said about one operand.
  *
- * @param side {@code a} or {@code b}, as in the options' names
+ * @param side {@code a} or {@code b}, as in the options' names; empty for a quantizer's output
  */
 record OperandDescription(
         String side,
@@ -40,7 +40,7 @@ record OperandDescription(
             return transposed ? stored.transposed() : stored;
         } catch (BadInputException e) {
             throw new BadInputException(
-                    "operand " + side.toUpperCase(Locale.ROOT) + " (" + tensor + "): " + e.getMessage(), e);
+                    (side.isEmpty() ? "CODES" : "operand " + side.toUpperCase(Locale.ROOT)) + " (" + tensor + "): " + e.getMessage(), e);
         }
     }
 
@@ -133,6 +133,6 @@ record OperandDescription(
     }
 
     private String option(String name) {
-        return "--" + side + "-" + name;
+        return "--" + (side.isEmpty() ? "" : side + "-") + name;
     }
 }

@@ -77,6 +77,13 @@ public final class Crosscheck {
         if (!newTensors(request, actual).allMatch(memory::holds)) {
             return Optional.of("returned memory that is not the allocator's");
         }
+        Object result = actual;
+        return judge(backend, request, exactlySummable, expected, result)
+                .map(found -> found + Diagnoses.of(withoutNative(request), result));
+    }
+
+    private static Optional<String> judge(
+            Backend backend, Request<?> request, boolean exactlySummable, Object expected, @Nullable Object actual) {
         if (!exactlySummable && isNative(request) && expected instanceof Tensor wanted && actual instanceof Tensor got) {
             GemmBound bound = request instanceof GroupedGemm grouped ? GemmBound.of(grouped) : GemmBound.of((Gemm) request);
             return Differences.beyond(bound, wanted, got);

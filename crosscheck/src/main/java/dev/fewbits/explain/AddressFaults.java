@@ -14,18 +14,11 @@ final class AddressFaults {
         Predicate<Side> packed = side -> side.format().bits() == 4;
         for (Nibbles order : Reorderings.nibbles()) {
             String detail = "the 4-bit codes of {} are " + order.name();
-            variants.onOperands(
-                    packed,
-                    detail,
-                    side -> side.withCodes((row, k) -> {
-                        int source = order.source(k);
-                        return source < side.depth() ? side.codes().applyAsInt(row, source) : 0;
-                    }));
-            if (variants.dump.k % order.period() != 0) {
-                variants.rare().onOperands(packed, detail + ", but for the last few", side -> {
-                    int whole = side.depth() - side.depth() % order.period();
-                    return side.withCodes((row, k) -> side.codes().applyAsInt(row, k < whole ? order.source(k) : k));
-                });
+            int whole = variants.dump.k - variants.dump.k % order.period();
+            variants.onOperands(packed, detail, side -> side.withCodes((row, k) -> side.codes().applyAsInt(row, k < whole ? order.source(k) : k)));
+            if (whole < variants.dump.k) {
+                // In both operands this would cancel but for the end of K, and pass for a lost tail.
+                variants.onOneOperand(packed, detail + ", the padding of each row too", side -> side.withCodes((row, k) -> order.source(k) < side.depth() ? side.codes().applyAsInt(row, order.source(k)) : 0));
             }
             variants.rare()
                     .onOperands(

@@ -46,6 +46,15 @@ public final class Diagnosis {
         public Match {
             accumulators = List.copyOf(accumulators);
         }
+
+        @Override
+        public String toString() {
+            List<String> others = accumulators.subList(1, accumulators.size());
+            return accumulators.getFirst() + ", "
+                + (bitExact ? "bit for bit" : "up to the order of the f32 steps after the matrix unit") + ", on "
+                + Words.count(elements, "element")
+                + (others.isEmpty() ? "" : ". These data cannot tell it from " + Words.list(others, "or"));
+        }
     }
 
     private final Verdict verdict;
@@ -126,7 +135,7 @@ public final class Diagnosis {
     @Override
     public String toString() {
         List<String> lines = new ArrayList<>(List.of(verdict + ": " + summary));
-        match.ifPresent(found -> lines.add(describe(found)));
+        match.ifPresent(found -> lines.add("Accumulator: " + found));
         boolean ambiguous = causes.stream()
                 .anyMatch(cause -> cause.together.isEmpty() ? causes.size() > 1 : cause.together.size() > 1);
         for (Cause cause : causes) {
@@ -148,11 +157,4 @@ public final class Diagnosis {
         return String.join("\n", lines);
     }
 
-    private static String describe(Match match) {
-        List<String> others = match.accumulators.subList(1, match.accumulators.size());
-        return "Accumulator: " + match.accumulators.getFirst() + ", "
-                + (match.bitExact ? "bit for bit" : "up to the order of the f32 steps after the matrix unit") + ", on "
-                + Words.count(match.elements, "element")
-                + (others.isEmpty() ? "" : ". These data cannot tell it from " + Words.list(others, "or"));
-    }
 }

@@ -19,6 +19,9 @@ final class Dump {
     /** The type that the kernel rounds its results to. The output may hold them in a wider one. */
     final Format type;
 
+    /** Whether the operands were built so that no order of summation rounds. */
+    final boolean sumsAreExact;
+
     /** What a correct kernel does. */
     final Replay right;
 
@@ -26,7 +29,8 @@ final class Dump {
     private final Cells start;
     private final Cells bias;
 
-    Dump(Gemm gemm, Tensor output) {
+    Dump(Gemm gemm, Tensor output, boolean sumsAreExact) {
+this.sumsAreExact = sumsAreExact;
         this.gemm = gemm;
         this.output = output;
         m = Math.toIntExact(gemm.m());

@@ -1,5 +1,6 @@
 package dev.fewbits.explain;
 
+import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.explain.Diagnosis.Cause;
 import dev.fewbits.explain.Diagnosis.Verdict;
 import dev.fewbits.formats.BadInputException;
@@ -24,20 +25,20 @@ public final class Explainer {
     private static final List<Format> OUTPUTS =
             List.of(Formats.F32, Formats.BF16, Formats.F16, Formats.F64, Formats.INT32);
 
-    private final boolean everyElement;
+    private final double budget;
 
-    private Explainer(boolean everyElement) {
-        this.everyElement = everyElement;
+    private Explainer(double budget) {
+        this.budget = budget;
     }
 
     /** Holds every element against the error bound, and for a large product replays chips' models on a sample. */
     public static Explainer sampling() {
-        return new Explainer(false);
+        return new Explainer(Judge.CHEAP);
     }
 
     /** Replays on every element, however long that takes. */
     public static Explainer exhaustive() {
-        return new Explainer(true);
+        return new Explainer(Double.POSITIVE_INFINITY);
     }
 
     /**
@@ -49,6 +50,10 @@ public final class Explainer {
      * @throws BadInputException if the output has another shape, or a format that no GEMM writes
      */
     public Diagnosis gemm(Gemm gemm, Tensor output) {
+        return gemm(gemm, output, false);
+    }
+
+    Diagnosis gemm(Gemm gemm, Tensor output, boolean sumsAreExact) {
         Tensor shaped = shaped(output, gemm.shape());
         if (!OUTPUTS.contains(output.format())) {
             throw new BadInputException("the output holds " + output.format() + ", but a GEMM's is one of " + OUTPUTS
@@ -60,15 +65,33 @@ public final class Explainer {
         typed.check();
         List<Gemm> parts = typed.parts();
         if (parts.size() == 1) {
-            return new GemmDiagnosis(new Dump(typed, shaped), everyElement).run();
+            return new GemmDiagnosis(new Dump(typed, shaped, sumsAreExact), budget).run();
         }
         Tensor rows = shaped.reshape(shaped.rows(), shaped.columns());
         List<Diagnosis> all = new ArrayList<>();
         for (Gemm part : parts) {
             long top = all.size() * part.m();
-            all.add(new GemmDiagnosis(new Dump(part, rows.slice(0, top, top + part.m())), everyElement).run());
+            all.add(new GemmDiagnosis(new Dump(part, rows.slice(0, top, top + part.m()), sumsAreExact), budget).run());
         }
         return ofBatch(all);
+    }
+
+    /**
+     * Judges the codes and scales of a quantization kernel, every one of them. They are correct if they are the
+     * scheme's, up to the last bits of an f32 scale and of the division by it; an all-zero block may have any scale
+     * under which it decodes to zeros. Under {@code scale=given} the scales are taken as right.
+     *
+     * @throws BadInputException if the shapes differ, or the scheme refuses the input
+     */
+    public Diagnosis quantizer(Tensor input, QuantizedTensor output) {
+        if (output.codes().rank() == 0) {
+            throw new BadInputException("the codes are a scalar: give them the shape [1]");
+        }
+        if (input.size() != output.codes().size() || input.columns() != output.codes().columns()) {
+            throw new BadInputException("the input has the shape " + Arrays.toString(input.shape()) + ", but the codes "
+                    + Arrays.toString(output.shape()) + ": check the scheme's format, and the order of the two");
+        }
+        return new QuantizerDiagnosis(new QuantizerDump(shaped(input, output.shape()), output)).run();
     }
 
     private static Tensor shaped(Tensor output, long[] shape) {

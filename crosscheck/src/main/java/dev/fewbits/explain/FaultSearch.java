@@ -21,8 +21,9 @@ final class FaultSearch {
     private final Sweep right;
     private final Screen screen;
     private final List<Variant> variants;
-    private final Map<Fault, Cause> causes = new EnumMap<>(Fault.class);
+    private final Causes causes = new Causes();
     private final Set<Fault> doubtful = EnumSet.noneOf(Fault.class);
+    private Optional<Arithmetic> fitted = Optional.empty();
 
     /** @param right the output held against the right replay */
     FaultSearch(Judge judge, Sweep right, List<Variant> variants) {
@@ -39,22 +40,27 @@ final class FaultSearch {
                 tryAlone(variant);
             }
         }
-        if (causes.keySet().stream().allMatch(fault -> fault == Fault.DEAD_TILES)) {
+        if (causes.faults().stream().allMatch(fault -> fault == Fault.DEAD_TILES)) {
             variants.stream().filter(each -> each.kind() == Kind.LAST_RESORT).forEach(this::tryAlone);
         }
         if (causes.isEmpty() && doubtful.isEmpty()) {
             tryPairs();
         }
-        return List.copyOf(causes.values());
+        return causes.list();
+    }
+
+    /** How the kernel adds, if a cause was found. */
+    Optional<Arithmetic> arithmetic() {
+        return fitted;
     }
 
     /** The faults that fit, but on so little that chance could do as much. */
     List<Fault> doubtful() {
-        return doubtful.stream().filter(fault -> !causes.containsKey(fault)).toList();
+        return doubtful.stream().filter(fault -> !causes.faults().contains(fault)).toList();
     }
 
     private void tryAlone(Variant variant) {
-        if (causes.containsKey(variant.fault())) {
+        if (causes.faults().contains(variant.fault())) {
             return;
         }
         fit(List.of(variant), variants.size()).ifPresent(fit -> {
@@ -63,7 +69,7 @@ final class FaultSearch {
                     .flatMap(this::onSample)
                     .isPresent();
             String detail = variant.detail() + (eitherOperand ? " (or the same in B)" : "");
-            causes.put(variant.fault(), new Cause(variant.fault(), detail, evidence(fit), List.of()));
+            causes.add(variant.fault(), detail, evidence(fit));
         });
     }
 
@@ -73,26 +79,20 @@ final class FaultSearch {
                 .toList();
         long pairs = (long) likely.size() * likely.size() / 2;
         for (int i = 0; i < likely.size(); i++) {
-            for (Variant second : likely.subList(i + 1, likely.size())) {
-                Variant first = likely.get(i);
-                Cause known = causes.get(first.fault());
-                if (first.fault() != second.fault()
-                        && (known == null || !known.together().contains(second.fault()))) {
-                    fit(List.of(first, second), pairs).ifPresent(fit -> {
-                        addPaired(first, second.fault(), fit);
-                        addPaired(second, first.fault(), fit);
-                    });
-                }
-            }
+            Variant first = likely.get(i);
+            Variants tails = new Variants(Fault.K_TAIL_DROPPED, dump);
+            LoopFaults.fittedTailDropped(tails, first.change().apply(dump.right));
+            Stream.concat(likely.stream().skip(i + 1L), tails.list().stream()).forEach(second -> tryPair(first, second, pairs));
         }
     }
 
-    private void addPaired(Variant variant, Fault partner, Fit fit) {
-        Cause cause = causes.getOrDefault(
-                variant.fault(), new Cause(variant.fault(), variant.detail(), evidence(fit), List.of()));
-        List<Fault> together = new ArrayList<>(cause.together());
-        together.add(partner);
-        causes.put(variant.fault(), new Cause(cause.fault(), cause.detail(), cause.evidence(), together));
+    private void tryPair(Variant first, Variant second, long tried) {
+        if (causes.isNewPair(first.fault(), second.fault())) {
+            fit(List.of(first, second), tried).ifPresent(fit -> {
+                causes.addPaired(first.fault(), first.detail(), evidence(fit), second.fault());
+                causes.addPaired(second.fault(), second.detail(), evidence(fit), first.fault());
+            });
+        }
     }
 
     private Replay replayOf(Stream<Variant> faults) {
@@ -110,9 +110,7 @@ final class FaultSearch {
     }
 
     private Optional<Fit> fit(List<Variant> faults, long tried) {
-        if (Thread.currentThread().isInterrupted()) {
-            throw new CancellationException("the diagnosis was interrupted");
-        }
+        Interruption.check();
         Replay replay = replayOf(faults.stream());
         for (Optional<Arithmetic> next = onSample(replay); next.isPresent(); ) {
             Arithmetic arithmetic = next.get();
@@ -123,7 +121,9 @@ final class FaultSearch {
                             replay, arithmetic, replay.narrowSum() == null ? Optional.empty() : Optional.of(right))
                     : Optional.of(judge.sampled(replay, arithmetic));
             if (fit.isPresent()) {
-                if (!supported && faults.size() == 1) {
+                if (supported) {
+                    fitted = fitted.or(() -> Optional.of(arithmetic));
+                } else if (faults.size() == 1 && fit.get().checked() == dump.size()) {
                     doubtful.add(faults.getFirst().fault());
                 }
                 return fit.filter(_ -> supported);
@@ -153,6 +153,6 @@ final class FaultSearch {
             return "no element holds anything else";
         }
         return "the replay gives " + Words.share(fit.checked(), dump.size(), "element") + " " + fit.how()
-                + (fit.checked() == dump.size() ? "" : ", and is contradicted by none");
+                + (fit.checked() == dump.size() ? "" : "; the others are unwritten, unknown or outside the sample");
     }
 }

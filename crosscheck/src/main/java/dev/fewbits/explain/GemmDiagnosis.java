@@ -1,5 +1,6 @@
 package dev.fewbits.explain;
 
+import java.util.EnumSet;
 import dev.fewbits.explain.Diagnosis.Cause;
 import dev.fewbits.explain.Judge.Fit;
 import dev.fewbits.formats.Rounding;
@@ -14,9 +15,9 @@ final class GemmDiagnosis {
     private final Judge judge;
     private final List<String> notes = new ArrayList<>();
 
-    GemmDiagnosis(Dump dump, boolean everyElement) {
+    GemmDiagnosis(Dump dump, double budget) {
         this.dump = dump;
-        judge = new Judge(dump, everyElement);
+        judge = new Judge(dump, budget);
     }
 
     Diagnosis run() {
@@ -68,33 +69,34 @@ final class GemmDiagnosis {
     }
 
     private Diagnosis wrong(Sweep sweep, Arithmetic plain) {
-        FaultSearch search = new FaultSearch(judge, sweep, GemmFaults.variants(dump));
+        FaultSearch search = new FaultSearch(judge, sweep, GemmFaults.variants(dump, EnumSet.allOf(Fault.class)));
         List<Cause> causes = search.causes();
         if (causes.isEmpty() && !search.doubtful().isEmpty()) {
             notes.add(Words.list(search.doubtful(), "or")
                     + " would fit, but so few elements could do so by chance: run a larger shape");
         }
-        ErrorMap errors = mostlyFitting(plain)
-                .map(closer -> {
-                    notes.add("an element counts as bad unless it is "
-                            + closer.passing().replace("them", "it"));
-                    return judge.sweep(dump.right, closer).errors;
-                })
-                .orElse(sweep.errors);
-        return Diagnosis.wrong(causes, errors, notes);
+        Arithmetic closest = search.arithmetic().or(() -> mostlyFitting(plain)).orElse(plain);
+        if (closest.equals(plain) || judge.windows(dump.right, closest, judge.sample.corner()).isEmpty()) {
+            return Diagnosis.wrong(causes, sweep.errors, notes);
+        }
+        if (closest.accumulator() != null && !judge.replaysEveryElement()) {
+            notes.add("the bad elements include the rounding of " + closest.accumulator() + "; a replay on all elements leaves that out");
+            return Diagnosis.wrong(causes, sweep.errors, notes);
+        }
+        notes.add("elements count as bad unless they are " + closest.passing());
+        return Diagnosis.wrong(causes, judge.sweep(dump.right, closest).errors, notes);
     }
 
-    /** The arithmetic that accounts for most of what the bound rejects, so that its own noise does not fill the map. */
+    /** The arithmetic that accounts for a good part of the output, and for more than the bound does, so that its own noise does not fill the map. */
     private Optional<Arithmetic> mostlyFitting(Arithmetic plain) {
         Patch patch = judge.sample.scatteredPatch();
-        long least = rejected(plain, patch) / 2;
+Trial trial = new Trial(dump, dump.right, patch);
+        long least = Math.min(trial.rejected(plain), patch.size() * 3L / 4);
         Optional<Arithmetic> best = Optional.empty();
         List<Arithmetic> others = new ArrayList<>(Arithmetic.anyOrder(dump.gemm));
-        if (judge.replaysEveryElement()) {
-            others.addAll(Arithmetic.narrow(dump.gemm, dump.right));
-        }
+        others.addAll(Arithmetic.narrow(dump.gemm, dump.right));
         for (Arithmetic other : others) {
-            long rejected = least == 0 ? 0 : rejected(other, patch);
+            long rejected = least == 0 ? 0 : trial.rejected(other);
             if (rejected < least) {
                 least = rejected;
                 best = Optional.of(other);
@@ -103,11 +105,4 @@ final class GemmDiagnosis {
         return best;
     }
 
-    private long rejected(Arithmetic arithmetic, Patch patch) {
-        return judge.windows(dump.right, arithmetic, patch)
-                .map(windows -> IntStream.range(0, patch.size())
-                        .filter(windows::rejects)
-                        .count())
-                .orElse(Long.MAX_VALUE);
-    }
 }

@@ -8,29 +8,30 @@ import java.util.stream.Stream;
 /** The one test of whether a replay reproduces an output, for the right replay and for faulty ones alike. */
 final class Judge {
     /** Up to so many products, replaying a model on every element takes about a second. */
-    private static final double CHEAP = 0x1p29;
+    static final double CHEAP = 0x1p29;
 
     /** How a replay passed: {@code checked} elements are as it says. */
     record Fit(Arithmetic arithmetic, long checked, String how) {}
 
     final Dump dump;
     final Sample sample;
-    private final boolean everyElement;
+    private final double budget;
     private final List<Arithmetic> anyOrder;
 
-    Judge(Dump dump, boolean everyElement) {
+    /** @param budget the products up to which a model is replayed on every element */
+    Judge(Dump dump, double budget) {
         this.dump = dump;
-        this.everyElement = everyElement;
+        this.budget = budget;
         sample = new Sample(dump);
         anyOrder = Arithmetic.anyOrder(dump.gemm);
     }
 
     boolean checksEveryElement() {
-        return everyElement;
+        return Double.isInfinite(budget);
     }
 
     boolean replaysEveryElement() {
-        return everyElement || dump.products() <= CHEAP;
+        return dump.products() <= budget;
     }
 
     /** The arithmetics under which the replay gives the sample, found as they are asked for. */
@@ -39,10 +40,9 @@ final class Judge {
         if (narrow != null) {
             return Stream.of(anyOrder.getFirst()).filter(_ -> narrow.admitsAll(dump, replay, sample.patch()));
         }
-        Trial corner = new Trial(replay, sample.corner());
-        Trial wide = new Trial(replay, sample.patch());
+        List<Trial> trials = sample.stages().stream().map(patch -> new Trial(dump, replay, patch)).toList();
         return Stream.concat(anyOrder.stream(), Arithmetic.narrow(dump.gemm, replay).stream())
-                .filter(each -> corner.passes(each) && wide.passes(each));
+                .filter(each -> trials.stream().allMatch(trial -> trial.passes(each)));
     }
 
     /** A fit that rests on the sample alone. */
@@ -72,7 +72,7 @@ final class Judge {
         Patch worst = sample.through(sweep.worst());
         boolean passes = sweep.passes()
                 || (narrow == null
-                        ? new Trial(replay, worst).passes(arithmetic)
+                        ? new Trial(dump, replay, worst).passes(arithmetic)
                         : narrow.admitsAll(dump, replay, worst));
         if (!passes) {
             sample.learn(sweep.worst());
@@ -110,37 +110,7 @@ final class Judge {
     }
 
     Optional<Windows> windows(Replay replay, Arithmetic arithmetic, Patch patch) {
-        return new Trial(replay, patch).windows(arithmetic);
+        return new Trial(dump, replay, patch).windows(arithmetic);
     }
 
-    /** A replay on a patch, which gathers its operands once for all the models that are tried. */
-    private final class Trial {
-        private final Replay replay;
-        private final Patch patch;
-        private Optional<Gemm> product = Optional.empty();
-        private Optional<Windows> bounds = Optional.empty();
-
-        Trial(Replay replay, Patch patch) {
-            this.replay = replay;
-            this.patch = patch;
-        }
-
-        boolean passes(Arithmetic arithmetic) {
-            return windows(arithmetic).filter(Windows::admitAll).isPresent();
-        }
-
-        Optional<Windows> windows(Arithmetic arithmetic) {
-            if (!arithmetic.dequantized().equals(dump.gemm.dequantizedFormat())) {
-                return Optional.of(Windows.anyOrder(dump, replay, arithmetic.dequantized(), patch));
-            }
-            bounds = bounds.or(() -> Optional.of(Windows.anyOrder(dump, replay, arithmetic.dequantized(), patch)));
-            if (arithmetic.accumulator() == null) {
-                return bounds;
-            }
-            product = product.or(() -> Optional.of(Arithmetic.product(dump, replay, patch)));
-            return product.flatMap(arithmetic::applyTo)
-                    .map(request -> bounds.orElseThrow()
-                            .around(Windows.exactly(dump, replay, patch, request), arithmetic.sums(replay)));
-        }
-    }
 }

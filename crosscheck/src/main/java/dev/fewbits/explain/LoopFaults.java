@@ -1,5 +1,6 @@
 package dev.fewbits.explain;
 
+import dev.fewbits.explain.Variants.Kind;
 import dev.fewbits.explain.PartialSums.Span;
 import dev.fewbits.explain.Side.Walk;
 import java.util.BitSet;
@@ -40,30 +41,36 @@ final class LoopFaults {
     }
 
     static void tailDropped(Variants variants) {
+        remainders(variants.dump.k).forEach(tail -> dropTail(variants, tail));
+        fittedTailDropped(variants, variants.dump.right);
+    }
+
+    /** Adds the tails, of any length, whose loss brings this replay closest to the output. */
+    static void fittedTailDropped(Variants variants, Replay replay) {
         int k = variants.dump.k;
-        List<Span> fitted = new PartialSums(variants.dump).best(tails(k), 0);
-        Stream.concat(remainders(k).stream(), fitted.stream())
-                .distinct()
-                .forEach(tail -> variants.add(
-                        "the last " + tail.length() + " of " + k + " products are left out"
-                                + IntStream.of(STEPS)
-                                        .filter(step -> k % step == tail.length())
-                                        .mapToObj(step -> ", as by a loop over whole steps of " + step)
-                                        .findFirst()
-                                        .orElse(""),
-                        replay -> replay.withWalk(Walk.upTo(tail.from()))));
+        if (replay.a().walk().length() == k) {
+            new PartialSums(variants.dump, replay).best(tails(k), 0).forEach(tail -> dropTail(variants.as(Kind.FITTED), tail));
+        }
+    }
+
+    private static void dropTail(Variants variants, Span tail) {
+        String usual = IntStream.of(STEPS)
+                .filter(step -> tail.to() % step == tail.length())
+                .mapToObj(step -> ", as by a loop over whole steps of " + step)
+                .findFirst()
+                .orElse("");
+        variants.add("the last " + tail.length() + " of " + tail.to() + " products are left out" + usual,
+                replay -> replay.withWalk(Walk.upTo(tail.from())));
     }
 
     static void blockDropped(Variants variants) {
         int k = variants.dump.k;
         Stream<Span> allButLast = blocks(k).map(block -> new Span(0, block.to()));
-        Stream<Span> first = Stream.of(new Span(0, SHORTEST_MATRIX_STEP)).filter(span -> span.to() < k);
-        List<Span> fitted = new PartialSums(variants.dump)
+        Span first = new Span(0, SHORTEST_MATRIX_STEP);
+        List<Span> fitted = new PartialSums(variants.dump, variants.dump.right)
                 .best(Stream.concat(blocks(k), allButLast).distinct(), 0);
-        for (Span span : Stream.concat(first, fitted.stream()).distinct().toList()) {
-            variants.rare()
-                    .add(
-                            "the products of " + span + " are left out",
+        for (Span span : Stream.concat(Stream.of(first), fitted.stream()).filter(each -> each.to() < k).distinct().toList()) {
+            variants.as(span.equals(first) ? Kind.RARE : Kind.FITTED).add("the products of " + span + " are left out",
                             replay -> replay.withWalk(
                                     new Walk(k - span.length(), i -> i < span.from() ? i : i + span.length())));
         }
@@ -74,13 +81,11 @@ final class LoopFaults {
         Stream<Span> overlaps = IntStream.of(STEPS)
                 .filter(step -> step < k && k % step != 0)
                 .mapToObj(step -> new Span(k - step, k - k % step));
-        List<Span> fitted = new PartialSums(variants.dump).best(Stream.concat(tails(k), blocks(k)), 2);
-        Stream.of(remainders(k).stream().filter(span -> span.from() > 0), overlaps, fitted.stream())
-                .flatMap(spans -> spans)
+        List<Span> fitted = new PartialSums(variants.dump, variants.dump.right).best(Stream.concat(tails(k), blocks(k)), 2);
+        List<Span> foreseen = Stream.concat(remainders(k).stream().filter(span -> span.from() > 0), overlaps).toList();
+Stream.concat(foreseen.stream(), fitted.stream())
                 .distinct()
-                .forEach(span -> variants.rare()
-                        .add(
-                                "the products of " + span + " are added twice",
+                .forEach(span -> variants.as(foreseen.contains(span) ? Kind.RARE : Kind.FITTED).add("the products of " + span + " are added twice",
                                 replay -> replay.withWalk(
                                         new Walk(k + span.length(), i -> i < span.to() ? i : i - span.length()))));
     }
@@ -117,7 +122,7 @@ final class LoopFaults {
                         dump.m > 1 && IntStream.range(0, dump.m).allMatch(i -> Double.isNaN(dump.actual(i, column))))
                 .forEach(columns::set);
         if (!rows.isEmpty() || !columns.isEmpty()) {
-            variants.as(Variants.Kind.LAST_RESORT)
+            variants.as(Kind.LAST_RESORT)
                     .add(
                             "K = " + dump.k + " ends within a step, and a NaN beyond it would give the "
                                     + Words.count(rows.cardinality(), "row") + " and "

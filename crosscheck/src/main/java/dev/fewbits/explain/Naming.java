@@ -1,5 +1,7 @@
 package dev.fewbits.explain;
 
+import java.util.stream.IntStream;
+import dev.fewbits.formats.Format;
 import dev.fewbits.explain.Diagnosis.Match;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Formats;
@@ -13,6 +15,8 @@ import java.util.stream.Stream;
 
 /** Finds the accumulator behind a correct output. */
 final class Naming {
+    private record Model(Accumulator accumulator, ScaleOrder order, Format dequantized) {}
+
     private final Judge judge;
     private final Dump dump;
     private final Replay replay;
@@ -30,31 +34,22 @@ final class Naming {
     }
 
     private Optional<Match> bitForBit() {
-        Patch corner = judge.sample.corner();
-        Patch patch = judge.sample.patch();
-        Gemm small = Arithmetic.product(dump, replay, corner);
-        Gemm large = Arithmetic.product(dump, replay, patch);
-        List<String> names = new ArrayList<>();
-        long elements = patch.size();
+        List<Patch> patches = judge.sample.stages();
+        List<Gemm> products = patches.stream().map(patch -> Arithmetic.product(dump, replay, patch)).toList();
+        List<Model> found = new ArrayList<>();
         for (List<Accumulator> family : families()) {
             // An option is named only where the plain accumulator does not do, and then only the first that does.
-            search:
-            for (Accumulator accumulator : family) {
-                for (ScaleOrder order : orders()) {
-                    if (gives(small, corner, accumulator, order) && gives(large, patch, accumulator, order)) {
-                        if (names.isEmpty() && judge.checksEveryElement()) {
-                            if (!givesAll(accumulator, order)) {
-                                continue;
-                            }
-                            elements = dump.size();
-                        }
-                        names.add(accumulator.toString());
-                        break search;
-                    }
-                }
-            }
+            family.stream()
+                    .flatMap(this::models)
+                    .filter(model -> IntStream.range(0, patches.size()).allMatch(i -> gives(model, products.get(i), patches.get(i))))
+                    .filter(model -> !judge.checksEveryElement() || givesAll(model))
+                    .findFirst()
+                    .ifPresent(found::add);
         }
-        return names.isEmpty() ? Optional.empty() : Optional.of(new Match(names, elements, true));
+        long elements = judge.checksEveryElement() ? dump.size() : patches.getLast().size();
+        return Optional.of(found.stream().map(model -> model.accumulator.toString()).distinct().toList())
+                .filter(names -> !names.isEmpty())
+                .map(names -> new Match(names, elements, true));
     }
 
     private List<List<Accumulator>> families() {
@@ -67,34 +62,35 @@ final class Naming {
         Accumulator.names().stream()
                 .map(Accumulator::parse)
                 .filter(each -> each.equals(Accumulator.F32) || each.isChip())
-                .forEach(each -> families.add(Arithmetic.usual(each.name(), dump.k).stream()
-                        .filter(option -> !Arithmetic.isStated(option) || !option.equals(dump.gemm.accumulator()))
-                        .toList()));
+                .forEach(each -> families.add(Arithmetic.usual(each.name(), dump.k)));
         return families;
     }
 
-    private List<ScaleOrder> orders() {
-        if (!passed.dequantized().equals(Formats.F32)) {
-            return List.of(ScaleOrder.DEQUANTIZE);
+    private Stream<Model> models(Accumulator accumulator) {
+        Stream<Model> dequantizing = Arithmetic.anyOrder(dump.gemm).stream()
+                .map(each -> new Model(accumulator, ScaleOrder.DEQUANTIZE, each.dequantized()));
+        if (!replay.a().scaling().exists() && !replay.b().scaling().exists()) {
+            return dequantizing;
         }
-        return replay.a().scaling().exists() || replay.b().scaling().exists()
-                ? List.of(ScaleOrder.values())
-                : List.of(ScaleOrder.A_THEN_B);
+        return Stream.concat(
+                Stream.of(ScaleOrder.values())
+                        .filter(order -> order != ScaleOrder.DEQUANTIZE)
+                        .map(order -> new Model(accumulator, order, Formats.F32)),
+                dequantizing);
     }
 
-    private boolean givesAll(Accumulator accumulator, ScaleOrder order) {
+    private boolean givesAll(Model model) {
         return Patch.covering(dump).stream()
-                .allMatch(patch -> gives(Arithmetic.product(dump, replay, patch), patch, accumulator, order));
+                .allMatch(patch -> gives(model, Arithmetic.product(dump, replay, patch), patch));
     }
 
-    private boolean gives(Gemm product, Patch patch, Accumulator accumulator, ScaleOrder order) {
-        Gemm request = order == ScaleOrder.DEQUANTIZE
-                ? product.withDequantizedFormat(passed.dequantized())
-                : product.withScaleOrder(order);
-        Gemm typed = dump.type.bits() < Float.SIZE ? request.withOutput(dump.type) : request;
+    private boolean gives(Model model, Gemm product, Patch patch) {
+        Gemm request = product.withDequantizedFormat(model.dequantized)
+                .withScaleOrder(model.order)
+                .withAccumulator(model.accumulator)
+                .withOutput(dump.type);
         try {
-            return Windows.exactly(dump, replay, patch, typed.withAccumulator(accumulator))
-                    .admitAll();
+            return Windows.exactly(dump, replay, patch, request).admitAll();
         } catch (BadInputException noSuchModel) {
             return false;
         }

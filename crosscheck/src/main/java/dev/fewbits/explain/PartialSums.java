@@ -28,10 +28,10 @@ final class PartialSums {
     private final List<double[]> sums = new ArrayList<>();
     private final List<Double> outputs = new ArrayList<>();
 
-    PartialSums(Dump dump) {
+    PartialSums(Dump dump, Replay replay) {
         for (Patch.Cell cell : new Sample(dump).scattered(Math.min(MOST_ELEMENTS, Patch.longestSide(dump)))) {
-            float[] a = dump.right.a().values(cell.row());
-            float[] b = dump.right.b().values(cell.column());
+            float[] a = replay.a().values(cell.row());
+            float[] b = replay.b().values(cell.column());
             double[] running = new double[dump.k + 1];
             double squares = 0;
             for (int k = 0; k < dump.k; k++) {
@@ -39,12 +39,12 @@ final class PartialSums {
                 running[k + 1] = running[k] + product;
                 squares += product * product;
             }
-            double actual = dump.actual(cell.row(), cell.column());
+            double actual = dump.actual(replay, cell.row(), cell.column());
             double norm = Math.sqrt(squares);
             if (actual != 0 && Double.isFinite(actual) && norm > 0 && Double.isFinite(norm)) {
                 Arrays.setAll(running, k -> running[k] / norm);
                 sums.add(running);
-                outputs.add((actual - dump.addend(dump.right, cell.row(), cell.column())) / norm);
+                outputs.add((actual - dump.addend(replay, cell.row(), cell.column())) / norm);
             }
         }
     }

@@ -1,5 +1,6 @@
 package dev.fewbits.explain;
 
+import java.util.Comparator;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -67,7 +68,16 @@ final class Sample {
 
     /** Four elements or fewer, which end most trials of a model. */
     Patch corner() {
-        return Patch.through(probes(), dump.n, 2);
+        // A zero or a NaN is the same under every model.
+        List<Long> numbersFirst = probes().stream()
+                .sorted(Comparator.comparing(index -> !(Math.abs(dump.output.get(index)) > 0)))
+                .toList();
+        return Patch.through(numbersFirst, dump.n, 2);
+    }
+
+    /** Ever larger patches, the last of them {@link #patch()}. */
+    List<Patch> stages() {
+        return patch.size() > SMALL_SIDE * SMALL_SIDE ? List.of(corner(), Patch.through(probes(), dump.n, SMALL_SIDE), patch) : List.of(corner(), patch);
     }
 
     Patch patch() {

@@ -26,24 +26,11 @@ final class ScaleIndexFaults {
     private ScaleIndexFaults() {}
 
     private static boolean isGrid(Scaling scaling) {
-        return scaling.blocks().rows() > 1 && scaling.blocks().columns() > 1;
-    }
-
-    private static Cells moved(Cells cells, Blocks blocks, Source source, double padding) {
-        IntBinaryOperator positions = source.apply(blocks);
-        return (row, column) -> {
-            int at = positions.applyAsInt(row, column);
-            return at < 0 || at >= blocks.size() ? padding : cells.at(at / blocks.columns(), at % blocks.columns());
-        };
+        return scaling.blocks().isGrid();
     }
 
     private static Scaling moved(Scaling scaling, Source source, double padding, boolean zerosToo) {
-        Blocks blocks = scaling.blocks();
-        Scaling changed = scaling.withScales(moved(scaling.scales(), blocks, source, padding));
-        return zerosToo
-                ? changed.withZeros(
-                        moved(scaling.zeros(), blocks, source, 0), moved(scaling.offsets(), blocks, source, 0))
-                : changed;
+        return scaling.reordered(source.apply(scaling.blocks()), padding, zerosToo);
     }
 
     /** Adds a wrong order of the scales, alone and together with the zero points. */
@@ -60,16 +47,13 @@ final class ScaleIndexFaults {
                 variants,
                 ScaleIndexFaults::isGrid,
                 "are stored row-major and read column-major",
-                blocks -> (row, column) -> column * blocks.rows() + row,
+                blocks -> blocks::columnMajorPosition,
                 0);
         add(
                 variants,
                 ScaleIndexFaults::isGrid,
                 "are stored column-major and read row-major",
-                blocks -> (row, column) -> {
-                    int at = row * blocks.columns() + column;
-                    return at % blocks.rows() * blocks.columns() + at / blocks.rows();
-                },
+                blocks -> blocks::positionIfColumnMajor,
                 0);
         Blocks a = variants.a().blocks();
         Blocks b = variants.b().blocks();

@@ -1,5 +1,6 @@
 package dev.fewbits.explain;
 
+import java.util.function.IntBinaryOperator;
 import dev.fewbits.explain.Decoding.Cells;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
@@ -28,6 +29,21 @@ record Scaling(
     record Blocks(int rows, int columns, int height, int width, IntUnaryOperator rowOf, IntUnaryOperator columnOf) {
         int size() {
             return rows * columns;
+        }
+
+        boolean isGrid() {
+            return rows > 1 && columns > 1;
+        }
+
+        /** Where a block's scale lies in a column-major buffer. */
+        int columnMajorPosition(int row, int column) {
+            return column * rows + row;
+        }
+
+        /** The block whose scale a column-major buffer holds where a row-major one has this block's. */
+        int positionIfColumnMajor(int row, int column) {
+            int at = row * columns + column;
+            return at % rows * columns + at / rows;
         }
 
         Blocks withRowOf(IntUnaryOperator other) {
@@ -77,6 +93,23 @@ record Scaling(
     /** All that a block's elements are multiplied by. */
     float multiplier(int row, int column) {
         return scheme == null ? gain : scheme.scaleRule().effectiveScale((float) scales.at(row, column), outer) * gain;
+    }
+
+    double value(double element, int row, int column) {
+        return (element - zeros.at(row, column)) * multiplier(row, column) + offsets.at(row, column);
+    }
+
+    /** Each block with the scale at another row-major position, or with {@code padding} for one outside. */
+    Scaling reordered(IntBinaryOperator position, double padding, boolean zerosToo) {
+        Scaling changed = withScales(reordered(scales, position, padding));
+        return zerosToo ? changed.withZeros(reordered(zeros, position, 0), reordered(offsets, position, 0)) : changed;
+    }
+
+    private Cells reordered(Cells cells, IntBinaryOperator position, double padding) {
+        return (row, column) -> {
+            int at = position.applyAsInt(row, column);
+            return at < 0 || at >= blocks.size() ? padding : cells.at(at / blocks.columns, at % blocks.columns);
+        };
     }
 
     boolean exists() {

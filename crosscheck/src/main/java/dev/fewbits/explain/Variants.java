@@ -14,6 +14,8 @@ final class Variants {
         LIKELY,
         /** Tried alone. */
         RARE,
+        /** Its parameters were fitted to the output. Tried alone. */
+        FITTED,
         /** Read off the output's own markers, which are its evidence. Tried alone and in pairs. */
         MARKED,
         /** Read off the output's NaNs, which other faults account for better if they fit at all. */
@@ -70,6 +72,13 @@ final class Variants {
 
     /** Adds a change to A, to B and to both, as far as it applies. Their names replace {@code {}} in the detail. */
     void onOperands(Predicate<Side> applies, String detail, UnaryOperator<Side> change) {
+        onOneOperand(applies, detail, change);
+        if (applies.test(a()) && applies.test(b())) {
+            add(detail.replace("{}", "both A and B"), replay -> replay.withSides(change.apply(replay.a()), change.apply(replay.b())));
+        }
+    }
+
+    void onOneOperand(Predicate<Side> applies, String detail, UnaryOperator<Side> change) {
         Optional<Variant> onB = Optional.of(new Variant(
                         fault,
                         kind,
@@ -82,11 +91,7 @@ final class Variants {
             found.add(new Variant(fault, kind, detail.replace("{}", "A"), onA, onB));
         }
         onB.ifPresent(found::add);
-        if (applies.test(a()) && onB.isPresent()) {
-            add(
-                    detail.replace("{}", "both A and B"),
-                    replay -> replay.withSides(change.apply(replay.a()), change.apply(replay.b())));
-        }
+        
     }
 
     void onScales(Predicate<Scaling> applies, String detail, UnaryOperator<Scaling> change) {

@@ -55,8 +55,8 @@ public final class ElementRule {
         this(scheme, tensorScale, Formats.F32);
     }
 
-    /** @param source the format of the values to encode */
-    ElementRule(Scheme scheme, float tensorScale, Format source) {
+    /** For values of the format {@code source}, to which a scheme may round each step. */
+    public ElementRule(Scheme scheme, float tensorScale, Format source) {
         this.scheme = scheme;
         this.tensorScale = tensorScale;
         format = scheme.format();

@@ -1,0 +1,225 @@
+package dev.fewbits.cli;
+
+import dev.fewbits.checkpoints.Destination;
+import dev.fewbits.chips.Architecture;
+import dev.fewbits.explain.Diagnosis;
+import dev.fewbits.explain.Explainer;
+import dev.fewbits.explain.Fault;
+import dev.fewbits.explain.TestKit;
+import dev.fewbits.formats.BadInputException;
+import dev.fewbits.formats.Format;
+import dev.fewbits.formats.Formats;
+import dev.fewbits.quant.Scheme;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "vectors",
+        sortOptions = false,
+        customSynopsis = {
+            "fewbits vectors --shape MxNxK --a-scheme S --b-scheme S [--arch GFX] -o KIT",
+            "       fewbits vectors --shape RxC --scheme S [--arch GFX] -o KIT",
+            "       fewbits vectors --check KIT RESULTS [--case NAME]..."
+        },
+        description = "Write a test kit for a GEMM or quantization kernel, or check the kernel's results against one. "
+                + "The status of a check is 0 if every case is right, and otherwise 1.")
+final class VectorsCommand implements Subcommand {
+    private static final Set<String> OF_A_CHECK = Set.of("--check", "--case", "--all");
+
+    @Option(names = "--shape", paramLabel = "SHAPE", description = "MxNxK of a GEMM, or RxC of a quantizer's input.")
+    private String shape = "";
+
+    @Option(names = "--scheme", paramLabel = "S", description = "The quantizer's scheme, or that of both operands.")
+    private @Nullable String scheme;
+
+    @Option(names = "--a-scheme", paramLabel = "S", description = "A's scheme, or a format if it has no scales.")
+    private @Nullable String aScheme;
+
+    @Option(names = "--b-scheme", paramLabel = "S", description = "Likewise for B.")
+    private @Nullable String bScheme;
+
+    @Option(
+            names = "--dtype",
+            paramLabel = "F",
+            description = "Of a GEMM's output or a quantizer's input: f32 (the default), bf16 or f16.")
+    private Format type = Formats.F32;
+
+    @Option(names = "--arch", paramLabel = "GFX", description = "The target, such as gfx942 or sm_90.")
+    private @Nullable String architecture;
+
+    @Option(names = "--seed", paramLabel = "N", description = "The seed of the data (default: 0).")
+    private long seed;
+
+    @Mixin
+    OutputOptions output;
+
+    @Option(
+            names = "--check",
+            arity = "2",
+            paramLabel = "KIT RESULTS",
+            hideParamSyntax = true,
+            description = "RESULTS is a folder with CASE.bin, .npy or .safetensors for each case, or a safetensors or "
+                    + "npz file with a tensor for each.")
+    private List<Path> check = new ArrayList<>();
+
+    @Option(names = "--case", paramLabel = "NAME", split = ",", description = "Check only these cases.")
+    private List<String> cases = new ArrayList<>();
+
+    @Option(names = "--all", description = "Replay on every element, not on a sample of a large output.")
+    private boolean everyElement;
+
+    @Mixin
+    Report report;
+
+    @Override
+    public int run() {
+        for (OptionSpec option : report.command.commandLine().getParseResult().matchedOptions()) {
+            String name = option.longestName();
+            if (!name.equals("--json") && OF_A_CHECK.contains(name) == check.isEmpty()) {
+                throw new BadInputException(
+                        check.isEmpty()
+                                ? name + " goes with --check KIT RESULTS"
+                                : name + " is for writing a kit, and --check takes everything from its manifest: drop it");
+            }
+        }
+        if (check.size() > 2) {
+            throw new BadInputException("--check is given twice: check one kit at a time");
+        }
+        return check.isEmpty() ? write() : check(TestKit.open(check.getFirst()), check.getLast());
+    }
+
+    private int write() {
+        if (!shape.matches("\\d{1,10}([xX,×]\\d{1,10}){1,2}")) {
+            throw new BadInputException("give --shape as MxNxK for a GEMM or as RxC for a quantizer, such as 128x256x512"
+                    + (shape.isEmpty() ? "" : ", not '" + shape + "'"));
+        }
+        long[] lengths = Arrays.stream(shape.split("\\D")).mapToLong(Long::parseLong).toArray();
+        Architecture target = architecture == null ? null : Architecture.of(architecture);
+        if (!output.isGiven()) {
+            throw new BadInputException("say where the kit goes: add -o FOLDER");
+        }
+        Destination folder = output.destination();
+        TestKit kit = lengths.length == 3
+                ? TestKit.writeForGemm(folder, lengths, orShared(aScheme, "a"), orShared(bScheme, "b"), type, target, seed)
+                : TestKit.writeForQuantizer(folder, lengths, quantizerScheme(), type, target, seed);
+        kit.notes().forEach(report::warn);
+        report.print(
+                () -> Json.object(
+                        "output", folder.path(),
+                        "cases", kit.cases(),
+                        "cannot_reveal", kit.cannotReveal(),
+                        "only_ragged_reveals", kit.onlyRaggedReveals(),
+                        "notes", kit.notes()),
+                () -> {
+                    report.line("Wrote " + Numbers.count(kit.cases().size(), "case") + " to " + folder.path() + ": "
+                            + String.join(", ", kit.cases()));
+                    printBlindSpots(kit);
+                    report.line("Save each result as RESULTS/CASE.bin, then run: fewbits vectors --check "
+                            + folder.path() + " RESULTS");
+                });
+        return Status.DONE;
+    }
+
+    private String orShared(@Nullable String own, String side) {
+        if (own != null) {
+            return own;
+        }
+        if (scheme == null) {
+            throw new BadInputException("give --" + side + "-scheme, or --scheme for both operands, such as e4m3fnuz/row");
+        }
+        return scheme;
+    }
+
+    private Scheme quantizerScheme() {
+        if (scheme == null || aScheme != null || bScheme != null) {
+            throw new BadInputException("the shape RxC is a quantizer's, which takes --scheme alone; a GEMM's is MxNxK");
+        }
+        return Scheme.parse(scheme);
+    }
+
+    private void printBlindSpots(TestKit kit) {
+        List<Fault> ragged = kit.onlyRaggedReveals();
+        List<Fault> hidden = kit.cannotReveal().stream().filter(fault -> !ragged.contains(fault)).toList();
+        if (!hidden.isEmpty()) {
+            report.line("This shape cannot reveal: " + ids(hidden));
+        }
+        if (!ragged.isEmpty()) {
+            report.line("Only the case ragged, which has another shape, reveals: " + ids(ragged));
+        }
+    }
+
+    private static String ids(List<Fault> faults) {
+        return faults.stream().map(Fault::id).collect(Collectors.joining(", "));
+    }
+
+    private int check(TestKit kit, Path results) {
+        Explainer explainer = everyElement ? Explainer.exhaustive() : Explainer.sampling();
+        Map<String, Diagnosis> found = new LinkedHashMap<>();
+        for (String name : cases.isEmpty() ? kit.cases() : cases) {
+            try {
+                found.put(name, kit.check(name, results, explainer));
+            } catch (BadInputException e) {
+                throw new BadInputException("case " + name + ": " + e.getMessage(), e);
+            }
+        }
+        List<String> failed = found.entrySet().stream().filter(each -> each.getValue().verdict() != Diagnosis.Verdict.CORRECT).map(Map.Entry::getKey)
+                .toList();
+        List<String> skipped = kit.cases().stream().filter(name -> !found.containsKey(name)).toList();
+        report.print(
+                () -> Json.object(
+                        "passed", found.size() - failed.size(),
+                        "failed", failed.size(),
+                        "skipped", skipped,
+                        "cases", found.entrySet().stream().map(VectorsCommand::json),
+                        "cannot_reveal", kit.cannotReveal(),
+                        "only_ragged_reveals", kit.onlyRaggedReveals()),
+                () -> {
+                    printCases(found);
+                    report.line("");
+                    report.line(found.size() - failed.size() + " passed, " + failed.size() + " failed"
+                            + (skipped.isEmpty() ? "" : ", " + skipped.size() + " not checked"));
+                    if (skipped.isEmpty()) {
+                        printBlindSpots(kit);
+                    }
+                });
+        return failed.isEmpty() ? Status.DONE : Status.FOUND;
+    }
+
+    private static Map<String, @Nullable Object> json(Map.Entry<String, Diagnosis> each) {
+        Map<String, @Nullable Object> json = Json.object("case", each.getKey());
+        json.putAll(ExplainReport.json(each.getValue()));
+        return json;
+    }
+
+    private void printCases(Map<String, Diagnosis> found) {
+        Table table = new Table("case", "verdict", ">bad", "cause or accumulator");
+        found.forEach((name, diagnosis) -> table.row(
+                name,
+                diagnosis.verdict(),
+                Numbers.grouped(diagnosis.errors().bad()),
+                diagnosis
+                        .match()
+                        .map(match -> String.join(", ", match.accumulators()))
+                        .orElse(ids(diagnosis.causes().stream().map(Diagnosis.Cause::fault).toList()))));
+        report.table(table);
+        found.entrySet().stream()
+                .filter(each -> each.getValue().verdict() != Diagnosis.Verdict.CORRECT)
+                .findFirst()
+                .ifPresent(first -> {
+                    report.line("");
+                    report.line("Case " + first.getKey());
+                    ExplainReport.print(first.getValue(), report);
+                });
+    }
+}

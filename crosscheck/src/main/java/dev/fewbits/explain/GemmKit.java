@@ -1,0 +1,140 @@
+package dev.fewbits.explain;
+
+import dev.fewbits.formats.Overflow;
+import dev.fewbits.formats.Rounding;
+import dev.fewbits.backend.Cast;
+import dev.fewbits.backend.Backends;
+import dev.fewbits.quant.Scheme;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.fewbits.chips.Architecture;
+import dev.fewbits.crosscheck.internal.OperandKind;
+import dev.fewbits.explain.GemmInputs.Input;
+import dev.fewbits.explain.Variants.Kind;
+import dev.fewbits.explain.Variants.Variant;
+import dev.fewbits.formats.BadInputException;
+import dev.fewbits.formats.Format;
+import dev.fewbits.formats.Formats;
+import dev.fewbits.gemm.Accumulator;
+import dev.fewbits.gemm.Gemm;
+import dev.fewbits.sqnr.GemmBound;
+import dev.fewbits.tensor.Tensor;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** The kit for a GEMM kernel. */
+record GemmKit(OperandKind a, OperandKind b, int m, int n, int k, Format output, Optional<Architecture> target, long seed)
+        implements KitPlan {
+    GemmKit {
+        for (OperandKind kind : List.of(a, b)) {
+            if (kind.scheme() == null && !List.of(8, 16, 32).contains(kind.format().bits())) {
+                throw new BadInputException("a kit has no bare " + kind + " operand: give it scales, as in " + kind + "/row");
+            }
+        }
+        if (!List.<Format>of(Formats.F32, Formats.BF16, Formats.F16).contains(output)) {
+            throw new BadInputException("a kit's output is f32, bf16 or f16, not " + output);
+        }
+    }
+
+    @Override
+    public void describe(ObjectNode manifest) {
+        manifest.put("kernel", "gemm").put("m", m).put("n", n).put("k", k);
+        manifest.put("a_scheme", a.toString()).put("b_scheme", b.toString()).put("dtype", output.name());
+    }
+
+    private GemmInputs inputs(int rows, int columns, int depth) {
+        return new GemmInputs(a, b, new int[] {rows, columns, depth}, output, seed);
+    }
+
+    @Override
+    public List<Named> cases() {
+        List<Input> inputs = new ArrayList<>(inputs(m, n, k).all());
+        // The least that keeps rows aligned to 16 bytes, and an instruction's blocks whole.
+        int step = Stream.of(a, b).anyMatch(kind -> kind.format().bits() < Byte.SIZE || isMx(kind)) ? 32 : 16;
+        int ragged = k % 64 == 0 ? k + step : k;
+        inputs.add(inputs(m, n, ragged).random(RAGGED, "K ends within a step; the padded copies have NaN beyond it"));
+        return inputs.stream()
+                .map(input -> new Named(
+                        input.name(), input.purpose(), (files, entry, hidden) -> write(input, files, entry, hidden)))
+                .toList();
+    }
+
+    private static boolean isMx(OperandKind kind) {
+        Scheme scheme = kind.scheme();
+        return scheme != null && scheme.scaleRule().scaleFormat().equals(Formats.E8M0);
+    }
+
+    private Set<Fault> write(Input input, KitFiles files, ObjectNode entry, Set<Fault> hidden) throws IOException {
+        Gemm gemm = input.gemm().get();
+        Gemm onChip = target.flatMap(Architecture::accumulator)
+                .flatMap(name -> Arithmetic.checked(gemm.withAccumulator(Accumulator.parse(name))))
+                .orElse(gemm.withAccumulator(Accumulator.EXACT));
+        GemmBound bound = GemmBound.anyOrder(gemm);
+        Tensor expected = onChip.run();
+        files.add("a", gemm.a());
+        files.add("b", gemm.b());
+        if (input.name().equals(RAGGED)) {
+            files.addPadded("a", gemm.a().elements());
+            files.addPadded("b", gemm.b().elements());
+        }
+        files.add("expected", expected);
+        files.add("exact", bound.exact().cast(Formats.F32));
+        files.add("bound", Backends.java().run(new Cast(bound.bounds(), Formats.F32, Rounding.UP, Overflow.NON_FINITE, 0)));
+        entry.put("k", gemm.k()).put("accumulator", onChip.accumulator().toString()).put("bit_exact", input.exact());
+        return revealed(new Dump(gemm, expected, input.exact()), hidden);
+    }
+
+    /** A fault shows if a correct output refutes a form of it. */
+    private static Set<Fault> revealed(Dump dump, Set<Fault> hidden) {
+        Judge judge = new Judge(dump, Judge.CHEAP);
+        Screen screen = new Screen(dump);
+        Set<Fault> revealed = EnumSet.of(Fault.DEAD_TILES);
+        foreseen(dump, hidden).forEach(variant -> {
+            Replay replay = variant.change().apply(dump.right);
+            if (!revealed.contains(variant.fault())
+                    && (!screen.passes(replay, judge.sample.probes())
+                            || judge.onSample(replay).findFirst().isEmpty())) {
+                revealed.add(variant.fault());
+            }
+        });
+        return revealed;
+    }
+
+    private static Stream<Variant> foreseen(Dump dump, Set<Fault> faults) {
+        return GemmFaults.variants(dump, faults).stream()
+                .filter(variant -> variant.kind() == Kind.LIKELY || variant.kind() == Kind.RARE);
+    }
+
+    @Override
+    public Set<Fault> possibleFaults() {
+        Gemm large = inputs(257, 257, 300).random("", "").gemm().get();
+        Set<Fault> faults = EnumSet.of(Fault.DEAD_TILES, Fault.OFFSET_OVERFLOW);
+        foreseen(new Dump(large, large.run(), false), EnumSet.allOf(Fault.class))
+                .forEach(variant -> faults.add(variant.fault()));
+        return faults;
+    }
+
+    @Override
+    public List<String> notes() {
+        List<String> notes = new ArrayList<>();
+        target.ifPresent(chip -> {
+            Stream.of(a.format(), b.format())
+                    .distinct()
+                    .filter(format -> CodeFaults.isFp8(format) && !chip.multiplies(format))
+                    .forEach(format -> notes.add(chip + " has no matrix instruction for " + format
+                            + (chip.multiplies(CodeFaults.twin(format))
+                                    ? ", only for " + CodeFaults.twin(format)
+                                    : "")
+                            + ": the kernel must convert these bytes"));
+            if (chip.accumulator().isEmpty()) {
+                notes.add("no bit-level model of " + chip + " is known, so 'expected' is the exact result, rounded once");
+            }
+        });
+        return notes;
+    }
+}

@@ -1,0 +1,214 @@
+package dev.fewbits.explain;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.fewbits.checkpoints.Checkpoint;
+import dev.fewbits.checkpoints.Destination;
+import dev.fewbits.checkpoints.Entry;
+import dev.fewbits.checkpoints.Sources;
+import dev.fewbits.chips.Architecture;
+import dev.fewbits.crosscheck.internal.OperandKind;
+import dev.fewbits.formats.BadInputException;
+import dev.fewbits.formats.Format;
+import dev.fewbits.gemm.Gemm;
+import dev.fewbits.gemm.Operand;
+import dev.fewbits.internal.files.StagedOutput;
+import dev.fewbits.quant.Scheme;
+import dev.fewbits.tensor.Tensor;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A folder of test vectors for someone else's kernel: inputs built to expose faults, the expected outputs, and a
+ * manifest. The same request and seed give the same files on every machine.
+ */
+public final class TestKit {
+    private static final String MANIFEST = "manifest.json";
+    private static final int VERSION = 1;
+    private static final long MOST_ELEMENTS = 1L << 28;
+    private static final long MOST_MANIFEST_BYTES = 1 << 20;
+    private static final Pattern CASE_NAME = Pattern.compile("[a-z0-9-]+");
+    private static final ObjectMapper JSON = new ObjectMapper();
+
+    private final Path folder;
+    private final JsonNode manifest;
+
+    private TestKit(Path folder, JsonNode manifest) {
+        this.folder = folder;
+        this.manifest = manifest;
+    }
+
+    /**
+     * Writes the kit for a kernel that computes A[M, K] · B[N, K]ᵀ.
+     *
+     * @param shape M, N and K
+     * @param a a scheme, or a format for an operand without scales
+     * @param target the chip whose accumulator gives the expected outputs; without one they are exact
+     */
+    public static TestKit writeForGemm(
+            Destination folder, long[] shape, String a, String b, Format output, @Nullable Architecture target, long seed) {
+        int[] sizes = checked(shape, 3);
+        Optional<Architecture> chip = Optional.ofNullable(target);
+        KitPlan plan =
+                new GemmKit(OperandKind.parse(a), OperandKind.parse(b), sizes[0], sizes[1], sizes[2], output, chip, seed);
+        return write(folder, plan, chip, seed);
+    }
+
+    /** Writes the kit for a kernel that quantizes a matrix of this shape and format. */
+    public static TestKit writeForQuantizer(
+            Destination folder, long[] shape, Scheme scheme, Format input, @Nullable Architecture target, long seed) {
+        int[] sizes = checked(shape, 2);
+        Optional<Architecture> chip = Optional.ofNullable(target);
+        return write(folder, new QuantizerKit(scheme, input, sizes[0], sizes[1], chip, seed), chip, seed);
+    }
+
+    private static int[] checked(long[] shape, int rank) {
+        long[] sorted = Arrays.stream(shape).sorted().toArray();
+        if (shape.length != rank || sorted[0] < 1) {
+            throw new BadInputException(
+                    "this kit's shape is " + rank + " lengths of 1 or more, not " + Arrays.toString(shape));
+        }
+        if ((double) sorted[rank - 1] * (double) sorted[rank - 2] > MOST_ELEMENTS) {
+            throw new BadInputException("a kit's matrices hold up to " + Words.grouped(MOST_ELEMENTS) + " elements, and "
+                    + Arrays.toString(shape) + " needs more: judge a dump of that size with explain");
+        }
+        return Arrays.stream(shape).mapToInt(Math::toIntExact).toArray();
+    }
+
+    private static TestKit write(Destination destination, KitPlan plan, Optional<Architecture> target, long seed) {
+        if (destination.isSingleFile()) {
+            throw new BadInputException("a kit is a folder: choose a name that does not end in .safetensors");
+        }
+        ObjectNode manifest = JSON.createObjectNode().put("fewbits_kit_version", VERSION);
+        plan.describe(manifest);
+        manifest.put("arch", target.map(Architecture::name).orElse(null)).put("seed", seed);
+        plan.notes().forEach(manifest.putArray("notes")::add);
+        StagedOutput.write(destination, staged -> {
+            Files.createDirectory(staged);
+            writeCases(plan, staged, manifest);
+            Files.writeString(
+                    staged.resolve(MANIFEST), JSON.writerWithDefaultPrettyPrinter().writeValueAsString(manifest) + "\n");
+        });
+        return new TestKit(destination.path(), manifest);
+    }
+
+    private static void writeCases(KitPlan plan, Path folder, ObjectNode manifest) throws IOException {
+        ArrayNode blind = manifest.putArray("cannot_reveal");
+        ArrayNode onlyRagged = manifest.putArray("only_ragged_reveals");
+        ArrayNode cases = manifest.putArray("cases");
+        Set<Fault> hidden = EnumSet.copyOf(plan.possibleFaults());
+        for (KitPlan.Named each : plan.cases()) {
+            ObjectNode entry = cases.addObject().put("name", each.name()).put("purpose", each.purpose());
+            ObjectNode tensors = JSON.createObjectNode();
+            KitFiles files = new KitFiles(folder, each.name(), tensors);
+            Set<Fault> revealed = each.content().write(files, entry, hidden);
+            files.finish();
+            entry.set("tensors", tensors);
+            if (each.name().equals(KitPlan.RAGGED)) {
+                hidden.stream().filter(revealed::contains).map(Fault::id).forEach(onlyRagged::add);
+            } else {
+                hidden.removeAll(revealed);
+            }
+        }
+        hidden.stream().map(Fault::id).forEach(blind::add);
+    }
+
+    /**
+     * Opens a kit that was written earlier.
+     *
+     * @throws BadInputException if the folder holds none, or one of a newer version
+     */
+    public static TestKit open(Path folder) {
+        Path file = folder.resolve(MANIFEST);
+        String cure = ": name the folder that 'fewbits vectors' wrote, or write it again";
+        JsonNode manifest;
+        try {
+            if (!Files.isRegularFile(file) || Files.size(file) > MOST_MANIFEST_BYTES) {
+                throw new BadInputException(folder + " holds no kit's " + MANIFEST + cure);
+            }
+            manifest = JSON.readTree(Files.readAllBytes(file));
+        } catch (IOException e) {
+            throw new BadInputException(file + " cannot be read as JSON" + cure, e);
+        }
+        int version = manifest.path("fewbits_kit_version").asInt();
+        if (version > VERSION) {
+            throw new BadInputException(file + " is a kit of version " + version + ", and this fewbits reads version "
+                    + VERSION + ": use a newer one");
+        }
+        TestKit kit = new TestKit(folder, manifest);
+        if (version != VERSION
+                || kit.cases().isEmpty()
+                || !kit.cases().stream().allMatch(CASE_NAME.asMatchPredicate())) {
+            throw new BadInputException(file + " is not a kit's manifest" + cure);
+        }
+        return kit;
+    }
+
+    /** The names of the cases. */
+    public List<String> cases() {
+        return manifest.path("cases").valueStream().map(each -> each.path("name").asText()).toList();
+    }
+
+    /** The faults that a kernel for these formats can have and still pass every case of the shape that was asked for. */
+    public List<Fault> cannotReveal() {
+        return faults("cannot_reveal");
+    }
+
+    /** Those of {@link #cannotReveal()} that the case {@code ragged}, whose last axis is longer, does reveal. */
+    public List<Fault> onlyRaggedReveals() {
+        return faults("only_ragged_reveals");
+    }
+
+    private List<Fault> faults(String field) {
+        List<String> ids = texts(field);
+        return Arrays.stream(Fault.values()).filter(fault -> ids.contains(fault.id())).toList();
+    }
+
+    /** What to know about the target. */
+    public List<String> notes() {
+        return texts("notes");
+    }
+
+    private List<String> texts(String field) {
+        return manifest.path(field).valueStream().map(JsonNode::asText).toList();
+    }
+
+    /**
+     * Judges a kernel's result for one case.
+     *
+     * @param results a safetensors or npz file with a tensor named after the case, or a folder with such a file ending
+     *     in {@code .bin}, {@code .npy} or {@code .safetensors}. A quantizer's scales are {@code NAME_scale}
+     * @throws BadInputException if the result is missing or has the wrong shape
+     */
+    public Diagnosis check(String name, Path results, Explainer explainer) {
+        if (!cases().contains(name)) {
+            throw new BadInputException("the kit has no case '" + name + "': use one of " + cases());
+        }
+        try (Checkpoint inputs = Sources.open(KitFiles.safetensors(folder, name));
+                KitDumps dumps = new KitDumps(results)) {
+            Entry expected = inputs.entry("expected");
+            if (expected.isQuantized()) {
+                return explainer.quantizer(inputs.entry("input").tensor(), dumps.quantized(name, expected.quantized()));
+            }
+            Gemm gemm = Gemm.of(operand(inputs.entry("a")), operand(inputs.entry("b")))
+                    .withOutput(expected.tensor().format());
+            Tensor output = dumps.tensor(name, expected.tensor());
+            boolean exact = manifest.path("cases").path(cases().indexOf(name)).path("bit_exact").asBoolean();
+            return explainer.gemm(gemm, output, exact);
+        }
+    }
+
+    private static Operand operand(Entry entry) {
+        return entry.isQuantized() ? Operand.of(entry.quantized()) : Operand.of(entry.tensor());
+    }
+}

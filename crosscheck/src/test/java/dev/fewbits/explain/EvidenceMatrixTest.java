@@ -1,0 +1,230 @@
+package dev.fewbits.explain;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.fewbits.explain.Diagnosis.Verdict;
+import dev.fewbits.formats.BadInputException;
+import dev.fewbits.formats.Format;
+import dev.fewbits.formats.Formats;
+import dev.fewbits.gemm.Accumulator;
+import dev.fewbits.gemm.Gemm;
+import dev.fewbits.gemm.ScaleOrder;
+import dev.fewbits.quant.QuantizedTensor;
+import dev.fewbits.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** Faults × schemes × shapes × types. It prints the tables of docs/explain.md; -Dfewbits.test.seed draws other data. */
+@Tag("exhaustive")
+class EvidenceMatrixTest {
+    private static final long SEED = Long.getLong("fewbits.test.seed", 0);
+    private static final List<Format> TYPES = List.of(Formats.F32, Formats.BF16, Formats.F16);
+    private static final List<String> GEMMS = List.of(
+            "e4m3fn",
+            "e4m3fnuz/tensor",
+            "e4m3fn/row e5m2/row",
+            "e4m3fn/group=128 e4m3fn/block=128x128",
+            "int8/row",
+            "mxfp8",
+            "mxfp4",
+            "nvfp4",
+            "f16 uint4/group=32/asym",
+            "bf16 int4/group=64");
+    private static final int[][] SHAPES = {{64, 64, 256}, {37, 150, 200}, {1, 96, 416}, {128, 48, 1090}};
+    private static final List<String> QUANTIZERS = List.of(
+            "e4m3fn/row", "e4m3fnuz/group=128", "int8/row", "int4/group=32", "uint4/group=32/asym", "mxfp8", "mxfp4");
+    private static final int[][] MATRICES = {{128, 256}, {21, 200}};
+
+    private record Cell(String schemes, int[] shape, Format type, long seed) {
+        PlainKernel kernel() {
+            return PlainKernel.of(schemes, shape[0], shape[1], shape[2], type, seed);
+        }
+
+        PlainQuantizer quantizer() {
+            return PlainQuantizer.of(schemes, shape[0], shape[1], type, seed);
+        }
+
+        @Override
+        public String toString() {
+            return schemes + " " + Arrays.toString(shape) + " " + type + " seed " + seed;
+        }
+    }
+
+    private static final class Tally {
+        int cases;
+        int hits;
+        int unexplained;
+        int others;
+
+        void print(String name) {
+            System.out.printf("| %s | %d | %d | %d | %d |%n", name, cases, hits, unexplained, others);
+        }
+    }
+
+    private static List<Cell> cells(List<String> schemes, int[][] shapes, String name) {
+        List<Cell> cells = new ArrayList<>();
+        for (String each : schemes) {
+            for (int[] shape : shapes) {
+                TYPES.forEach(type -> cells.add(new Cell(each, shape, type, SEED + 1000L * name.hashCode() + cells.size())));
+            }
+        }
+        return cells;
+    }
+
+    private static Optional<Diagnosis> planted(Cell cell, List<Consumer<PlainKernel>> faults) {
+        PlainKernel kernel = cell.kernel();
+        faults.forEach(fault -> fault.accept(kernel));
+        Tensor output = kernel.run();
+        return kernel.isBeyondTheBound(output)
+                ? Optional.of(Explainer.sampling().gemm(kernel.gemm, output))
+                : Optional.empty();
+    }
+
+    private static Optional<Diagnosis> plantedInQuantizer(Cell cell, Consumer<PlainQuantizer> fault) {
+        PlainQuantizer quantizer = cell.quantizer();
+        float[] sound = quantizer.run().dequantize().toFloatArray();
+        fault.accept(quantizer);
+        QuantizedTensor output = quantizer.run();
+        float[] values = output.dequantize().toFloatArray();
+        return IntStream.range(0, sound.length).allMatch(i -> sound[i] == values[i])
+                ? Optional.empty()
+                : Optional.of(Explainer.sampling().quantizer(quantizer.input, output));
+    }
+
+    /** @param ids the causes to name, or none if the verdict must be unexplained */
+    private static void count(
+            String name, List<String> ids, List<Cell> cells, Function<Cell, Optional<Diagnosis>> run, Tally total) {
+        Tally own = new Tally();
+        for (Cell cell : cells) {
+            run.apply(cell).ifPresent(diagnosis -> {
+                List<String> named = Named.ids(diagnosis);
+                boolean unexplained = diagnosis.verdict() == Verdict.UNEXPLAINED;
+                boolean hit = !ids.isEmpty() && named.containsAll(ids);
+                for (Tally tally : List.of(own, total)) {
+                    tally.cases++;
+                    tally.hits += hit ? 1 : 0;
+                    tally.unexplained += unexplained ? 1 : 0;
+                    tally.others += hit || unexplained ? 0 : 1;
+                }
+                if (ids.isEmpty() ? !unexplained : !hit) {
+                    System.err.println(name + " in " + cell + ": " + diagnosis.verdict() + " " + named + " "
+                            + diagnosis.errors().bad() + " bad");
+                }
+            });
+        }
+        own.print(name);
+        assertThat(own.cases).as(name).isPositive();
+    }
+
+    private static void requireMostNamed(Tally total) {
+        total.print("all");
+        assertThat(total.hits).isGreaterThanOrEqualTo((int) Math.ceil(0.95 * total.cases));
+    }
+
+    @Test
+    void plantedGemmFaultsAreNamed() {
+        Tally total = new Tally();
+        PlantedGemmFaults.KNOWN.forEach((id, fault) ->
+                count(id, List.of(id), cells(GEMMS, SHAPES, id), cell -> planted(cell, List.of(fault)), total));
+        requireMostNamed(total);
+    }
+
+    @Test
+    void plantedPairsAreNamed() {
+        Tally total = new Tally();
+        Stream.of(
+                        "fnuz-ocp-mixup k-tail-dropped",
+                        "scales-transposed k-tail-dropped",
+                        "nibble-order zero-point-off-by-one",
+                        "scales-transposed dead-tiles",
+                        "e8m0-bias nibble-order")
+                .forEach(pair -> {
+                    List<String> ids = List.of(pair.split(" ", -1));
+                    List<Consumer<PlainKernel>> faults = ids.stream().map(PlantedGemmFaults.KNOWN::get).toList();
+                    count(pair, ids, cells(GEMMS, SHAPES, pair), cell -> bothShow(cell, faults) ? planted(cell, faults) : Optional.empty(), total);
+                });
+        total.print("all pairs");
+        assertThat(total.hits).isGreaterThan(total.cases * 3 / 4);
+    }
+
+    /** Whether the output changes, to something finite, when either is taken out. Each draws from its own seed. */
+    private static boolean bothShow(Cell cell, List<Consumer<PlainKernel>> faults) {
+        PlainKernel first = cell.kernel();
+        PlainKernel second = cell.kernel();
+        PlainKernel both = cell.kernel();
+        faults.getFirst().accept(first);
+        faults.getFirst().accept(both);
+        faults.getFirst().accept(new PlainKernel(second.gemm, second.type, second.random));
+        faults.getLast().accept(second);
+        faults.getLast().accept(both);
+        Tensor output = both.run();
+        return !output.sameBits(first.run()) && !output.sameBits(second.run());
+    }
+
+    @Test
+    void plantedQuantizerFaultsAreNamed() {
+        Tally total = new Tally();
+        PlainQuantizer.KNOWN.forEach((id, fault) ->
+                count(id, List.of(id), cells(QUANTIZERS, MATRICES, id), cell -> plantedInQuantizer(cell, fault), total));
+        requireMostNamed(total);
+    }
+
+    @Test
+    void unknownCorruptionIsUnexplained() {
+        Tally total = new Tally();
+        PlantedGemmFaults.UNKNOWN.forEach((name, fault) ->
+                count(name, List.of(), cells(GEMMS, SHAPES, name), cell -> planted(cell, List.of(fault)), total));
+        PlainQuantizer.UNKNOWN.forEach((name, fault) -> count(
+                "quantizer: " + name, List.of(), cells(QUANTIZERS, MATRICES, name), cell -> plantedInQuantizer(cell, fault), total));
+        total.print("all unknown");
+        assertThat(total.unexplained).isEqualTo(total.cases);
+    }
+
+    @Test
+    void noCorrectOutputIsCalledFaulty() {
+        List<String> faulty = new ArrayList<>();
+        int gemms = 0;
+        for (Cell cell : cells(GEMMS, SHAPES, "correct")) {
+            PlainKernel kernel = cell.kernel();
+            List<Tensor> outputs = new ArrayList<>(List.of(kernel.run()));
+            for (String chip : List.of("exact", "f32", "integer", "cdna3", "hopper", "ada", "blackwell")) {
+                for (String options : List.of("", "/promote=64", "/promote=128", "/promote=512", "/split=4")) {
+                    ScaleOrder order = ScaleOrder.values()[kernel.random.nextInt(3)];
+                    try {
+                        Gemm gemm = kernel.gemm.withOutput(cell.type).withAccumulator(Accumulator.parse(chip + options));
+                        outputs.add((options.isEmpty() ? gemm : gemm.withScaleOrder(order)).run());
+                    } catch (BadInputException noSuchModel) {
+                        continue;
+                    }
+                }
+            }
+            for (Tensor output : outputs) {
+                gemms++;
+                if (Explainer.sampling().gemm(kernel.gemm, output).verdict() != Verdict.CORRECT) {
+                    faulty.add(cell + ", output " + outputs.indexOf(output));
+                }
+            }
+        }
+        int quantizers = 0;
+        for (Cell cell : cells(QUANTIZERS, MATRICES, "correct")) {
+            for (boolean multiplies : new boolean[] {false, true}) {
+                PlainQuantizer quantizer = cell.quantizer();
+                quantizer.multiplies = multiplies;
+                quantizers++;
+                if (Explainer.sampling().quantizer(quantizer.input, quantizer.run()).verdict() != Verdict.CORRECT) {
+                    faulty.add(cell + (multiplies ? ", by the reciprocal" : ""));
+                }
+            }
+        }
+        System.out.println(gemms + " correct GEMMs and " + quantizers + " quantizers, " + faulty.size() + " called faulty");
+        assertThat(faulty).isEmpty();
+    }
+}
