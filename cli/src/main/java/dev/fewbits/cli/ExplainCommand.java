@@ -39,8 +39,9 @@ final class ExplainCommand implements Subcommand {
     @Parameters(
             arity = "2..3",
             paramLabel = "T",
-            description = "A[M, K], B[N, K] and OUTPUT[M, N]; or a quantizer's INPUT and CODES. Each is a file with one "
-                    + "tensor, FILE#NAME, or a raw FILE::FORMAT/shape=RxC.")
+            description =
+                    "A[M, K], B[N, K] and OUTPUT[M, N]; or a quantizer's INPUT and CODES. Each is a file with one "
+                            + "tensor, FILE#NAME, or a raw FILE::FORMAT/shape=RxC.")
     private List<String> tensors = new ArrayList<>();
 
     @Mixin
@@ -116,7 +117,8 @@ final class ExplainCommand implements Subcommand {
         gemm = accumulator == null ? gemm : gemm.withAccumulator(Accumulator.parse(accumulator));
         Tensor output = files.entry(tensors.get(2)).tensor();
         if (type != null) {
-            if (!type.equals(output.format()) && (type.bits() != Short.SIZE || output.format().bits() < Float.SIZE)) {
+            if (!type.equals(output.format())
+                    && (type.bits() != Short.SIZE || output.format().bits() < Float.SIZE)) {
                 throw new BadInputException("--dtype names the 16-bit type of an output that was widened, but this is "
                         + type + " for " + output + ". To read its bits as another format, write FILE::" + type);
             }
@@ -129,8 +131,9 @@ final class ExplainCommand implements Subcommand {
     private Diagnosis ofQuantizer(Explainer explainer, OpenTensors files) {
         Tensor input = files.entry(tensors.get(0)).tensor();
         if (scale == null && !files.entry(tensors.get(1)).isQuantized()) {
-            throw new BadInputException("two tensors are a quantizer's INPUT and CODES, and these codes carry no scales: "
-                    + "add --scheme S and --scale T. For a GEMM, name A, B and OUTPUT");
+            throw new BadInputException(
+                    "two tensors are a quantizer's INPUT and CODES, and these codes carry no scales: "
+                            + "add --scheme S and --scale T. For a GEMM, name A, B and OUTPUT");
         }
         QuantizedTensor output = new OperandDescription(
                         "", scheme, scale, zeroPoint, tensorScale, null, false, layout, scaleLayout)

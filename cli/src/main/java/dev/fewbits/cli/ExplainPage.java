@@ -70,7 +70,11 @@ final class ExplainPage {
         page.open("section", "class", "cause").element("h2", cause.fault().id()).open("dl");
         term("Form", cause.detail());
         if (!cause.together().isEmpty()) {
-            term("Together with", String.join(" or ", cause.together().stream().map(Object::toString).toList()));
+            term(
+                    "Together with",
+                    String.join(
+                            " or ",
+                            cause.together().stream().map(Object::toString).toList()));
         }
         term("Evidence", cause.evidence());
         term("Cure", cause.fault().cure());
@@ -94,18 +98,21 @@ final class ExplainPage {
     }
 
     private void key(String colour, String meaning) {
-        page.open("span").shape("i", "style", "background:" + colour).text(meaning).close();
+        page.open("span")
+                .shape("i", "style", "background:" + colour)
+                .text(meaning)
+                .close();
     }
 
     private void map(ErrorMap errors) {
         List<List<Tile>> tiles = errors.tiles();
         Tile first = tiles.getFirst().getFirst();
         int across = tiles.getFirst().size();
-        double perElement = Math.min(
-                WIDTH / across / first.columns(), MOST_HEIGHT / tiles.size() / first.rows());
+        double perElement = Math.min(WIDTH / across / first.columns(), MOST_HEIGHT / tiles.size() / first.rows());
         double width = Math.max(perElement * first.columns(), Math.min(LEAST_SIDE, WIDTH / across));
         double height = Math.max(perElement * first.rows(), tiles.size() == 1 ? 4 * LEAST_SIDE : LEAST_SIDE);
-        String box = "0 0 " + Markup.position(LEFT + WIDTH + 16) + " " + Markup.position(TOP + height * tiles.size() + 4);
+        String box =
+                "0 0 " + Markup.position(LEFT + WIDTH + 16) + " " + Markup.position(TOP + height * tiles.size() + 4);
         page.open("svg", "viewBox", box, "role", "img", "aria-label", "Bad elements are in " + errors.tilePattern());
         for (int i = 0; i < tiles.size(); i++) {
             double y = TOP + i * height;
@@ -119,7 +126,8 @@ final class ExplainPage {
                 if (i == 0 && j % everyNth(width, 56) == 0) {
                     page.element("text", (j == 0 ? "column " : "") + tile.column(), "x", x, "y", TOP - 5);
                 }
-                page.shapeWithTip("rect", tip(tile), "x", x, "y", y, "width", width, "height", height, "fill", colour(tile));
+                page.shapeWithTip(
+                        "rect", tip(tile), "x", x, "y", y, "width", width, "height", height, "fill", colour(tile));
             }
         }
         page.close();
@@ -145,7 +153,10 @@ final class ExplainPage {
             return RIGHT;
         }
         return Double.isFinite(tile.relativeError())
-                ? COLOURS[(int) IntStream.of(STEPS_DB).filter(step -> decibels(tile) < step).count()]
+                ? COLOURS[
+                        (int) IntStream.of(STEPS_DB)
+                                .filter(step -> decibels(tile) < step)
+                                .count()]
                 : INFINITE;
     }
 }

@@ -1,10 +1,10 @@
 package dev.fewbits.cli;
 
-import java.nio.file.Path;
 import dev.fewbits.checkpoints.Destination;
 import dev.fewbits.checkpoints.Entry;
 import dev.fewbits.checkpoints.OpenTensor;
 import dev.fewbits.tensor.Tensor;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 

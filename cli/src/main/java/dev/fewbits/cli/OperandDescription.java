@@ -40,7 +40,9 @@ record OperandDescription(
             return transposed ? stored.transposed() : stored;
         } catch (BadInputException e) {
             throw new BadInputException(
-                    (side.isEmpty() ? "CODES" : "operand " + side.toUpperCase(Locale.ROOT)) + " (" + tensor + "): " + e.getMessage(), e);
+                    (side.isEmpty() ? "CODES" : "operand " + side.toUpperCase(Locale.ROOT)) + " (" + tensor + "): "
+                            + e.getMessage(),
+                    e);
         }
     }
 

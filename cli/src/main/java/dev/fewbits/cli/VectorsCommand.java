@@ -90,7 +90,8 @@ final class VectorsCommand implements Subcommand {
                 throw new BadInputException(
                         check.isEmpty()
                                 ? name + " goes with --check KIT RESULTS"
-                                : name + " is for writing a kit, and --check takes everything from its manifest: drop it");
+                                : name
+                                        + " is for writing a kit, and --check takes everything from its manifest: drop it");
             }
         }
         if (check.size() > 2) {
@@ -101,17 +102,20 @@ final class VectorsCommand implements Subcommand {
 
     private int write() {
         if (!shape.matches("\\d{1,10}([xX,×]\\d{1,10}){1,2}")) {
-            throw new BadInputException("give --shape as MxNxK for a GEMM or as RxC for a quantizer, such as 128x256x512"
-                    + (shape.isEmpty() ? "" : ", not '" + shape + "'"));
+            throw new BadInputException(
+                    "give --shape as MxNxK for a GEMM or as RxC for a quantizer, such as 128x256x512"
+                            + (shape.isEmpty() ? "" : ", not '" + shape + "'"));
         }
-        long[] lengths = Arrays.stream(shape.split("\\D")).mapToLong(Long::parseLong).toArray();
+        long[] lengths =
+                Arrays.stream(shape.split("\\D")).mapToLong(Long::parseLong).toArray();
         Architecture target = architecture == null ? null : Architecture.of(architecture);
         if (!output.isGiven()) {
             throw new BadInputException("say where the kit goes: add -o FOLDER");
         }
         Destination folder = output.destination();
         TestKit kit = lengths.length == 3
-                ? TestKit.writeForGemm(folder, lengths, orShared(aScheme, "a"), orShared(bScheme, "b"), type, target, seed)
+                ? TestKit.writeForGemm(
+                        folder, lengths, orShared(aScheme, "a"), orShared(bScheme, "b"), type, target, seed)
                 : TestKit.writeForQuantizer(folder, lengths, quantizerScheme(), type, target, seed);
         kit.notes().forEach(report::warn);
         report.print(
@@ -136,21 +140,25 @@ final class VectorsCommand implements Subcommand {
             return own;
         }
         if (scheme == null) {
-            throw new BadInputException("give --" + side + "-scheme, or --scheme for both operands, such as e4m3fnuz/row");
+            throw new BadInputException(
+                    "give --" + side + "-scheme, or --scheme for both operands, such as e4m3fnuz/row");
         }
         return scheme;
     }
 
     private Scheme quantizerScheme() {
         if (scheme == null || aScheme != null || bScheme != null) {
-            throw new BadInputException("the shape RxC is a quantizer's, which takes --scheme alone; a GEMM's is MxNxK");
+            throw new BadInputException(
+                    "the shape RxC is a quantizer's, which takes --scheme alone; a GEMM's is MxNxK");
         }
         return Scheme.parse(scheme);
     }
 
     private void printBlindSpots(TestKit kit) {
         List<Fault> ragged = kit.onlyRaggedReveals();
-        List<Fault> hidden = kit.cannotReveal().stream().filter(fault -> !ragged.contains(fault)).toList();
+        List<Fault> hidden = kit.cannotReveal().stream()
+                .filter(fault -> !ragged.contains(fault))
+                .toList();
         if (!hidden.isEmpty()) {
             report.line("This shape cannot reveal: " + ids(hidden));
         }
@@ -173,9 +181,12 @@ final class VectorsCommand implements Subcommand {
                 throw new BadInputException("case " + name + ": " + e.getMessage(), e);
             }
         }
-        List<String> failed = found.entrySet().stream().filter(each -> each.getValue().verdict() != Diagnosis.Verdict.CORRECT).map(Map.Entry::getKey)
+        List<String> failed = found.entrySet().stream()
+                .filter(each -> each.getValue().verdict() != Diagnosis.Verdict.CORRECT)
+                .map(Map.Entry::getKey)
                 .toList();
-        List<String> skipped = kit.cases().stream().filter(name -> !found.containsKey(name)).toList();
+        List<String> skipped =
+                kit.cases().stream().filter(name -> !found.containsKey(name)).toList();
         report.print(
                 () -> Json.object(
                         "passed", found.size() - failed.size(),
@@ -211,7 +222,9 @@ final class VectorsCommand implements Subcommand {
                 diagnosis
                         .match()
                         .map(match -> String.join(", ", match.accumulators()))
-                        .orElse(ids(diagnosis.causes().stream().map(Diagnosis.Cause::fault).toList()))));
+                        .orElse(ids(diagnosis.causes().stream()
+                                .map(Diagnosis.Cause::fault)
+                                .toList()))));
         report.table(table);
         found.entrySet().stream()
                 .filter(each -> each.getValue().verdict() != Diagnosis.Verdict.CORRECT)

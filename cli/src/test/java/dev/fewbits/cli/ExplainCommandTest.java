@@ -34,7 +34,18 @@ class ExplainCommandTest {
         Arrays.fill(dead, 64, 128, 0);
         QuantizedTensor cut = Scheme.parse("int8/row/round=toward-zero").quantize(a);
         Map<String, Tensor> tensors = Map.of(
-                "a", a, "b", b, "right", right, "<dead>", Tensor.of(dead, 16, 8), "codes", cut.codes(), "scales", cut.scales().multipliers());
+                "a",
+                a,
+                "b",
+                b,
+                "right",
+                right,
+                "<dead>",
+                Tensor.of(dead, 16, 8),
+                "codes",
+                cut.codes(),
+                "scales",
+                cut.scales().multipliers());
         file = Run.save(folder.resolve("dump.safetensors"), tensors) + "#";
     }
 
@@ -64,17 +75,20 @@ class ExplainCommandTest {
 
     @Test
     void twoTensorsAreAQuantizers() throws IOException {
-        JsonNode json = Run.json(1, "explain", file + "a", file + "codes", "--scheme", "int8/row", "--scale", file + "scales");
+        JsonNode json =
+                Run.json(1, "explain", file + "a", file + "codes", "--scheme", "int8/row", "--scale", file + "scales");
         assertThat(json.get("causes").findValuesAsText("id")).containsExactly("truncation");
     }
 
     @Test
     void mistakesNameTheCure() {
         Run.of("explain", file + "a", file + "b").isRefused("--scale T", "A, B and OUTPUT");
-        Run.of("explain", file + "a", file + "b", file + "right", "--scheme", "mxfp4").isRefused("--a-scheme");
+        Run.of("explain", file + "a", file + "b", file + "right", "--scheme", "mxfp4")
+                .isRefused("--a-scheme");
         Run.of("explain", file + "a", file + "codes", "--a-scale", "1").isRefused("three tensors");
         Run.of("explain", file + "b", file + "a", file + "right").isRefused("[16, 8]", "[8, 16]");
-        Run.of("explain", file + "a", file + "b", file + "right", "--dtype", "int8").isRefused("--dtype");
+        Run.of("explain", file + "a", file + "b", file + "right", "--dtype", "int8")
+                .isRefused("--dtype");
         Run.of("explain", file + "a", file + "b", file + "right", "--html", folder.resolve("dump.safetensors"))
                 .isRefused("would replace the source");
     }

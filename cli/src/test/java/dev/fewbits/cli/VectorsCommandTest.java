@@ -25,11 +25,14 @@ class VectorsCommandTest {
     }
 
     private static JsonNode cases(Path kit) throws IOException {
-        return new ObjectMapper().readTree(kit.resolve("manifest.json").toFile()).get("cases");
+        return new ObjectMapper()
+                .readTree(kit.resolve("manifest.json").toFile())
+                .get("cases");
     }
 
     private static ByteBuffer raw(Path kit, JsonNode each, String tensor) throws IOException {
-        byte[] bytes = Files.readAllBytes(kit.resolve(each.at("/tensors/" + tensor + "/file").asText()));
+        byte[] bytes = Files.readAllBytes(
+                kit.resolve(each.at("/tensors/" + tensor + "/file").asText()));
         return ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
     }
 
@@ -59,18 +62,38 @@ class VectorsCommandTest {
     @Test
     void aKitPassesASoundKernelAndNamesTheFaultsOfOthers() throws IOException {
         Path kit = folder.resolve("kit");
-        JsonNode made = Run.json(0, "vectors", "--shape", "8x16x512", "--scheme", "int8/row", "--dtype", "bf16", "--arch", "gfx942", "-o", kit);
-        assertThat(texts(made.get("cannot_reveal"))).contains("k-tail-dropped", "offset-overflow").doesNotContain("truncation", "tie-rule", "nibble-order");
+        JsonNode made = Run.json(
+                0,
+                "vectors",
+                "--shape",
+                "8x16x512",
+                "--scheme",
+                "int8/row",
+                "--dtype",
+                "bf16",
+                "--arch",
+                "gfx942",
+                "-o",
+                kit);
+        assertThat(texts(made.get("cannot_reveal")))
+                .contains("k-tail-dropped", "offset-overflow")
+                .doesNotContain("truncation", "tie-rule", "nibble-order");
         assertThat(texts(made.get("only_ragged_reveals"))).contains("k-tail-dropped");
 
-        assertThat(Run.json(0, "vectors", "--check", kit, runKernel(kit, 1, NEAREST_EVEN)).get("passed").asInt()).isEqualTo(9);
+        assertThat(Run.json(0, "vectors", "--check", kit, runKernel(kit, 1, NEAREST_EVEN))
+                        .get("passed")
+                        .asInt())
+                .isEqualTo(9);
 
-        JsonNode tail = Run.json(1, "vectors", "--check", kit, runKernel(kit, 64, NEAREST_EVEN), "--case", "random,ragged");
+        JsonNode tail =
+                Run.json(1, "vectors", "--check", kit, runKernel(kit, 64, NEAREST_EVEN), "--case", "random,ragged");
         assertThat(tail.get("cases").findValuesAsText("verdict")).containsExactly("correct", "explained");
         assertThat(tail.findValuesAsText("id")).containsExactly("k-tail-dropped");
 
         Path away = runKernel(kit, 1, bits -> (bits + 0x8000) >> 16);
-        assertThat(Run.json(1, "vectors", "--check", kit, away, "--case", "ties").findValuesAsText("id")).containsExactly("tie-rule");
+        assertThat(Run.json(1, "vectors", "--check", kit, away, "--case", "ties")
+                        .findValuesAsText("id"))
+                .containsExactly("tie-rule");
 
         Files.delete(away.resolve("random.bin"));
         Run.of("vectors", "--check", kit, away).isRefused("case random", "random.bin");
@@ -82,15 +105,22 @@ class VectorsCommandTest {
     void aQuantizersKit() throws IOException {
         Path kit = folder.resolve("kit");
         JsonNode made = Run.json(0, "vectors", "--shape", "1x64", "--scheme", "mxfp4", "-o", kit);
-        assertThat(texts(made.get("cannot_reveal"))).contains("scales-transposed").doesNotContain("tie-rule", "mx-scale-rule", "nibble-order");
+        assertThat(texts(made.get("cannot_reveal")))
+                .contains("scales-transposed")
+                .doesNotContain("tie-rule", "mx-scale-rule", "nibble-order");
         Path results = Files.createDirectory(folder.resolve("results"));
         for (JsonNode each : cases(kit)) {
-            Files.write(results.resolve(each.get("name").asText() + ".bin"), raw(kit, each, "expected").array());
-            Files.write(results.resolve(each.get("name").asText() + "_scale.bin"), raw(kit, each, "expected_scale").array());
+            Files.write(
+                    results.resolve(each.get("name").asText() + ".bin"),
+                    raw(kit, each, "expected").array());
+            Files.write(
+                    results.resolve(each.get("name").asText() + "_scale.bin"),
+                    raw(kit, each, "expected_scale").array());
         }
         assertThat(Run.of("vectors", "--check", kit, results).out()).contains("7 passed, 0 failed");
         Files.write(results.resolve("ties_scale.bin"), new byte[] {125, 125});
-        assertThat(Run.json(1, "vectors", "--check", kit, results).findValuesAsText("id")).containsExactly("e8m0-bias");
+        assertThat(Run.json(1, "vectors", "--check", kit, results).findValuesAsText("id"))
+                .containsExactly("e8m0-bias");
     }
 
     @Test
@@ -98,7 +128,8 @@ class VectorsCommandTest {
         Path kit = folder.resolve("kit");
         Run.of("vectors", "--scheme", "mxfp4", "-o", kit).isRefused("MxNxK");
         Run.of("vectors", "--shape", "0x4x4", "--scheme", "mxfp4", "-o", kit).isRefused("1 or more");
-        Run.of("vectors", "--shape", "99999x99999x4", "--scheme", "mxfp4", "-o", kit).isRefused("explain");
+        Run.of("vectors", "--shape", "99999x99999x4", "--scheme", "mxfp4", "-o", kit)
+                .isRefused("explain");
         Run.of("vectors", "--shape", "4x4x4", "--a-scheme", "mxfp4", "-o", kit).isRefused("--b-scheme");
         Run.of("vectors", "--shape", "4x4", "--scheme", "mxfp4", "-o", folder).isRefused("--force");
         Run.of("vectors", "--check", folder, folder).isRefused("manifest.json");

@@ -84,8 +84,12 @@ public final class Crosscheck {
 
     private static Optional<String> judge(
             Backend backend, Request<?> request, boolean exactlySummable, Object expected, @Nullable Object actual) {
-        if (!exactlySummable && isNative(request) && expected instanceof Tensor wanted && actual instanceof Tensor got) {
-            GemmBound bound = request instanceof GroupedGemm grouped ? GemmBound.of(grouped) : GemmBound.of((Gemm) request);
+        if (!exactlySummable
+                && isNative(request)
+                && expected instanceof Tensor wanted
+                && actual instanceof Tensor got) {
+            GemmBound bound =
+                    request instanceof GroupedGemm grouped ? GemmBound.of(grouped) : GemmBound.of((Gemm) request);
             return Differences.beyond(bound, wanted, got);
         }
         return difference(expected, actual, !(backend instanceof JavaBackend));

@@ -41,13 +41,15 @@ final class Diagnoses {
             case GroupedGemm grouped when result instanceof Tensor c -> firstWrongGroup(grouped, c);
             case Quantize quantize
             when result instanceof QuantizedTensor got -> {
-                Scheme scheme = quantize.given().isPresent() ? quantize.scheme().with("scale=given") : quantize.scheme();
+                Scheme scheme =
+                        quantize.given().isPresent() ? quantize.scheme().with("scale=given") : quantize.scheme();
                 yield Optional.of(
                         explainer.quantizer(quantize.source(), QuantizedTensor.of(scheme, got.codes(), got.scales())));
             }
             case Cast cast
             when result instanceof Tensor codes ->
-                Optional.of(explainer.quantizer(cast.source(), QuantizedTensor.of(asScheme(cast), codes, Scales.of(1))));
+                Optional.of(
+                        explainer.quantizer(cast.source(), QuantizedTensor.of(asScheme(cast), codes, Scales.of(1))));
             default -> Optional.empty();
         };
     }

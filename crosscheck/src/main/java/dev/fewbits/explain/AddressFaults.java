@@ -15,10 +15,17 @@ final class AddressFaults {
         for (Nibbles order : Reorderings.nibbles()) {
             String detail = "the 4-bit codes of {} are " + order.name();
             int whole = variants.dump.k - variants.dump.k % order.period();
-            variants.onOperands(packed, detail, side -> side.withCodes((row, k) -> side.codes().applyAsInt(row, k < whole ? order.source(k) : k)));
+            variants.onOperands(
+                    packed,
+                    detail,
+                    side -> side.withCodes((row, k) -> side.codes().applyAsInt(row, k < whole ? order.source(k) : k)));
             if (whole < variants.dump.k) {
                 // In both operands this would cancel but for the end of K, and pass for a lost tail.
-                variants.onOneOperand(packed, detail + ", the padding of each row too", side -> side.withCodes((row, k) -> order.source(k) < side.depth() ? side.codes().applyAsInt(row, order.source(k)) : 0));
+                variants.onOneOperand(
+                        packed,
+                        detail + ", the padding of each row too",
+                        side -> side.withCodes((row, k) ->
+                                order.source(k) < side.depth() ? side.codes().applyAsInt(row, order.source(k)) : 0));
             }
             variants.rare()
                     .onOperands(

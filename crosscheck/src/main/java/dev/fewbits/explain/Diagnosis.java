@@ -51,9 +51,9 @@ public final class Diagnosis {
         public String toString() {
             List<String> others = accumulators.subList(1, accumulators.size());
             return accumulators.getFirst() + ", "
-                + (bitExact ? "bit for bit" : "up to the order of the f32 steps after the matrix unit") + ", on "
-                + Words.count(elements, "element")
-                + (others.isEmpty() ? "" : ". These data cannot tell it from " + Words.list(others, "or"));
+                    + (bitExact ? "bit for bit" : "up to the order of the f32 steps after the matrix unit") + ", on "
+                    + Words.count(elements, "element")
+                    + (others.isEmpty() ? "" : ". These data cannot tell it from " + Words.list(others, "or"));
         }
     }
 
@@ -156,5 +156,4 @@ public final class Diagnosis {
         notes.forEach(note -> lines.add("Note: " + note));
         return String.join("\n", lines);
     }
-
 }

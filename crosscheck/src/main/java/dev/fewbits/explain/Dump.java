@@ -30,7 +30,7 @@ final class Dump {
     private final Cells bias;
 
     Dump(Gemm gemm, Tensor output, boolean sumsAreExact) {
-this.sumsAreExact = sumsAreExact;
+        this.sumsAreExact = sumsAreExact;
         this.gemm = gemm;
         this.output = output;
         m = Math.toIntExact(gemm.m());

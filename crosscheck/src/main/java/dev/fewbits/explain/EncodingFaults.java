@@ -37,7 +37,8 @@ final class EncodingFaults {
     }
 
     static void byte80(QuantizerDump dump, Forms forms) {
-        if (CodeFaults.isFp8(dump.scheme().format()) && CodeFaults.isFnuz(dump.scheme().format())) {
+        if (CodeFaults.isFp8(dump.scheme().format())
+                && CodeFaults.isFnuz(dump.scheme().format())) {
             forms.encoding(
                     "a negative value that rounds to zero gets the byte 0x80, which is NaN",
                     encoding -> encoding.withFinish(
@@ -48,8 +49,8 @@ final class EncodingFaults {
     static void nibbleOrder(QuantizerDump dump, Forms forms) {
         if (dump.scheme().format().bits() == 4) {
             Reorderings.nibbles()
-                    .forEach(order ->
-                            forms.add("the 4-bit codes are " + order.name(), replay -> replay.withSource(order::source)));
+                    .forEach(order -> forms.add(
+                            "the 4-bit codes are " + order.name(), replay -> replay.withSource(order::source)));
         }
     }
 
@@ -110,7 +111,8 @@ final class EncodingFaults {
         Format format = dump.scheme().format();
         if (format instanceof FloatFormat floats ? floats.hasNaN() : CodeFaults.isWhole(format)) {
             forms.encoding(
-                    "values beyond the range " + (CodeFaults.isWhole(format) ? "wrap around" : "become NaN or infinite"),
+                    "values beyond the range "
+                            + (CodeFaults.isWhole(format) ? "wrap around" : "become NaN or infinite"),
                     encoding -> encoding.withLimit(Double.POSITIVE_INFINITY));
         }
     }

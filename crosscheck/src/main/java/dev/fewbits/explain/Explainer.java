@@ -1,6 +1,5 @@
 package dev.fewbits.explain;
 
-import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.explain.Diagnosis.Cause;
 import dev.fewbits.explain.Diagnosis.Verdict;
 import dev.fewbits.formats.BadInputException;
@@ -8,6 +7,7 @@ import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.internal.Shapes;
+import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -87,7 +87,8 @@ public final class Explainer {
         if (output.codes().rank() == 0) {
             throw new BadInputException("the codes are a scalar: give them the shape [1]");
         }
-        if (input.size() != output.codes().size() || input.columns() != output.codes().columns()) {
+        if (input.size() != output.codes().size()
+                || input.columns() != output.codes().columns()) {
             throw new BadInputException("the input has the shape " + Arrays.toString(input.shape()) + ", but the codes "
                     + Arrays.toString(output.shape()) + ": check the scheme's format, and the order of the two");
         }

@@ -4,14 +4,10 @@ import dev.fewbits.explain.Diagnosis.Cause;
 import dev.fewbits.explain.Judge.Fit;
 import dev.fewbits.explain.Variants.Kind;
 import dev.fewbits.explain.Variants.Variant;
-import java.util.ArrayList;
-import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CancellationException;
 import java.util.stream.Stream;
 
 /** Tries every form of every fault on a wrong GEMM output, and then the likely pairs. */
@@ -56,7 +52,9 @@ final class FaultSearch {
 
     /** The faults that fit, but on so little that chance could do as much. */
     List<Fault> doubtful() {
-        return doubtful.stream().filter(fault -> !causes.faults().contains(fault)).toList();
+        return doubtful.stream()
+                .filter(fault -> !causes.faults().contains(fault))
+                .toList();
     }
 
     private void tryAlone(Variant variant) {
@@ -82,7 +80,8 @@ final class FaultSearch {
             Variant first = likely.get(i);
             Variants tails = new Variants(Fault.K_TAIL_DROPPED, dump);
             LoopFaults.fittedTailDropped(tails, first.change().apply(dump.right));
-            Stream.concat(likely.stream().skip(i + 1L), tails.list().stream()).forEach(second -> tryPair(first, second, pairs));
+            Stream.concat(likely.stream().skip(i + 1L), tails.list().stream())
+                    .forEach(second -> tryPair(first, second, pairs));
         }
     }
 

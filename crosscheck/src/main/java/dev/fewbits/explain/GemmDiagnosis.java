@@ -1,13 +1,12 @@
 package dev.fewbits.explain;
 
-import java.util.EnumSet;
 import dev.fewbits.explain.Diagnosis.Cause;
 import dev.fewbits.explain.Judge.Fit;
 import dev.fewbits.formats.Rounding;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.IntStream;
 
 /** The verdict on one product: first whether it is right, and only then why not. */
 final class GemmDiagnosis {
@@ -76,11 +75,13 @@ final class GemmDiagnosis {
                     + " would fit, but so few elements could do so by chance: run a larger shape");
         }
         Arithmetic closest = search.arithmetic().or(() -> mostlyFitting(plain)).orElse(plain);
-        if (closest.equals(plain) || judge.windows(dump.right, closest, judge.sample.corner()).isEmpty()) {
+        if (closest.equals(plain)
+                || judge.windows(dump.right, closest, judge.sample.corner()).isEmpty()) {
             return Diagnosis.wrong(causes, sweep.errors, notes);
         }
         if (closest.accumulator() != null && !judge.replaysEveryElement()) {
-            notes.add("the bad elements include the rounding of " + closest.accumulator() + "; a replay on all elements leaves that out");
+            notes.add("the bad elements include the rounding of " + closest.accumulator()
+                    + "; a replay on all elements leaves that out");
             return Diagnosis.wrong(causes, sweep.errors, notes);
         }
         notes.add("elements count as bad unless they are " + closest.passing());
@@ -90,7 +91,7 @@ final class GemmDiagnosis {
     /** The arithmetic that accounts for a good part of the output, and for more than the bound does, so that its own noise does not fill the map. */
     private Optional<Arithmetic> mostlyFitting(Arithmetic plain) {
         Patch patch = judge.sample.scatteredPatch();
-Trial trial = new Trial(dump, dump.right, patch);
+        Trial trial = new Trial(dump, dump.right, patch);
         long least = Math.min(trial.rejected(plain), patch.size() * 3L / 4);
         Optional<Arithmetic> best = Optional.empty();
         List<Arithmetic> others = new ArrayList<>(Arithmetic.anyOrder(dump.gemm));
@@ -104,5 +105,4 @@ Trial trial = new Trial(dump, dump.right, patch);
         }
         return best;
     }
-
 }

@@ -41,14 +41,14 @@ final class GemmFaults {
         UNITS.put(Fault.TRUNCATION, SumFaults::truncation);
         UNITS.put(Fault.DOUBLE_ROUNDING, SumFaults::doubleRounding);
         UNITS.put(Fault.NARROW_ACCUMULATOR, SumFaults::narrowAccumulator);
-UNITS.put(Fault.TIE_RULE, SumFaults::tieRule);
+        UNITS.put(Fault.TIE_RULE, SumFaults::tieRule);
     }
 
     private GemmFaults() {}
 
-    
-
-    static List<Variant> variants(Dump dump, Set<Fault> faults) { return UNITS.entrySet().stream().filter(unit -> faults.contains(unit.getKey()))
+    static List<Variant> variants(Dump dump, Set<Fault> faults) {
+        return UNITS.entrySet().stream()
+                .filter(unit -> faults.contains(unit.getKey()))
                 .flatMap(unit -> {
                     Variants variants = new Variants(unit.getKey(), dump);
                     unit.getValue().accept(variants);

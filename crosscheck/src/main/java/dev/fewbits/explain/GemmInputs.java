@@ -1,9 +1,5 @@
 package dev.fewbits.explain;
 
-import java.util.function.LongToDoubleFunction;
-import java.util.function.Supplier;
-import java.util.function.Function;
-import java.util.Arrays;
 import dev.fewbits.crosscheck.internal.OperandKind;
 import dev.fewbits.crosscheck.internal.Samples;
 import dev.fewbits.explain.Decoding.Cells;
@@ -17,10 +13,12 @@ import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import dev.fewbits.quant.Scales;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
-import java.util.function.BiFunction;
-import java.util.stream.LongStream;
+import java.util.function.Function;
+import java.util.function.LongToDoubleFunction;
+import java.util.function.Supplier;
 
 /** The operands of a GEMM kit's cases, each built so that some faults cannot hide. */
 final class GemmInputs {
@@ -50,11 +48,21 @@ final class GemmInputs {
     List<Input> all() {
         return List.of(
                 random("random", "Gaussian values of uneven size"),
-                input("ties", "whole sums that any order adds exactly, many of them midpoints of the output", true, this::ties),
-                input("codes-a", "the finite codes of A, each picked out by a single 1 in B", false, _ -> Gemm.of(
-                        everyCode(a, m, n), picking(b, n))),
-                input("codes-b", "the finite codes of B, each picked out by a single 1 in A", false, _ -> Gemm.of(
-                        picking(a, m), everyCode(b, n, m))),
+                input(
+                        "ties",
+                        "whole sums that any order adds exactly, many of them midpoints of the output",
+                        true,
+                        this::ties),
+                input(
+                        "codes-a",
+                        "the finite codes of A, each picked out by a single 1 in B",
+                        false,
+                        _ -> Gemm.of(everyCode(a, m, n), picking(b, n))),
+                input(
+                        "codes-b",
+                        "the finite codes of B, each picked out by a single 1 in A",
+                        false,
+                        _ -> Gemm.of(picking(a, m), everyCode(b, n, m))),
                 both("zero-blocks", "blocks and whole rows of zeros", this::zeroBlocks),
                 both("scales", "unequal scales, and zero points at both ends of their range", this::unequalScales),
                 input("edges", "only the first and the last few products are not zero", false, this::edges),
@@ -74,8 +82,11 @@ final class GemmInputs {
     }
 
     private Input input(String name, String purpose, boolean exact, Function<Random, Gemm> make) {
-        return new Input(name, purpose, exact, () -> make.apply(new Random(31 * seed + name.hashCode()))
-                .withOutput(output));
+        return new Input(
+                name,
+                purpose,
+                exact,
+                () -> make.apply(new Random(31 * seed + name.hashCode())).withOutput(output));
     }
 
     private Tensor tabulate(Format format, int rows, Cells cells) {
@@ -86,13 +97,16 @@ final class GemmInputs {
     private Operand quantized(OperandKind kind, int rows, Cells cells) {
         Scheme scheme = kind.scheme();
         if (scheme == null) {
-            double spread = kind.format() instanceof IntFormat ? Math.min(kind.format().max() / 4, 4) : 1;
+            double spread =
+                    kind.format() instanceof IntFormat ? Math.min(kind.format().max() / 4, 4) : 1;
             return Operand.of(tabulate(kind.format(), rows, (row, column) -> spread * cells.at(row, column)));
         }
         Tensor values = tabulate(Formats.F32, rows, cells);
         return Operand.of(
                 scheme.scaleRule().method() == ScaleRule.Method.GIVEN
-                        ? scheme.quantize(values, scales(scheme, rows, _ -> 8 / scheme.scaleRule().max(), _ -> 0, 1))
+                        ? scheme.quantize(
+                                values,
+                                scales(scheme, rows, _ -> 8 / scheme.scaleRule().max(), _ -> 0, 1))
                         : scheme.quantize(values));
     }
 
@@ -123,8 +137,9 @@ final class GemmInputs {
     private Gemm ties(Random random) {
         // Half of the sums between 2^8 and 2^9 are midpoints of bf16, and likewise from 2^11 for f16.
         int terms = (int) Math.min((output.equals(Formats.BF16) ? 384 : 3072) / MEAN_SMALL_PRODUCT, k);
-        
-        Cells sparse = (row, column) -> (long) ((row + column) % k) * terms % k < terms ? random.nextInt(1, 5) * unit(a) : 0;
+
+        Cells sparse =
+                (row, column) -> (long) ((row + column) % k) * terms % k < terms ? random.nextInt(1, 5) * unit(a) : 0;
         return Gemm.of(
                 unscaled(a, tabulate(a.format(), m, sparse)),
                 unscaled(b, tabulate(b.format(), n, (_, _) -> random.nextInt(1, 5) * unit(b))));
@@ -169,7 +184,8 @@ final class GemmInputs {
 
     private Gemm edges(Random random) {
         return Gemm.of(
-                quantized(a, m, (row, column) -> column == 0 || column >= k - 1 - row % 4 ? 1 + random.nextDouble() : 0),
+                quantized(
+                        a, m, (row, column) -> column == 0 || column >= k - 1 - row % 4 ? 1 + random.nextDouble() : 0),
                 gaussian(b, n, random));
     }
 

@@ -1,11 +1,8 @@
 package dev.fewbits.explain;
 
-import dev.fewbits.formats.Overflow;
-import dev.fewbits.formats.Rounding;
-import dev.fewbits.backend.Cast;
-import dev.fewbits.backend.Backends;
-import dev.fewbits.quant.Scheme;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.fewbits.backend.Backends;
+import dev.fewbits.backend.Cast;
 import dev.fewbits.chips.Architecture;
 import dev.fewbits.crosscheck.internal.OperandKind;
 import dev.fewbits.explain.GemmInputs.Input;
@@ -14,13 +11,15 @@ import dev.fewbits.explain.Variants.Variant;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
+import dev.fewbits.formats.Overflow;
+import dev.fewbits.formats.Rounding;
 import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
+import dev.fewbits.quant.Scheme;
 import dev.fewbits.sqnr.GemmBound;
 import dev.fewbits.tensor.Tensor;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
@@ -28,12 +27,15 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /** The kit for a GEMM kernel. */
-record GemmKit(OperandKind a, OperandKind b, int m, int n, int k, Format output, Optional<Architecture> target, long seed)
+record GemmKit(
+        OperandKind a, OperandKind b, int m, int n, int k, Format output, Optional<Architecture> target, long seed)
         implements KitPlan {
     GemmKit {
         for (OperandKind kind : List.of(a, b)) {
-            if (kind.scheme() == null && !List.of(8, 16, 32).contains(kind.format().bits())) {
-                throw new BadInputException("a kit has no bare " + kind + " operand: give it scales, as in " + kind + "/row");
+            if (kind.scheme() == null
+                    && !List.of(8, 16, 32).contains(kind.format().bits())) {
+                throw new BadInputException(
+                        "a kit has no bare " + kind + " operand: give it scales, as in " + kind + "/row");
             }
         }
         if (!List.<Format>of(Formats.F32, Formats.BF16, Formats.F16).contains(output)) {
@@ -84,8 +86,12 @@ record GemmKit(OperandKind a, OperandKind b, int m, int n, int k, Format output,
         }
         files.add("expected", expected);
         files.add("exact", bound.exact().cast(Formats.F32));
-        files.add("bound", Backends.java().run(new Cast(bound.bounds(), Formats.F32, Rounding.UP, Overflow.NON_FINITE, 0)));
-        entry.put("k", gemm.k()).put("accumulator", onChip.accumulator().toString()).put("bit_exact", input.exact());
+        files.add(
+                "bound",
+                Backends.java().run(new Cast(bound.bounds(), Formats.F32, Rounding.UP, Overflow.NON_FINITE, 0)));
+        entry.put("k", gemm.k())
+                .put("accumulator", onChip.accumulator().toString())
+                .put("bit_exact", input.exact());
         return revealed(new Dump(gemm, expected, input.exact()), hidden);
     }
 
@@ -127,12 +133,11 @@ record GemmKit(OperandKind a, OperandKind b, int m, int n, int k, Format output,
                     .distinct()
                     .filter(format -> CodeFaults.isFp8(format) && !chip.multiplies(format))
                     .forEach(format -> notes.add(chip + " has no matrix instruction for " + format
-                            + (chip.multiplies(CodeFaults.twin(format))
-                                    ? ", only for " + CodeFaults.twin(format)
-                                    : "")
+                            + (chip.multiplies(CodeFaults.twin(format)) ? ", only for " + CodeFaults.twin(format) : "")
                             + ": the kernel must convert these bytes"));
             if (chip.accumulator().isEmpty()) {
-                notes.add("no bit-level model of " + chip + " is known, so 'expected' is the exact result, rounded once");
+                notes.add(
+                        "no bit-level model of " + chip + " is known, so 'expected' is the exact result, rounded once");
             }
         });
         return notes;

@@ -1,6 +1,5 @@
 package dev.fewbits.explain;
 
-import dev.fewbits.gemm.Gemm;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -40,7 +39,9 @@ final class Judge {
         if (narrow != null) {
             return Stream.of(anyOrder.getFirst()).filter(_ -> narrow.admitsAll(dump, replay, sample.patch()));
         }
-        List<Trial> trials = sample.stages().stream().map(patch -> new Trial(dump, replay, patch)).toList();
+        List<Trial> trials = sample.stages().stream()
+                .map(patch -> new Trial(dump, replay, patch))
+                .toList();
         return Stream.concat(anyOrder.stream(), Arithmetic.narrow(dump.gemm, replay).stream())
                 .filter(each -> trials.stream().allMatch(trial -> trial.passes(each)));
     }
@@ -112,5 +113,4 @@ final class Judge {
     Optional<Windows> windows(Replay replay, Arithmetic arithmetic, Patch patch) {
         return new Trial(dump, replay, patch).windows(arithmetic);
     }
-
 }

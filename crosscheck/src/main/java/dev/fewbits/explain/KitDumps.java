@@ -1,8 +1,8 @@
 package dev.fewbits.explain;
 
-import dev.fewbits.checkpoints.OpenTensor;
 import dev.fewbits.checkpoints.Checkpoint;
 import dev.fewbits.checkpoints.Entry;
+import dev.fewbits.checkpoints.OpenTensor;
 import dev.fewbits.checkpoints.Sources;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.FloatFormat;
@@ -53,8 +53,8 @@ final class KitDumps implements AutoCloseable {
                     tensor(name + "_zero_point", like.scales().zeroPoints().get()));
         }
         if (like.scales().tensorScale().isPresent()) {
-            scales = scales.withTensorScale(
-                    (float) tensor(name + "_tensor_scale", Tensor.of(new float[1])).get(0));
+            scales = scales.withTensorScale((float)
+                    tensor(name + "_tensor_scale", Tensor.of(new float[1])).get(0));
         }
         return QuantizedTensor.of(like.scheme(), tensor(name, like.codes()), scales);
     }
@@ -69,12 +69,13 @@ final class KitDumps implements AutoCloseable {
                 .toList();
         if (files.size() != 1) {
             throw new BadInputException(place + " must hold one of " + name + ".bin, " + name + ".npy and " + name
-                    + ".safetensors, but has " + files.size() + ": write one result for each case that is to be checked");
+                    + ".safetensors, but has " + files.size()
+                    + ": write one result for each case that is to be checked");
         }
         String source = files.getFirst().toString();
         String shape = Arrays.stream(like.shape()).mapToObj(Long::toString).collect(Collectors.joining("x"));
-        OpenTensor tensor =
-                Sources.openTensor(source.endsWith(".bin") ? source + "::" + like.format() + "/shape=" + shape : source);
+        OpenTensor tensor = Sources.openTensor(
+                source.endsWith(".bin") ? source + "::" + like.format() + "/shape=" + shape : source);
         opened(tensor.checkpoint());
         return tensor.entry();
     }

@@ -1,6 +1,5 @@
 package dev.fewbits.explain;
 
-import java.util.Arrays;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.fewbits.checkpoints.CheckpointWriter;
 import dev.fewbits.formats.FloatFormat;
@@ -14,6 +13,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
@@ -90,10 +90,13 @@ final class KitFiles {
         MemorySegment data = tensor.data();
         try (OutputStream out = Files.newOutputStream(folder.resolve(file))) {
             for (long done = 0; done < data.byteSize(); done += CHUNK) {
-                out.write(data.asSlice(done, Math.min(CHUNK, data.byteSize() - done)).toArray(ValueLayout.JAVA_BYTE));
+                out.write(data.asSlice(done, Math.min(CHUNK, data.byteSize() - done))
+                        .toArray(ValueLayout.JAVA_BYTE));
             }
         }
-        ObjectNode entry = entries.putObject(part).put("file", file).put("format", tensor.format().name());
+        ObjectNode entry = entries.putObject(part)
+                .put("file", file)
+                .put("format", tensor.format().name());
         Arrays.stream(tensor.shape()).forEach(entry.putArray("shape")::add);
         return entry.put("bytes", data.byteSize());
     }

@@ -1,8 +1,8 @@
 package dev.fewbits.explain;
 
-import dev.fewbits.explain.Variants.Kind;
 import dev.fewbits.explain.PartialSums.Span;
 import dev.fewbits.explain.Side.Walk;
+import dev.fewbits.explain.Variants.Kind;
 import java.util.BitSet;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -49,7 +49,9 @@ final class LoopFaults {
     static void fittedTailDropped(Variants variants, Replay replay) {
         int k = variants.dump.k;
         if (replay.a().walk().length() == k) {
-            new PartialSums(variants.dump, replay).best(tails(k), 0).forEach(tail -> dropTail(variants.as(Kind.FITTED), tail));
+            new PartialSums(variants.dump, replay)
+                    .best(tails(k), 0)
+                    .forEach(tail -> dropTail(variants.as(Kind.FITTED), tail));
         }
     }
 
@@ -59,7 +61,8 @@ final class LoopFaults {
                 .mapToObj(step -> ", as by a loop over whole steps of " + step)
                 .findFirst()
                 .orElse("");
-        variants.add("the last " + tail.length() + " of " + tail.to() + " products are left out" + usual,
+        variants.add(
+                "the last " + tail.length() + " of " + tail.to() + " products are left out" + usual,
                 replay -> replay.withWalk(Walk.upTo(tail.from())));
     }
 
@@ -69,8 +72,13 @@ final class LoopFaults {
         Span first = new Span(0, SHORTEST_MATRIX_STEP);
         List<Span> fitted = new PartialSums(variants.dump, variants.dump.right)
                 .best(Stream.concat(blocks(k), allButLast).distinct(), 0);
-        for (Span span : Stream.concat(Stream.of(first), fitted.stream()).filter(each -> each.to() < k).distinct().toList()) {
-            variants.as(span.equals(first) ? Kind.RARE : Kind.FITTED).add("the products of " + span + " are left out",
+        for (Span span : Stream.concat(Stream.of(first), fitted.stream())
+                .filter(each -> each.to() < k)
+                .distinct()
+                .toList()) {
+            variants.as(span.equals(first) ? Kind.RARE : Kind.FITTED)
+                    .add(
+                            "the products of " + span + " are left out",
                             replay -> replay.withWalk(
                                     new Walk(k - span.length(), i -> i < span.from() ? i : i + span.length())));
         }
@@ -81,11 +89,15 @@ final class LoopFaults {
         Stream<Span> overlaps = IntStream.of(STEPS)
                 .filter(step -> step < k && k % step != 0)
                 .mapToObj(step -> new Span(k - step, k - k % step));
-        List<Span> fitted = new PartialSums(variants.dump, variants.dump.right).best(Stream.concat(tails(k), blocks(k)), 2);
-        List<Span> foreseen = Stream.concat(remainders(k).stream().filter(span -> span.from() > 0), overlaps).toList();
-Stream.concat(foreseen.stream(), fitted.stream())
+        List<Span> fitted =
+                new PartialSums(variants.dump, variants.dump.right).best(Stream.concat(tails(k), blocks(k)), 2);
+        List<Span> foreseen = Stream.concat(remainders(k).stream().filter(span -> span.from() > 0), overlaps)
+                .toList();
+        Stream.concat(foreseen.stream(), fitted.stream())
                 .distinct()
-                .forEach(span -> variants.as(foreseen.contains(span) ? Kind.RARE : Kind.FITTED).add("the products of " + span + " are added twice",
+                .forEach(span -> variants.as(foreseen.contains(span) ? Kind.RARE : Kind.FITTED)
+                        .add(
+                                "the products of " + span + " are added twice",
                                 replay -> replay.withWalk(
                                         new Walk(k + span.length(), i -> i < span.to() ? i : i - span.length()))));
     }

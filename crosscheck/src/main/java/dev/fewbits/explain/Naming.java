@@ -1,9 +1,8 @@
 package dev.fewbits.explain;
 
-import java.util.stream.IntStream;
-import dev.fewbits.formats.Format;
 import dev.fewbits.explain.Diagnosis.Match;
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
@@ -11,6 +10,7 @@ import dev.fewbits.gemm.ScaleOrder;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Finds the accumulator behind a correct output. */
@@ -35,19 +35,26 @@ final class Naming {
 
     private Optional<Match> bitForBit() {
         List<Patch> patches = judge.sample.stages();
-        List<Gemm> products = patches.stream().map(patch -> Arithmetic.product(dump, replay, patch)).toList();
+        List<Gemm> products = patches.stream()
+                .map(patch -> Arithmetic.product(dump, replay, patch))
+                .toList();
         List<Model> found = new ArrayList<>();
         for (List<Accumulator> family : families()) {
             // An option is named only where the plain accumulator does not do, and then only the first that does.
             family.stream()
                     .flatMap(this::models)
-                    .filter(model -> IntStream.range(0, patches.size()).allMatch(i -> gives(model, products.get(i), patches.get(i))))
+                    .filter(model -> IntStream.range(0, patches.size())
+                            .allMatch(i -> gives(model, products.get(i), patches.get(i))))
                     .filter(model -> !judge.checksEveryElement() || givesAll(model))
                     .findFirst()
                     .ifPresent(found::add);
         }
-        long elements = judge.checksEveryElement() ? dump.size() : patches.getLast().size();
-        return Optional.of(found.stream().map(model -> model.accumulator.toString()).distinct().toList())
+        long elements =
+                judge.checksEveryElement() ? dump.size() : patches.getLast().size();
+        return Optional.of(found.stream()
+                        .map(model -> model.accumulator.toString())
+                        .distinct()
+                        .toList())
                 .filter(names -> !names.isEmpty())
                 .map(names -> new Match(names, elements, true));
     }

@@ -1,11 +1,10 @@
 package dev.fewbits.explain;
 
-import dev.fewbits.tensor.Tensor;
-import dev.fewbits.gemm.Operand;
 import dev.fewbits.explain.QuantizerFaults.Form;
 import dev.fewbits.explain.QuantizerTrial.Division;
+import dev.fewbits.gemm.Operand;
+import dev.fewbits.tensor.Tensor;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
@@ -55,7 +54,11 @@ final class QuantizerDiagnosis {
 
     private void tryTieRules(List<Form> forms) {
         QuantizerTrial stated = new QuantizerTrial(dump, dump.right, Division.STATED);
-        if (LongStream.range(0, dump.size()).filter(stated::rejects).limit(TIES_BY_CHANCE + 1).count() > TIES_BY_CHANCE) {
+        if (LongStream.range(0, dump.size())
+                        .filter(stated::rejects)
+                        .limit(TIES_BY_CHANCE + 1)
+                        .count()
+                > TIES_BY_CHANCE) {
             forms.stream()
                     .filter(form -> form.fault() == Fault.TIE_RULE)
                     .forEach(form -> fit(form.change().apply(dump.right))
@@ -137,14 +140,18 @@ final class QuantizerDiagnosis {
             float[] wanted = expected.values(row);
             float[] got = actual.values(row);
             for (int column = 0; column < dump.columns; column++) {
-                errors.add(row, column, wanted[column], got[column], division.isPresent() && trial.rejects(row, column));
+                errors.add(
+                        row, column, wanted[column], got[column], division.isPresent() && trial.rejects(row, column));
             }
         }
         return errors;
     }
 
     private List<String> differences() {
-        return List.of(differing(dump.expected.scales().multipliers(), dump.output.scales().multipliers(), "scale")
+        return List.of(differing(
+                        dump.expected.scales().multipliers(),
+                        dump.output.scales().multipliers(),
+                        "scale")
                 + " and " + differing(dump.expected.codes(), dump.output.codes(), "code")
                 + " differ from the scheme's; the figures are of the decoded values");
     }

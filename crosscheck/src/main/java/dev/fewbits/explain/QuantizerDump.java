@@ -1,6 +1,5 @@
 package dev.fewbits.explain;
 
-import java.util.stream.IntStream;
 import dev.fewbits.explain.Decoding.Cells;
 import dev.fewbits.internal.Packing;
 import dev.fewbits.quant.QuantizedTensor;
@@ -9,6 +8,7 @@ import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.stream.IntStream;
 
 /** The input of a quantization kernel, and the codes and scales that it gave. */
 final class QuantizerDump {
@@ -27,9 +27,7 @@ final class QuantizerDump {
     QuantizerDump(Tensor input, QuantizedTensor output) {
         this.input = input;
         this.output = output;
-        expected = hasGivenScales()
-                ? scheme().quantize(input, output.scales())
-                : scheme().quantize(input);
+        expected = hasGivenScales() ? scheme().quantize(input, output.scales()) : scheme().quantize(input);
         rows = Math.toIntExact(input.rows());
         columns = Math.toIntExact(input.columns());
         values = Decoding.cells(input);
@@ -38,7 +36,8 @@ final class QuantizerDump {
         scalesByScheme.put(scheme(), Scaling.of(expected));
         amax = new float[stored.blocks().size()];
         for (int row = 0; row < rows; row++) {
-            int first = stored.blocks().rowOf().applyAsInt(row) * stored.blocks().columns();
+            int first =
+                    stored.blocks().rowOf().applyAsInt(row) * stored.blocks().columns();
             for (int column = 0; column < columns; column++) {
                 int block = first + stored.blocks().columnOf().applyAsInt(column);
                 amax[block] = Math.max(amax[block], Math.abs((float) values.at(row, column)));

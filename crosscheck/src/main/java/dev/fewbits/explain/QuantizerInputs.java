@@ -1,11 +1,10 @@
 package dev.fewbits.explain;
 
-import dev.fewbits.formats.Overflow;
-import dev.fewbits.formats.Rounding;
-import java.util.concurrent.atomic.AtomicLong;
 import dev.fewbits.crosscheck.internal.Samples;
 import dev.fewbits.explain.Decoding.Cells;
 import dev.fewbits.formats.Format;
+import dev.fewbits.formats.Overflow;
+import dev.fewbits.formats.Rounding;
 import dev.fewbits.quant.BlockGrid;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import dev.fewbits.quant.Scheme;
@@ -13,6 +12,7 @@ import dev.fewbits.tensor.Tensor;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import java.util.function.LongToDoubleFunction;
 import java.util.function.Supplier;
@@ -42,7 +42,9 @@ final class QuantizerInputs {
         this.seed = seed;
         grid = scheme.grid(rows, columns);
         boolean shifted = scheme.scaleRule().zeroPoint() != ZeroPoint.NONE;
-        double limit = shifted ? scheme.format().max() - scheme.format().min() : scheme.scaleRule().max();
+        double limit = shifted
+                ? scheme.format().max() - scheme.format().min()
+                : scheme.scaleRule().max();
         double shift = shifted ? scheme.format().min() + 2 * scheme.format().minPositive() : 0;
         levels = Arrays.stream(KitValues.finiteCodes(scheme.format(), limit))
                 .mapToDouble(code -> scheme.format().decode(code) - shift + 0.0)
@@ -57,8 +59,14 @@ final class QuantizerInputs {
                 input("ties", "midpoints of neighbouring codes, under a scale of 1", _ -> anchored(this::midpoint)),
                 input("near-ties", "the input's neighbours of those midpoints", _ -> anchored(this::nearMidpoint)),
                 input("codes", "every finite code, and tiny negative values", _ -> anchored(this::level)),
-                input("zero-blocks", "blocks and whole rows of zeros", random -> KitValues.withZeroBlocks(scheme, rows, columns, random)),
-                input("scales", "blocks of very unequal size, whose largest values tell the MX rules apart", this::unequal));
+                input(
+                        "zero-blocks",
+                        "blocks and whole rows of zeros",
+                        random -> KitValues.withZeroBlocks(scheme, rows, columns, random)),
+                input(
+                        "scales",
+                        "blocks of very unequal size, whose largest values tell the MX rules apart",
+                        this::unequal));
     }
 
     Input random(String name, String purpose) {
@@ -84,7 +92,9 @@ final class QuantizerInputs {
         AtomicLong next = new AtomicLong();
         return (row, column) -> {
             long place = placeInBlock(row, column);
-            return place < 2 ? levels[place == 0 ? levels.length - 1 : 0] : sequence.applyAsDouble(next.getAndIncrement());
+            return place < 2
+                    ? levels[place == 0 ? levels.length - 1 : 0]
+                    : sequence.applyAsDouble(next.getAndIncrement());
         };
     }
 

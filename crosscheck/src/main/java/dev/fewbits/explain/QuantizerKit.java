@@ -86,7 +86,8 @@ record QuantizerKit(Scheme scheme, Format input, int rows, int columns, Optional
     public List<String> notes() {
         Format format = scheme.format();
         return target.filter(chip -> CodeFaults.isFp8(format) && !chip.multiplies(format))
-                .map(chip -> List.of(chip + " has no matrix instruction for " + format + ", so it cannot use these codes"))
+                .map(chip ->
+                        List.of(chip + " has no matrix instruction for " + format + ", so it cannot use these codes"))
                 .orElse(List.of());
     }
 }

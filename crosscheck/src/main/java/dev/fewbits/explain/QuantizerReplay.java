@@ -39,7 +39,10 @@ record QuantizerReplay(
 
     QuantizerReplay withScheme(Scheme other) {
         Encoding limited = encoding.withFormat(other.format())
-                .withLimit(Double.isInfinite(encoding.limit()) ? encoding.limit() : other.scaleRule().limit());
+                .withLimit(
+                        Double.isInfinite(encoding.limit())
+                                ? encoding.limit()
+                                : other.scaleRule().limit());
         return new QuantizerReplay(other, found, used, input, limited, source, exceptions);
     }
 

@@ -75,8 +75,12 @@ final class QuantizerTrial {
     private boolean admitsInZeroBlock(double element, int row, int column) {
         double value = replay.found().value(element, row, column);
         double origin = rule.zeroPoint == ZeroPoint.INT ? replay.used().zeros().at(row, column) : 0;
-boolean isCodeOfZero = rule.zeroPoint != ZeroPoint.FLOAT && Double.isFinite(value) && gives(element, 0, origin, 0);
-return value == 0 || isCodeOfZero || dump.stored.value(element, row, column) == 0 || (replay.exceptions().zeroBlocksAreNaN() && !Double.isFinite(value));
+        boolean isCodeOfZero =
+                rule.zeroPoint != ZeroPoint.FLOAT && Double.isFinite(value) && gives(element, 0, origin, 0);
+        return value == 0
+                || isCodeOfZero
+                || dump.stored.value(element, row, column) == 0
+                || (replay.exceptions().zeroBlocksAreNaN() && !Double.isFinite(value));
     }
 
     private boolean admitsScale(int row, int column) {

@@ -1,7 +1,7 @@
 package dev.fewbits.explain;
 
-import java.util.Comparator;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.stream.Stream;
@@ -77,7 +77,9 @@ final class Sample {
 
     /** Ever larger patches, the last of them {@link #patch()}. */
     List<Patch> stages() {
-        return patch.size() > SMALL_SIDE * SMALL_SIDE ? List.of(corner(), Patch.through(probes(), dump.n, SMALL_SIDE), patch) : List.of(corner(), patch);
+        return patch.size() > SMALL_SIDE * SMALL_SIDE
+                ? List.of(corner(), Patch.through(probes(), dump.n, SMALL_SIDE), patch)
+                : List.of(corner(), patch);
     }
 
     Patch patch() {

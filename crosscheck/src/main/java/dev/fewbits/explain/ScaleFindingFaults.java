@@ -66,7 +66,8 @@ final class ScaleFindingFaults {
         }
         for (int shift : ScaleValueFaults.biasErrors(dump.scheme().format())) {
             UnaryOperator<Scaling> undo = scaling -> scaling.withEachScale(scale -> Math.scalb(scale, -shift));
-            storedOrUsed("the scale bytes are " + Math.abs(shift) + " too " + (shift > 0 ? "high" : "low"), undo, forms);
+            storedOrUsed(
+                    "the scale bytes are " + Math.abs(shift) + " too " + (shift > 0 ? "high" : "low"), undo, forms);
         }
     }
 
@@ -86,7 +87,8 @@ final class ScaleFindingFaults {
     static void skipped(QuantizerDump dump, Forms forms) {
         forms.add(
                 "the input is cast without being scaled",
-                replay -> replay.withScales(AS_STORED, scaling -> scaling.withEachScale(_ -> 1).withOuter(1)));
+                replay -> replay.withScales(
+                        AS_STORED, scaling -> scaling.withEachScale(_ -> 1).withOuter(1)));
         if (dump.stored.isTwoLevel()) {
             forms.add(
                     "the input is not divided by the tensor scale",

@@ -1,6 +1,5 @@
 package dev.fewbits.explain;
 
-import java.util.function.IntBinaryOperator;
 import dev.fewbits.explain.Decoding.Cells;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
@@ -10,6 +9,7 @@ import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
 import java.util.function.DoubleUnaryOperator;
+import java.util.function.IntBinaryOperator;
 import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
 

@@ -40,8 +40,11 @@ final class SumFaults {
     /** The bound covers either neighbour of a midpoint, so this shows only where sums are known to be exact. */
     static void tieRule(Variants variants) {
         if (variants.dump.type.bits() == Short.SIZE) {
-            variants.rare().add("results at a midpoint are rounded away from zero",
-                replay -> replay.withRounding(Decoding.rounding(variants.dump.type, Rounding.NEAREST_AWAY)));
+            variants.rare()
+                    .add(
+                            "results at a midpoint are rounded away from zero",
+                            replay ->
+                                    replay.withRounding(Decoding.rounding(variants.dump.type, Rounding.NEAREST_AWAY)));
         }
     }
 

@@ -56,11 +56,17 @@ public final class TestKit {
      * @param target the chip whose accumulator gives the expected outputs; without one they are exact
      */
     public static TestKit writeForGemm(
-            Destination folder, long[] shape, String a, String b, Format output, @Nullable Architecture target, long seed) {
+            Destination folder,
+            long[] shape,
+            String a,
+            String b,
+            Format output,
+            @Nullable Architecture target,
+            long seed) {
         int[] sizes = checked(shape, 3);
         Optional<Architecture> chip = Optional.ofNullable(target);
-        KitPlan plan =
-                new GemmKit(OperandKind.parse(a), OperandKind.parse(b), sizes[0], sizes[1], sizes[2], output, chip, seed);
+        KitPlan plan = new GemmKit(
+                OperandKind.parse(a), OperandKind.parse(b), sizes[0], sizes[1], sizes[2], output, chip, seed);
         return write(folder, plan, chip, seed);
     }
 
@@ -79,8 +85,9 @@ public final class TestKit {
                     "this kit's shape is " + rank + " lengths of 1 or more, not " + Arrays.toString(shape));
         }
         if ((double) sorted[rank - 1] * (double) sorted[rank - 2] > MOST_ELEMENTS) {
-            throw new BadInputException("a kit's matrices hold up to " + Words.grouped(MOST_ELEMENTS) + " elements, and "
-                    + Arrays.toString(shape) + " needs more: judge a dump of that size with explain");
+            throw new BadInputException(
+                    "a kit's matrices hold up to " + Words.grouped(MOST_ELEMENTS) + " elements, and "
+                            + Arrays.toString(shape) + " needs more: judge a dump of that size with explain");
         }
         return Arrays.stream(shape).mapToInt(Math::toIntExact).toArray();
     }
@@ -97,7 +104,8 @@ public final class TestKit {
             Files.createDirectory(staged);
             writeCases(plan, staged, manifest);
             Files.writeString(
-                    staged.resolve(MANIFEST), JSON.writerWithDefaultPrettyPrinter().writeValueAsString(manifest) + "\n");
+                    staged.resolve(MANIFEST),
+                    JSON.writerWithDefaultPrettyPrinter().writeValueAsString(manifest) + "\n");
         });
         return new TestKit(destination.path(), manifest);
     }
@@ -156,7 +164,10 @@ public final class TestKit {
 
     /** The names of the cases. */
     public List<String> cases() {
-        return manifest.path("cases").valueStream().map(each -> each.path("name").asText()).toList();
+        return manifest.path("cases")
+                .valueStream()
+                .map(each -> each.path("name").asText())
+                .toList();
     }
 
     /** The faults that a kernel for these formats can have and still pass every case of the shape that was asked for. */
@@ -171,7 +182,9 @@ public final class TestKit {
 
     private List<Fault> faults(String field) {
         List<String> ids = texts(field);
-        return Arrays.stream(Fault.values()).filter(fault -> ids.contains(fault.id())).toList();
+        return Arrays.stream(Fault.values())
+                .filter(fault -> ids.contains(fault.id()))
+                .toList();
     }
 
     /** What to know about the target. */
@@ -203,7 +216,10 @@ public final class TestKit {
             Gemm gemm = Gemm.of(operand(inputs.entry("a")), operand(inputs.entry("b")))
                     .withOutput(expected.tensor().format());
             Tensor output = dumps.tensor(name, expected.tensor());
-            boolean exact = manifest.path("cases").path(cases().indexOf(name)).path("bit_exact").asBoolean();
+            boolean exact = manifest.path("cases")
+                    .path(cases().indexOf(name))
+                    .path("bit_exact")
+                    .asBoolean();
             return explainer.gemm(gemm, output, exact);
         }
     }

@@ -24,7 +24,9 @@ final class Trial {
 
     long rejected(Arithmetic arithmetic) {
         return windows(arithmetic)
-                .map(windows -> IntStream.range(0, patch.size()).filter(windows::rejects).count())
+                .map(windows -> IntStream.range(0, patch.size())
+                        .filter(windows::rejects)
+                        .count())
                 .orElse((long) patch.size());
     }
 
@@ -38,7 +40,8 @@ final class Trial {
             return bounds;
         }
         product = product.or(() -> Optional.of(Arithmetic.product(dump, replay, patch)));
-        return product.flatMap(arithmetic::applyTo).map(request -> bounds.orElseThrow()
-                .around(Windows.exactly(dump, replay, patch, request), arithmetic.sums(replay)));
+        return product.flatMap(arithmetic::applyTo)
+                .map(request -> bounds.orElseThrow()
+                        .around(Windows.exactly(dump, replay, patch, request), arithmetic.sums(replay)));
     }
 }

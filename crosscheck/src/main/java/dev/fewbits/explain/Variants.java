@@ -74,7 +74,9 @@ final class Variants {
     void onOperands(Predicate<Side> applies, String detail, UnaryOperator<Side> change) {
         onOneOperand(applies, detail, change);
         if (applies.test(a()) && applies.test(b())) {
-            add(detail.replace("{}", "both A and B"), replay -> replay.withSides(change.apply(replay.a()), change.apply(replay.b())));
+            add(
+                    detail.replace("{}", "both A and B"),
+                    replay -> replay.withSides(change.apply(replay.a()), change.apply(replay.b())));
         }
     }
 
@@ -91,7 +93,6 @@ final class Variants {
             found.add(new Variant(fault, kind, detail.replace("{}", "A"), onA, onB));
         }
         onB.ifPresent(found::add);
-        
     }
 
     void onScales(Predicate<Scaling> applies, String detail, UnaryOperator<Scaling> change) {

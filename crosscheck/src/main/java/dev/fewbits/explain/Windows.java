@@ -44,8 +44,10 @@ final class Windows {
                 values[i] = Double.NaN;
             }
         }
-        double[] errors = dump.sumsAreExact ? new double[values.length] : bound.bounds().data().toArray(ValueLayout.JAVA_DOUBLE_UNALIGNED);
-return new Windows(dump, replay, patch, values, errors);
+        double[] errors = dump.sumsAreExact
+                ? new double[values.length]
+                : bound.bounds().data().toArray(ValueLayout.JAVA_DOUBLE_UNALIGNED);
+        return new Windows(dump, replay, patch, values, errors);
     }
 
     /** The very results of a request on the patch. */

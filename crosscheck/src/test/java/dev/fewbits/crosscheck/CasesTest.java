@@ -23,7 +23,8 @@ class CasesTest {
         Outcomes outcomes = Crosscheck.run(Backends.vector(), Cases.all(0));
 
         assertThat(outcomes.failures()).isEmpty();
-        assertThat(outcomes.with(Outcome.Status.UNSUPPORTED)).allMatch(each -> each.id().contains(":native:"));
+        assertThat(outcomes.with(Outcome.Status.UNSUPPORTED))
+                .allMatch(each -> each.id().contains(":native:"));
         assertThat(outcomes.passed()).isTrue();
     }
 

@@ -73,7 +73,8 @@ class EvidenceMatrixTest {
         List<Cell> cells = new ArrayList<>();
         for (String each : schemes) {
             for (int[] shape : shapes) {
-                TYPES.forEach(type -> cells.add(new Cell(each, shape, type, SEED + 1000L * name.hashCode() + cells.size())));
+                TYPES.forEach(
+                        type -> cells.add(new Cell(each, shape, type, SEED + 1000L * name.hashCode() + cells.size())));
             }
         }
         return cells;
@@ -148,8 +149,14 @@ class EvidenceMatrixTest {
                         "e8m0-bias nibble-order")
                 .forEach(pair -> {
                     List<String> ids = List.of(pair.split(" ", -1));
-                    List<Consumer<PlainKernel>> faults = ids.stream().map(PlantedGemmFaults.KNOWN::get).toList();
-                    count(pair, ids, cells(GEMMS, SHAPES, pair), cell -> bothShow(cell, faults) ? planted(cell, faults) : Optional.empty(), total);
+                    List<Consumer<PlainKernel>> faults =
+                            ids.stream().map(PlantedGemmFaults.KNOWN::get).toList();
+                    count(
+                            pair,
+                            ids,
+                            cells(GEMMS, SHAPES, pair),
+                            cell -> bothShow(cell, faults) ? planted(cell, faults) : Optional.empty(),
+                            total);
                 });
         total.print("all pairs");
         assertThat(total.hits).isGreaterThan(total.cases * 3 / 4);
@@ -172,8 +179,8 @@ class EvidenceMatrixTest {
     @Test
     void plantedQuantizerFaultsAreNamed() {
         Tally total = new Tally();
-        PlainQuantizer.KNOWN.forEach((id, fault) ->
-                count(id, List.of(id), cells(QUANTIZERS, MATRICES, id), cell -> plantedInQuantizer(cell, fault), total));
+        PlainQuantizer.KNOWN.forEach((id, fault) -> count(
+                id, List.of(id), cells(QUANTIZERS, MATRICES, id), cell -> plantedInQuantizer(cell, fault), total));
         requireMostNamed(total);
     }
 
@@ -183,7 +190,11 @@ class EvidenceMatrixTest {
         PlantedGemmFaults.UNKNOWN.forEach((name, fault) ->
                 count(name, List.of(), cells(GEMMS, SHAPES, name), cell -> planted(cell, List.of(fault)), total));
         PlainQuantizer.UNKNOWN.forEach((name, fault) -> count(
-                "quantizer: " + name, List.of(), cells(QUANTIZERS, MATRICES, name), cell -> plantedInQuantizer(cell, fault), total));
+                "quantizer: " + name,
+                List.of(),
+                cells(QUANTIZERS, MATRICES, name),
+                cell -> plantedInQuantizer(cell, fault),
+                total));
         total.print("all unknown");
         assertThat(total.unexplained).isEqualTo(total.cases);
     }
@@ -199,7 +210,8 @@ class EvidenceMatrixTest {
                 for (String options : List.of("", "/promote=64", "/promote=128", "/promote=512", "/split=4")) {
                     ScaleOrder order = ScaleOrder.values()[kernel.random.nextInt(3)];
                     try {
-                        Gemm gemm = kernel.gemm.withOutput(cell.type).withAccumulator(Accumulator.parse(chip + options));
+                        Gemm gemm =
+                                kernel.gemm.withOutput(cell.type).withAccumulator(Accumulator.parse(chip + options));
                         outputs.add((options.isEmpty() ? gemm : gemm.withScaleOrder(order)).run());
                     } catch (BadInputException noSuchModel) {
                         continue;
@@ -219,12 +231,16 @@ class EvidenceMatrixTest {
                 PlainQuantizer quantizer = cell.quantizer();
                 quantizer.multiplies = multiplies;
                 quantizers++;
-                if (Explainer.sampling().quantizer(quantizer.input, quantizer.run()).verdict() != Verdict.CORRECT) {
+                if (Explainer.sampling()
+                                .quantizer(quantizer.input, quantizer.run())
+                                .verdict()
+                        != Verdict.CORRECT) {
                     faulty.add(cell + (multiplies ? ", by the reciprocal" : ""));
                 }
             }
         }
-        System.out.println(gemms + " correct GEMMs and " + quantizers + " quantizers, " + faulty.size() + " called faulty");
+        System.out.println(
+                gemms + " correct GEMMs and " + quantizers + " quantizers, " + faulty.size() + " called faulty");
         assertThat(faulty).isEmpty();
     }
 }

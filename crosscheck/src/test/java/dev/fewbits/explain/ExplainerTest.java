@@ -38,7 +38,9 @@ class ExplainerTest {
             """)
     void theAccumulatorOfACorrectOutputIsNamed(String schemes, String accumulator, String type) {
         Gemm gemm = gemm(schemes, 16, 16, 320);
-        Tensor output = gemm.withAccumulator(Accumulator.parse(accumulator)).withOutput(Format.parse(type)).run();
+        Tensor output = gemm.withAccumulator(Accumulator.parse(accumulator))
+                .withOutput(Format.parse(type))
+                .run();
         Match match = EXPLAINER.gemm(gemm, output).match().orElseThrow();
         assertThat(match.accumulators()).contains(accumulator);
         assertThat(match.elements()).isEqualTo(256);
@@ -65,7 +67,10 @@ class ExplainerTest {
         assertThat(sound.verdict()).isEqualTo(Verdict.CORRECT);
         assertThat(sound.match().orElseThrow().elements()).isLessThan(values.length);
         Patch sample = new Sample(dump).patch();
-        int row = IntStream.range(0, 128).filter(i -> IntStream.of(sample.rows()).noneMatch(each -> each == i)).findFirst().orElseThrow();
+        int row = IntStream.range(0, 128)
+                .filter(i -> IntStream.of(sample.rows()).noneMatch(each -> each == i))
+                .findFirst()
+                .orElseThrow();
         values[row * 128 + 5] += 1;
         assertThat(new GemmDiagnosis(dump, 0).run().verdict()).isEqualTo(Verdict.UNEXPLAINED);
     }
@@ -74,29 +79,39 @@ class ExplainerTest {
     void whatIsKnownOfAnUnexplainedOutput() {
         Gemm gemm = gemm("int8", 64, 8, 16);
         float[] values = gemm.run().toFloatArray();
-        IntStream.range(0, values.length).filter(i -> i / 8 % 16 >= 12 && i % 8 >= 6).forEach(i -> values[i] += 64);
+        IntStream.range(0, values.length)
+                .filter(i -> i / 8 % 16 >= 12 && i % 8 >= 6)
+                .forEach(i -> values[i] += 64);
         ErrorMap errors = EXPLAINER.gemm(gemm, Tensor.of(values, 64, 8)).errors();
         assertThat(errors.bad()).isEqualTo(32);
         assertThat(errors.firstBad()).contains(new ErrorMap.Element(102, values[102] - 64, values[102]));
         assertThat(errors.bias()).isEqualTo(4);
         assertThat(errors.rowPattern()).isEqualTo("16 of 64 rows: 12-15 of every 16");
         assertThat(errors.columnPattern()).isEqualTo("2 of 8 columns: 6-7");
-        assertThat(errors.tiles().get(6).get(7)).extracting("row", "column", "bad").containsExactly(12, 7, 2L);
+        assertThat(errors.tiles().get(6).get(7))
+                .extracting("row", "column", "bad")
+                .containsExactly(12, 7, 2L);
     }
 
     @Test
     void aNaNInAnOperandMustReachTheOutput() {
         Tensor a = Tensor.of(new float[] {1, Float.NaN, 1, 2}, 2, 2);
         Gemm gemm = Gemm.of(a, Tensor.of(new float[] {1, 1}, 1, 2));
-        assertThat(EXPLAINER.gemm(gemm, Tensor.of(new float[] {Float.NaN, 3})).verdict()).isEqualTo(Verdict.CORRECT);
-        assertThat(EXPLAINER.gemm(gemm, Tensor.of(new float[] {1, 3})).verdict()).isNotEqualTo(Verdict.CORRECT);
+        assertThat(EXPLAINER.gemm(gemm, Tensor.of(new float[] {Float.NaN, 3})).verdict())
+                .isEqualTo(Verdict.CORRECT);
+        assertThat(EXPLAINER.gemm(gemm, Tensor.of(new float[] {1, 3})).verdict())
+                .isNotEqualTo(Verdict.CORRECT);
     }
 
     @Test
     void anOverflowOfF16IsInfinityAndNothingElse() {
         Gemm gemm = Gemm.of(Tensor.of(new float[] {300}, 1, 1), Tensor.of(new float[] {300}, 1, 1));
-        assertThat(EXPLAINER.gemm(gemm, gemm.withOutput(Formats.F16).run()).verdict()).isEqualTo(Verdict.CORRECT);
-        assertThat(EXPLAINER.gemm(gemm, Tensor.ofCodes(Formats.F16, new int[] {0x3C00}, 1)).verdict()).isEqualTo(Verdict.UNEXPLAINED);
+        assertThat(EXPLAINER.gemm(gemm, gemm.withOutput(Formats.F16).run()).verdict())
+                .isEqualTo(Verdict.CORRECT);
+        assertThat(EXPLAINER
+                        .gemm(gemm, Tensor.ofCodes(Formats.F16, new int[] {0x3C00}, 1))
+                        .verdict())
+                .isEqualTo(Verdict.UNEXPLAINED);
     }
 
     @Test
@@ -104,13 +119,15 @@ class ExplainerTest {
         Gemm gemm = gemm("bf16", 8, 8, 32);
         Tensor widened = gemm.withOutput(Formats.BF16).run().cast(Formats.F32);
         assertThat(Named.ids(EXPLAINER.gemm(gemm, widened))).containsExactly("double-rounding");
-        assertThat(EXPLAINER.gemm(gemm.withOutput(Formats.BF16), widened).verdict()).isEqualTo(Verdict.CORRECT);
+        assertThat(EXPLAINER.gemm(gemm.withOutput(Formats.BF16), widened).verdict())
+                .isEqualTo(Verdict.CORRECT);
     }
 
     @Test
     void aBatchIsJudgedMatrixByMatrix() {
         Gemm flat = gemm("bf16", 16, 16, 24);
-        Gemm gemm = Gemm.of(flat.a().elements().reshape(2, 8, 24), flat.b().elements().reshape(2, 8, 24));
+        Gemm gemm = Gemm.of(
+                flat.a().elements().reshape(2, 8, 24), flat.b().elements().reshape(2, 8, 24));
         Tensor right = gemm.run();
         assertThat(EXPLAINER.gemm(gemm, right).verdict()).isEqualTo(Verdict.CORRECT);
         Tensor half = Tensor.concat(0, List.of(right.slice(0, 0, 1), Tensor.of(new float[64], 1, 8, 8)));
@@ -123,7 +140,8 @@ class ExplainerTest {
     void anEmptySumIsZero() {
         Gemm gemm = Gemm.of(Tensor.of(new float[0], 2, 0), Tensor.of(new float[0], 2, 0));
         assertThat(EXPLAINER.gemm(gemm, Tensor.of(new float[4])).verdict()).isEqualTo(Verdict.CORRECT);
-        assertThat(EXPLAINER.gemm(gemm, Tensor.of(new float[] {0, 1, 0, 0})).verdict()).isEqualTo(Verdict.UNEXPLAINED);
+        assertThat(EXPLAINER.gemm(gemm, Tensor.of(new float[] {0, 1, 0, 0})).verdict())
+                .isEqualTo(Verdict.UNEXPLAINED);
     }
 
     @Test

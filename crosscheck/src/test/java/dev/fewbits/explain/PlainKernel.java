@@ -81,7 +81,9 @@ final class PlainKernel {
                 }
                 total = (float) eachTotal.applyAsDouble(total + (float) eachTile.applyAsDouble(sum));
             }
-            total += addsBias && gemm.bias().isPresent() ? (float) gemm.bias().get().get(i % n) : 0;
+            total += addsBias && gemm.bias().isPresent()
+                    ? (float) gemm.bias().get().get(i % n)
+                    : 0;
             out[i] = (float) round(type, rounding, beforeStore.applyAsDouble(total));
         }
         afterwards.forEach(change -> change.accept(out));
@@ -118,6 +120,8 @@ final class PlainKernel {
     }
 
     Format otherHalf() {
-        return type.equals(Formats.BF16) || (type.equals(Formats.F32) && random.nextBoolean()) ? Formats.F16 : Formats.BF16;
+        return type.equals(Formats.BF16) || (type.equals(Formats.F32) && random.nextBoolean())
+                ? Formats.F16
+                : Formats.BF16;
     }
 }

@@ -25,7 +25,9 @@ final class PlainQuantizer {
     static final Map<String, Consumer<PlainQuantizer>> UNKNOWN = new LinkedHashMap<>();
 
     static {
-        KNOWN.put("dead-tiles", q -> q.afterwards = codes -> Arrays.fill(codes, (q.rows - 1) / 4 * 4 * q.columns, codes.length, 0));
+        KNOWN.put(
+                "dead-tiles",
+                q -> q.afterwards = codes -> Arrays.fill(codes, (q.rows - 1) / 4 * 4 * q.columns, codes.length, 0));
         KNOWN.put("fnuz-ocp-mixup", q -> {
             if (q.format.equals(Formats.E4M3FN) || q.format.equals(Formats.E4M3FNUZ)) {
                 q.format = q.format.equals(Formats.E4M3FN) ? Formats.E4M3FNUZ : Formats.E4M3FN;
@@ -43,25 +45,39 @@ final class PlainQuantizer {
                 q.scalePlace = i -> i % q.groups / 4 * 512 + i / q.groups % 32 * 16 + i / q.groups / 32 * 4 + i % 4;
             }
         });
-        KNOWN.put("nibble-order", q -> q.afterwards = codes -> {
-            int[] old = codes.clone();
-            Arrays.setAll(codes, i -> old[q.format.bits() == 4 ? i ^ 1 : i]);
-        });
+        KNOWN.put(
+                "nibble-order",
+                q -> q.afterwards = codes -> {
+                    int[] old = codes.clone();
+                    Arrays.setAll(codes, i -> old[q.format.bits() == 4 ? i ^ 1 : i]);
+                });
         KNOWN.put("zero-point-off-by-one", q -> q.storedZero = zero -> (zero - 1) & 15);
-        KNOWN.put("signedness", q -> q.afterwards = codes -> Arrays.setAll(codes, i -> q.format.equals(Formats.INT4) ? codes[i] + 8 : codes[i]));
-        KNOWN.put("subnormals-flushed", q -> q.beforeRounding = v -> q.format instanceof FloatFormat f && Math.getExponent(v) < f.minExponent() ? 0 : v);
+        KNOWN.put(
+                "signedness",
+                q -> q.afterwards =
+                        codes -> Arrays.setAll(codes, i -> q.format.equals(Formats.INT4) ? codes[i] + 8 : codes[i]));
+        KNOWN.put(
+                "subnormals-flushed",
+                q -> q.beforeRounding =
+                        v -> q.format instanceof FloatFormat f && Math.getExponent(v) < f.minExponent() ? 0 : v);
         KNOWN.put("truncation", q -> q.rounding = Rounding.TOWARD_ZERO);
         KNOWN.put("double-rounding", q -> {
             Format first = q.random.nextBoolean() ? Formats.BF16 : Formats.F16;
             q.beforeRounding = first::round;
         });
         KNOWN.put("tie-rule", q -> q.rounding = Rounding.NEAREST_AWAY);
-        KNOWN.put("unsaturated-cast", q -> q.overflow = q.format instanceof FloatFormat f && f.hasNaN() ? Overflow.NON_FINITE : q.overflow);
+        KNOWN.put(
+                "unsaturated-cast",
+                q -> q.overflow = q.format instanceof FloatFormat f && f.hasNaN() ? Overflow.NON_FINITE : q.overflow);
         KNOWN.put("zero-block", q -> q.guardsZero = q.mx || !(q.format instanceof FloatFormat));
-        KNOWN.put("wrong-max", q -> q.max = q.mx || q.asymmetric ? q.max : q.format instanceof IntFormat ? q.max + 0.5f : 224);
+        KNOWN.put(
+                "wrong-max",
+                q -> q.max = q.mx || q.asymmetric ? q.max : q.format instanceof IntFormat ? q.max + 0.5f : 224);
         KNOWN.put("mx-scale-rule", q -> q.roundsScaleUp = true);
 
-        UNKNOWN.put("other codes", q -> q.afterwards = codes -> q.random.ints(3, 0, codes.length).forEach(i -> codes[i] ^= 4));
+        UNKNOWN.put(
+                "other codes",
+                q -> q.afterwards = codes -> q.random.ints(3, 0, codes.length).forEach(i -> codes[i] ^= 4));
         UNKNOWN.put("other scales", q -> q.storedScale = s -> q.random.nextInt(4) == 0 && s < 1e30 ? 8 * s : s);
         UNKNOWN.put("noise", q -> q.beforeRounding = v -> v * (1 + q.random.nextGaussian() / 30));
     }
@@ -110,12 +126,13 @@ final class PlainQuantizer {
         double max = Scheme.parse(name).format().max();
         float[] values = new float[rows * columns];
         for (int i = 0; i < values.length; i++) {
-            values[i] = (float) switch (i / columns) {
-                case 1 -> 0;
-                case 2 -> i % 2 == 0 ? max : random.nextInt(-24, 24) / 4.0;
-                case 3 -> random.nextGaussian() * (name.startsWith("mx") ? 0x1p-126 : i % 2 == 0 ? 1 : 1e-7);
-                default -> random.nextGaussian() * (1 + i / columns % 5);
-            };
+            values[i] = (float)
+                    switch (i / columns) {
+                        case 1 -> 0;
+                        case 2 -> i % 2 == 0 ? max : random.nextInt(-24, 24) / 4.0;
+                        case 3 -> random.nextGaussian() * (name.startsWith("mx") ? 0x1p-126 : i % 2 == 0 ? 1 : 1e-7);
+                        default -> random.nextGaussian() * (1 + i / columns % 5);
+                    };
         }
         return new PlainQuantizer(name, Tensor.of(values, rows, columns).cast(type), random);
     }
@@ -128,8 +145,10 @@ final class PlainQuantizer {
         for (int block = 0; block < scales.length; block++) {
             int from = block / groups * columns + block % groups * group;
             int to = Math.min(from + group, (block / groups + 1) * columns);
-            float high = (float) Math.max(IntStream.range(from, to).mapToDouble(i -> x[i]).max().orElseThrow(), 0);
-            float low = (float) Math.min(IntStream.range(from, to).mapToDouble(i -> x[i]).min().orElseThrow(), 0);
+            float high = (float) Math.max(
+                    IntStream.range(from, to).mapToDouble(i -> x[i]).max().orElseThrow(), 0);
+            float low = (float) Math.min(
+                    IntStream.range(from, to).mapToDouble(i -> x[i]).min().orElseThrow(), 0);
             float scale = scale(high, low);
             int zero = asymmetric ? (int) Math.rint(-low / scale) : 0;
             float used = (float) usedScale.applyAsDouble(scale);

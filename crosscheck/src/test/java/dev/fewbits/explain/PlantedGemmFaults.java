@@ -26,22 +26,31 @@ final class PlantedGemmFaults {
     static {
         KNOWN.put("dead-tiles", PlantedGemmFaults::deadTiles);
         KNOWN.put("fnuz-ocp-mixup", PlantedGemmFaults::otherFp8);
-        KNOWN.put("byte-80", kernel -> on(kernel, x -> x.format.equals(Formats.E4M3FN), x -> mapCodes(x, c -> c == 0x80 ? 0xFF : c)));
+        KNOWN.put(
+                "byte-80",
+                kernel ->
+                        on(kernel, x -> x.format.equals(Formats.E4M3FN), x -> mapCodes(x, c -> c == 0x80 ? 0xFF : c)));
         KNOWN.put("e8m0-bias", kernel -> {
             int shift = kernel.oneOf(1, -1, -2);
             on(kernel, x -> x.scaleFormat.equals(Formats.E8M0), x -> x.mapScales(s -> Math.scalb(s, shift)));
         });
-        KNOWN.put("scale-skipped", kernel -> on(kernel, x -> x.scaled, x -> {
-            x.outer = 1;
-            x.mapScales(s -> x.twoLevel ? s : 1);
-        }));
-        KNOWN.put("scale-inverted", kernel -> on(kernel, x -> x.scaled, x -> {
-            x.outer = 1 / x.outer;
-            x.mapScales(s -> x.twoLevel ? s : 1 / s);
-        }));
+        KNOWN.put(
+                "scale-skipped",
+                kernel -> on(kernel, x -> x.scaled, x -> {
+                    x.outer = 1;
+                    x.mapScales(s -> x.twoLevel ? s : 1);
+                }));
+        KNOWN.put(
+                "scale-inverted",
+                kernel -> on(kernel, x -> x.scaled, x -> {
+                    x.outer = 1 / x.outer;
+                    x.mapScales(s -> x.twoLevel ? s : 1 / s);
+                }));
         KNOWN.put("scale-applied-twice", kernel -> on(kernel, x -> x.scaled, x -> x.mapScales(s -> s * s)));
         KNOWN.put("fused-scale-shared", kernel -> {
-            double shared = kernel.random.nextBoolean() ? kernel.b.scales[0] : Arrays.stream(kernel.b.scales).max().orElseThrow();
+            double shared = kernel.random.nextBoolean()
+                    ? kernel.b.scales[0]
+                    : Arrays.stream(kernel.b.scales).max().orElseThrow();
             kernel.b.mapScales(s -> kernel.b.scaleColumns == 1 ? shared : s);
         });
         KNOWN.put("scales-transposed", PlantedGemmFaults::transposedScales);
@@ -49,21 +58,29 @@ final class PlantedGemmFaults {
         KNOWN.put("scale-stride", PlantedGemmFaults::scaleStride);
         KNOWN.put("scale-block-size", kernel -> {
             boolean inferred = kernel.random.nextBoolean();
-            on(kernel, x -> x.scaleColumns > 1, x -> x.blockColumns = inferred ? Math.ceilDiv(x.k, x.scaleColumns) : 2 * x.blockColumns);
+            on(
+                    kernel,
+                    x -> x.scaleColumns > 1,
+                    x -> x.blockColumns = inferred ? Math.ceilDiv(x.k, x.scaleColumns) : 2 * x.blockColumns);
         });
         KNOWN.put("k-tail-dropped", kernel -> {
-            int tail = kernel.random.nextBoolean() ? kernel.k % kernel.oneOf(16, 32, 64, 128) : kernel.oneOf(1, 3, 8, 21, 32);
+            int tail = kernel.random.nextBoolean()
+                    ? kernel.k % kernel.oneOf(16, 32, 64, 128)
+                    : kernel.oneOf(1, 3, 8, 21, 32);
             kernel.steps = Arrays.copyOf(kernel.steps, kernel.k - tail);
         });
         KNOWN.put("k-block-dropped", kernel -> {
             int size = kernel.oneOf(16, 32);
             int lost = kernel.random.nextInt(kernel.k / size - 1);
-            kernel.steps = Arrays.stream(kernel.steps).filter(step -> step / size != lost).toArray();
+            kernel.steps = Arrays.stream(kernel.steps)
+                    .filter(step -> step / size != lost)
+                    .toArray();
         });
         KNOWN.put("k-tail-repeated", kernel -> {
             int size = kernel.oneOf(16, 32, 64);
             int end = kernel.k % size == 0 || kernel.random.nextBoolean() ? kernel.k : kernel.k / size * size;
-            kernel.steps = IntStream.concat(Arrays.stream(kernel.steps), IntStream.range(kernel.k - size, end)).toArray();
+            kernel.steps = IntStream.concat(Arrays.stream(kernel.steps), IntStream.range(kernel.k - size, end))
+                    .toArray();
         });
         KNOWN.put("padding-read", PlantedGemmFaults::unmasked);
         KNOWN.put("nibble-order", PlantedGemmFaults::nibbles);
@@ -75,11 +92,18 @@ final class PlantedGemmFaults {
             int read = kernel.oneOf(15, 16);
             on(kernel, x -> x.hasZeros, x -> Arrays.setAll(x.zeros, i -> x.zeros[i] == 0 ? read : x.zeros[i]));
         });
-        KNOWN.put("signedness", kernel -> on(kernel, x -> x.format instanceof IntFormat && x.format.min() < 0, x -> x.format = IntFormat.unsigned(x.format.bits())));
-        KNOWN.put("subnormals-flushed", kernel -> on(kernel, x -> x.format instanceof FloatFormat, x -> {
-            FloatFormat format = (FloatFormat) x.format;
-            mapCodes(x, c -> (c >> format.mantissaBits() & (1 << format.exponentBits()) - 1) == 0 ? 0 : c);
-        }));
+        KNOWN.put(
+                "signedness",
+                kernel -> on(
+                        kernel,
+                        x -> x.format instanceof IntFormat && x.format.min() < 0,
+                        x -> x.format = IntFormat.unsigned(x.format.bits())));
+        KNOWN.put(
+                "subnormals-flushed",
+                kernel -> on(kernel, x -> x.format instanceof FloatFormat, x -> {
+                    FloatFormat format = (FloatFormat) x.format;
+                    mapCodes(x, c -> (c >> format.mantissaBits() & (1 << format.exponentBits()) - 1) == 0 ? 0 : c);
+                }));
         KNOWN.put("operand-transposed", kernel -> {
             int[] stored = kernel.b.codes.clone();
             Arrays.setAll(kernel.b.codes, i -> stored[i % kernel.k * kernel.n + i / kernel.k]);
@@ -108,12 +132,17 @@ final class PlantedGemmFaults {
         UNKNOWN.put("offset", kernel -> kernel.beforeStore = value -> value + 3);
         UNKNOWN.put("one element", kernel -> scatter(kernel, 1));
         UNKNOWN.put("scattered elements", kernel -> scatter(kernel, kernel.m * kernel.n / 30 + 2));
-        UNKNOWN.put("one row", kernel -> kernel.afterwards.add(out -> {
-            int row = kernel.random.nextInt(kernel.m);
-            IntStream.range(row * kernel.n, (row + 1) * kernel.n).forEach(i -> out[i] *= 1.5f);
-        }));
+        UNKNOWN.put(
+                "one row",
+                kernel -> kernel.afterwards.add(out -> {
+                    int row = kernel.random.nextInt(kernel.m);
+                    IntStream.range(row * kernel.n, (row + 1) * kernel.n).forEach(i -> out[i] *= 1.5f);
+                }));
         UNKNOWN.put("rotated", kernel -> rearrange(kernel, (i, j) -> i * kernel.n + (j + 1) % kernel.n));
-        UNKNOWN.put("other codes", kernel -> IntStream.range(0, 3).forEach(_ -> kernel.b.codes[kernel.random.nextInt(kernel.b.codes.length)] ^= 2));
+        UNKNOWN.put(
+                "other codes",
+                kernel -> IntStream.range(0, 3)
+                        .forEach(_ -> kernel.b.codes[kernel.random.nextInt(kernel.b.codes.length)] ^= 2));
     }
 
     private PlantedGemmFaults() {}
@@ -130,12 +159,14 @@ final class PlantedGemmFaults {
     }
 
     private static void scatter(PlainKernel kernel, int count) {
-        kernel.afterwards.add(out -> kernel.random.ints(count, 0, out.length).forEach(i -> out[i] = switch (kernel.random.nextInt(4)) {
-            case 0 -> 0;
-            case 1 -> Float.NaN;
-            case 2 -> -out[i];
-            default -> out[i] + 50 * (float) kernel.random.nextGaussian();
-        }));
+        kernel.afterwards.add(out -> kernel.random
+                .ints(count, 0, out.length)
+                .forEach(i -> out[i] = switch (kernel.random.nextInt(4)) {
+                    case 0 -> 0;
+                    case 1 -> Float.NaN;
+                    case 2 -> -out[i];
+                    default -> out[i] + 50 * (float) kernel.random.nextGaussian();
+                }));
     }
 
     private static void deadTiles(PlainKernel kernel) {
@@ -178,7 +209,8 @@ final class PlantedGemmFaults {
         boolean onWriting = kernel.random.nextBoolean();
         on(kernel, x -> x.hasGrid() && x.scaleFormat.bits() == 8, x -> {
             int across = Math.ceilDiv(x.scaleColumns, 4);
-            double[] padded = Arrays.copyOf(onWriting ? new double[0] : x.scales, Math.ceilDiv(x.scaleRows, 128) * across * 512);
+            double[] padded =
+                    Arrays.copyOf(onWriting ? new double[0] : x.scales, Math.ceilDiv(x.scaleRows, 128) * across * 512);
             double[] read = new double[x.scales.length];
             for (int i = 0; i < read.length; i++) {
                 int r = i / x.scaleColumns;
@@ -208,7 +240,8 @@ final class PlantedGemmFaults {
             kernel.afterwards.add(out -> Arrays.fill(out, row * kernel.n, (row + 1) * kernel.n, Float.NaN));
         } else if (kernel.m > 1) {
             int size = kernel.oneOf(32, 64);
-            kernel.steps = IntStream.range(0, Math.ceilDiv(kernel.k, size) * size).toArray();
+            kernel.steps =
+                    IntStream.range(0, Math.ceilDiv(kernel.k, size) * size).toArray();
         }
     }
 

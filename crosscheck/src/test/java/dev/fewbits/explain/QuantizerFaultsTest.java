@@ -86,9 +86,14 @@ class QuantizerFaultsTest {
             """)
     void aReportedFault(String name, String input, float scale, String codes, String id) {
         Scheme scheme = Scheme.parse(name);
-        Tensor values = Tensor.of(Stream.of(input.split(" ", -1)).mapToDouble(Double::parseDouble).toArray(), input.split(" ", -1).length);
-        int[] bytes = Stream.of(codes.split(" ", -1)).mapToInt(hex -> Integer.parseInt(hex, 16)).toArray();
-        QuantizedTensor output = QuantizedTensor.of(scheme, Tensor.ofCodes(scheme.format(), bytes, bytes.length), Scales.of(scale));
+        Tensor values = Tensor.of(
+                Stream.of(input.split(" ", -1)).mapToDouble(Double::parseDouble).toArray(),
+                input.split(" ", -1).length);
+        int[] bytes = Stream.of(codes.split(" ", -1))
+                .mapToInt(hex -> Integer.parseInt(hex, 16))
+                .toArray();
+        QuantizedTensor output =
+                QuantizedTensor.of(scheme, Tensor.ofCodes(scheme.format(), bytes, bytes.length), Scales.of(scale));
         assertThat(Named.ids(Explainer.sampling().quantizer(values, output))).containsExactly(id);
     }
 }

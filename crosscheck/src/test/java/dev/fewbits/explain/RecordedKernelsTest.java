@@ -32,17 +32,30 @@ class RecordedKernelsTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"fast_f32, hopper", "fast_bf16, hopper", "promoted_f32, hopper/promote=128", "promoted_bf16, hopper/promote=128"})
+    @CsvSource({
+        "fast_f32, hopper",
+        "fast_bf16, hopper",
+        "promoted_f32, hopper/promote=128",
+        "promoted_bf16, hopper/promote=128"
+    })
     void scaledMmIsCorrectWithItsAccumulatorNamed(String output, String accumulator) {
         try (Checkpoint file = open("scaled-mm-small")) {
             Gemm gemm = Gemm.of(quantized(file, "a", "e4m3fn/tensor"), quantized(file, "b", "e4m3fn/tensor"));
-            assertThat(Explainer.sampling().gemm(gemm, tensor(file, "out_" + output)).match())
+            assertThat(Explainer.sampling()
+                            .gemm(gemm, tensor(file, "out_" + output))
+                            .match())
                     .contains(new Match(List.of(accumulator), 1024, true));
         }
     }
 
     @ParameterizedTest
-    @CsvSource({"correct,", "scales_transposed, scales-transposed", "k_tail, k-tail-dropped", "short_grid, dead-tiles", "truncated, truncation"})
+    @CsvSource({
+        "correct,",
+        "scales_transposed, scales-transposed",
+        "k_tail, k-tail-dropped",
+        "short_grid, dead-tiles",
+        "truncated, truncation"
+    })
     void aTritonGemm(String output, String id) {
         try (Checkpoint file = open("triton-block-small")) {
             Gemm gemm = Gemm.of(quantized(file, "a", "e4m3fn/group=128"), quantized(file, "b", "e4m3fn/block=128x128"));
@@ -56,7 +69,9 @@ class RecordedKernelsTest {
     void aTritonQuantizer() {
         try (Checkpoint file = open("triton-quantize")) {
             Tensor input = tensor(file, "x");
-            assertThat(Explainer.sampling().quantizer(input, quantized(file, "out_correct", "int8/row")).verdict())
+            assertThat(Explainer.sampling()
+                            .quantizer(input, quantized(file, "out_correct", "int8/row"))
+                            .verdict())
                     .isEqualTo(Verdict.CORRECT);
             assertThat(Named.ids(Explainer.sampling().quantizer(input, quantized(file, "out_truncated", "int8/row"))))
                     .containsExactly("truncation");

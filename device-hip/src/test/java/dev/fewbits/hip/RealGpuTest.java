@@ -3,8 +3,26 @@ package dev.fewbits.hip;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.fewbits.sqnr.GemmBound;
+import dev.fewbits.backend.Backends;
+import dev.fewbits.backend.Cast;
+import dev.fewbits.backend.CompareQuantized;
+import dev.fewbits.backend.Quantize;
+import dev.fewbits.crosscheck.Cases;
+import dev.fewbits.crosscheck.internal.Samples;
+import dev.fewbits.formats.Format;
+import dev.fewbits.formats.Formats;
 import dev.fewbits.gemm.Accumulator;
+import dev.fewbits.gemm.Gemm;
+import dev.fewbits.quant.QuantizedTensor;
+import dev.fewbits.quant.Scheme;
+import dev.fewbits.sqnr.GemmBound;
+import dev.fewbits.tensor.Tensor;
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.Callable;
@@ -14,32 +32,8 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.function.BiConsumer;
-import java.util.stream.Stream;
-import dev.fewbits.backend.Backends;
-import dev.fewbits.backend.Cast;
-import dev.fewbits.backend.CompareQuantized;
-import dev.fewbits.backend.Quantize;
-import dev.fewbits.crosscheck.Case;
-import dev.fewbits.crosscheck.Cases;
-import dev.fewbits.crosscheck.Crosscheck;
-import dev.fewbits.crosscheck.Outcome;
-import dev.fewbits.crosscheck.Outcomes;
-import dev.fewbits.crosscheck.internal.Samples;
-import dev.fewbits.formats.Format;
-import dev.fewbits.formats.Formats;
-import dev.fewbits.gemm.Gemm;
-import dev.fewbits.quant.QuantizedTensor;
-import dev.fewbits.quant.Scheme;
-import dev.fewbits.tensor.Tensor;
-import java.lang.foreign.MemorySegment;
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.Collections;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -87,9 +81,13 @@ class RealGpuTest {
                 // More tiles than one band of the Hopper kernel, and more steps than its ring of stages.
                 Gemm large = kind.uneven(new Samples(1, "large"), 2200, 300, 1100);
                 if (large.accumulator().equals(Accumulator.NATIVE)) {
-                    assertThat(GemmBound.of(large).check(gpu.run(large)).outside()).as("%s", kind).isZero();
+                    assertThat(GemmBound.of(large).check(gpu.run(large)).outside())
+                            .as("%s", kind)
+                            .isZero();
                 } else {
-                    assertThat(gpu.run(large).sameBits(large.run())).as("%s", kind).isTrue();
+                    assertThat(gpu.run(large).sameBits(large.run()))
+                            .as("%s", kind)
+                            .isTrue();
                 }
             });
         }
