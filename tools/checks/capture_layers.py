@@ -1,7 +1,7 @@
-"""Saves the linear layers of distilgpt2 with their real inputs, for the CompareMethods example.
+"""Saves the linear layers of two blocks of distilgpt2 with their real inputs, for the CompareMethods example.
 
 Usage: python tools/checks/capture_layers.py layers.safetensors
-Needs tools/fixtures/requirements.txt. The file takes 1 GB. The calibration text is the start of Python's language
+Needs tools/fixtures/requirements.txt. The file takes 350 MB. The calibration text is the start of Python's language
 reference as pydoc has it, and the held-out text is this project's licence.
 """
 
@@ -18,6 +18,7 @@ from transformers import AutoModel, AutoTokenizer
 from transformers.pytorch_utils import Conv1D
 
 MODEL = "distilbert/distilgpt2"
+BLOCKS = ("h.1.", "h.4.")
 CONTEXT = 512
 TEXTS = {
     "calibration": (" ".join(topics[name] for name in sorted(topics)), 12),
@@ -29,7 +30,9 @@ def main(output: str) -> None:
     folder = model_folder(MODEL)
     tokenizer = AutoTokenizer.from_pretrained(folder)
     model = AutoModel.from_pretrained(folder).eval()
-    layers = {name: layer for name, layer in model.named_modules() if isinstance(layer, Conv1D)}
+    layers = {
+        name: layer for name, layer in model.named_modules() if isinstance(layer, Conv1D) and name.startswith(BLOCKS)
+    }
     tensors = {f"{name}.weight": layer.weight.detach().T.contiguous() for name, layer in layers.items()}
 
     def keep(name: str, _layer: torch.nn.Module, inputs: Any) -> None:

@@ -84,6 +84,8 @@ final class CompareMethods {
         Layer rotated = layer.under(HADAMARD);
         Layer smoothed = layer.under(SmoothQuant.calibrate(layer.calibration, w, 0.5));
         Gptq gptq = Gptq.of(Hessian.of(layer.calibration));
+        Gptq reordered = gptq.withActivationOrder();
+        Gptq pruning = gptq.withSparsity(Sparsity.TWO_OF_FOUR);
         Gptq rotatedGptq = Gptq.of(Hessian.of(rotated.calibration));
         Sparsity sparsity = Sparsity.TWO_OF_FOUR;
 
@@ -101,7 +103,7 @@ final class CompareMethods {
                 "GPTQ in activation order",
                 output,
                 layer,
-                s -> gptq.withActivationOrder().quantize(w, s).dequantize());
+                s -> reordered.quantize(w, s).dequantize());
         measure(
                 "Hadamard, then GPTQ",
                 output,
@@ -109,11 +111,7 @@ final class CompareMethods {
                 s -> rotatedGptq.quantize(rotated.weights, s).dequantize());
         measure("2:4 by magnitude", output, layer, s -> sparsity.quantize(w, s).dequantize());
         measure("2:4 by activation norms", output, layer, s -> s.fakeQuantize(sparsity.prune(layer.calibration, w)));
-        measure(
-                "2:4 with GPTQ",
-                output,
-                layer,
-                s -> gptq.withSparsity(sparsity).quantize(w, s).dequantize());
+        measure("2:4 with GPTQ", output, layer, s -> pruning.quantize(w, s).dequantize());
     }
 
     private void measure(String method, LayerOutput output, Layer layer, Function<Scheme, Tensor> quantizeWeights) {

@@ -93,14 +93,14 @@ final class ArrayMemory {
 
     // ND4J frees an array's memory once the array is unreachable. The cleanup action holds it for as long as the
     // segment lives.
+    @SuppressWarnings("ReachabilityFenceUsage")
     private static MemorySegment segment(INDArray dense, long bytes) {
         return MemorySegment.ofAddress(dense.data().addressPointer().address())
-                .reinterpret(bytes, Arena.ofAuto(), unused -> Reference.reachabilityFence(dense));
+                .reinterpret(bytes, Arena.ofAuto(), _ -> Reference.reachabilityFence(dense));
     }
 
-    @SuppressWarnings("try")
     static <T> T outsideWorkspaces(Supplier<T> work) {
-        try (MemoryWorkspace unused = Nd4j.getWorkspaceManager().scopeOutOfWorkspaces()) {
+        try (MemoryWorkspace _ = Nd4j.getWorkspaceManager().scopeOutOfWorkspaces()) {
             return work.get();
         }
     }

@@ -27,17 +27,13 @@ final class ErrorFeedback {
     private final ColumnRounder rounder;
     private final int[] order;
     private final @Nullable Sparsity sparsity;
-    private final double[] pivots;
-    private final INDArray shares;
+    private final ErrorShares shares;
 
-    ErrorFeedback(ColumnRounder rounder, int[] order, INDArray factor, @Nullable Sparsity sparsity) {
+    ErrorFeedback(ColumnRounder rounder, ErrorShares shares, @Nullable Sparsity sparsity) {
         this.rounder = rounder;
-        this.order = order;
+        this.shares = shares;
         this.sparsity = sparsity;
-        pivots = new double[order.length];
-        Arrays.setAll(pivots, i -> factor.getDouble(i, i));
-        shares = factor.diviColumnVector(Nd4j.createFromArray(pivots).reshape(order.length, 1))
-                .castTo(DataType.FLOAT);
+        order = shares.order();
     }
 
     QuantizedTensor run(Tensor weights) {
@@ -45,8 +41,7 @@ final class ErrorFeedback {
         // A panel holds whole blocks and runs, since those are judged on weights that have had all their feedback.
         int unit = ArithmeticUtils.lcm(Math.max(rounder.rescaledWidth(), 1), sparsity == null ? 1 : sparsity.outOf());
         int panelWidth = Math.ceilDiv(PANEL, unit) * unit;
-        try (shares;
-                INDArray errorsByColumn = Nd4j.zeros(DataType.FLOAT, order.length, rows)) {
+        try (INDArray errorsByColumn = Nd4j.zeros(DataType.FLOAT, order.length, rows)) {
             for (int from = 0; from < order.length; from += panelWidth) {
                 int to = Math.min(from + panelWidth, order.length);
                 Panel panel = new Panel(weights, from, to);
@@ -80,14 +75,14 @@ final class ErrorFeedback {
             values = weights.select(
                             1, Arrays.stream(order, from, to).asLongStream().toArray())
                     .toFloatArray();
-            Tensor square = ArrayMemory.borrow(InverseCholesky.part(shares, from, to, from, to));
+            Tensor square = ArrayMemory.borrow(shares.part(from, to, from, to));
             ownShares = new float[width][];
             Arrays.setAll(ownShares, i -> square.slice(0, i, i + 1).toFloatArray());
             pruned = new int[rows];
         }
 
         void settle(INDArray earlierErrors) {
-            try (INDArray earlierShares = InverseCholesky.part(shares, 0, from, from, from + width);
+            try (INDArray earlierShares = shares.part(0, from, from, from + width);
                     INDArray product = earlierShares.transpose().mmul(earlierErrors)) {
                 float[] owed = ArrayMemory.borrow(product.transpose()).toFloatArray();
                 for (int i = 0; i < values.length; i++) {
@@ -140,7 +135,7 @@ final class ErrorFeedback {
             int place = column % sparsity.outOf();
             if (place == 0) {
                 double[] costs = new double[Math.min(sparsity.outOf(), width - column)];
-                Arrays.setAll(costs, i -> Math.abs(line[column + i]) / pivots[from + column + i]);
+                Arrays.setAll(costs, i -> Math.abs(line[column + i]) / shares.pivot(from + column + i));
                 pruned[row] = Pruning.dropped(costs, costs.length, sparsity.kept());
             }
             return (pruned[row] >>> place & 1) != 0;

@@ -14,7 +14,9 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 
 /**
  * GPTQ (Frantar et al., 2022) for any scheme: weights are rounded one input at a time, and each error is spread over the
- * inputs still to come so as to cancel in the layer's output. The result is an ordinary tensor of the scheme. Immutable.
+ * inputs still to come so as to cancel in the layer's output. The result is an ordinary tensor of the scheme.
+ *
+ * <p>Threads may share one. It factors its Hessian once, so keep it for other schemes, and for layers that read the same input.
  *
  * <p>Sums come from ND4J's BLAS, so unlike the rest of fewbits a code near a tie may differ between machines.
  */
@@ -23,6 +25,7 @@ public final class Gptq {
     private final double damping;
     private final boolean activationOrder;
     private final @Nullable Sparsity sparsity;
+    private @Nullable ErrorShares shares;
 
     private Gptq(Hessian hessian, double damping, boolean activationOrder, @Nullable Sparsity sparsity) {
         if (!(damping >= 0 && Double.isFinite(damping))) {
@@ -92,13 +95,17 @@ public final class Gptq {
         if (weights.size() == 0) {
             return rounded;
         }
-        int[] order = activationOrder
-                ? hessian.byEnergy()
-                : IntStream.range(0, hessian.width()).toArray();
-        return ArrayMemory.outsideWorkspaces(() -> {
-            try (INDArray factor = hessian.inverseFactor(order, damping)) {
-                return new ErrorFeedback(new ColumnRounder(rounded, keepsScales), order, factor, sparsity).run(weights);
-            }
-        });
+        return ArrayMemory.outsideWorkspaces(
+                () -> new ErrorFeedback(new ColumnRounder(rounded, keepsScales), shares(), sparsity).run(weights));
+    }
+
+    private synchronized ErrorShares shares() {
+        if (shares == null) {
+            int[] order = activationOrder
+                    ? hessian.byEnergy()
+                    : IntStream.range(0, hessian.width()).toArray();
+            shares = new ErrorShares(hessian, order, damping);
+        }
+        return shares;
     }
 }

@@ -183,6 +183,17 @@ class GptqTest {
     }
 
     @Test
+    void threadsAndSchemesShareOneFactor() {
+        Hessian hessian = Hessian.of(CALIBRATION);
+        Gptq shared = Gptq.of(hessian);
+        List<Scheme> schemes = Scheme.named().subList(0, 4);
+        List<QuantizedTensor> results = schemes.parallelStream()
+                .map(scheme -> shared.quantize(WEIGHTS, scheme))
+                .toList();
+        results.forEach(result -> assertSameBits(Gptq.of(hessian).quantize(WEIGHTS, result.scheme()), result));
+    }
+
+    @Test
     void batchesAddUp() {
         Hessian batches = Hessian.of(CALIBRATION.slice(0, 0, 500))
                 .merge(Hessian.of(CALIBRATION.slice(0, 500, 1200).reshape(7, 100, WIDTH)));

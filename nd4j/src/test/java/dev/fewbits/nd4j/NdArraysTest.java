@@ -25,7 +25,6 @@ import org.nd4j.linalg.api.memory.conf.WorkspaceConfiguration;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
 
-@SuppressWarnings("try")
 class NdArraysTest {
     private static final Scheme SCHEME = Scheme.parse("e4m3fn/group=5");
 
@@ -119,7 +118,7 @@ class NdArraysTest {
         Tensor tensor;
         QuantizedTensor quantized;
         Hessian hessian;
-        try (MemoryWorkspace unused = workspace()) {
+        try (MemoryWorkspace _ = workspace()) {
             leaked = array(DataType.FLOAT, 12, 20).dup();
             tensor = NdArrays.toTensor(leaked);
             quantized = NdArrays.quantize(leaked, SCHEME);
@@ -128,7 +127,7 @@ class NdArraysTest {
                     .isTrue();
         }
         assertThatThrownBy(() -> NdArrays.quantize(leaked, SCHEME)).hasMessageContaining("detach()");
-        try (MemoryWorkspace unused = workspace()) {
+        try (MemoryWorkspace _ = workspace()) {
             Nd4j.ones(DataType.FLOAT, 100, 100).muli(2);
             assertThatThrownBy(() -> NdArrays.toTensor(leaked)).hasMessageContaining("detach()");
             assertThatThrownBy(() -> NdArrays.toTensor(leaked.getRow(1))).hasMessageContaining("detach()");
