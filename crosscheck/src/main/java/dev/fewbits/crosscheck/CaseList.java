@@ -14,17 +14,12 @@ final class CaseList {
     /** Ends the id of a case whose data every backend must refuse. */
     static final String REFUSED = "refused";
 
-    private final long seed;
-    private final Map<String, Case> cases = new LinkedHashMap<>();
-
-    CaseList(long seed) {
-        this.seed = seed;
-    }
+    private final Map<String, Function<Samples, Request<?>>> requests = new LinkedHashMap<>();
 
     /** Adds a case whose id is the given parts, joined by colons, unless the list has it. */
     void add(Function<Samples, Request<?>> request, Object... idParts) {
         String id = Arrays.stream(idParts).map(CaseList::print).collect(Collectors.joining(":"));
-        cases.putIfAbsent(id, Case.of(id, () -> request.apply(new Samples(seed, id))));
+        requests.putIfAbsent(id, request);
     }
 
     private static String print(Object part) {
@@ -36,7 +31,9 @@ final class CaseList {
         return part.toString();
     }
 
-    List<Case> cases() {
-        return List.copyOf(cases.values());
+    List<Case> cases(long seed) {
+        return requests.entrySet().stream()
+                .map(each -> Case.of(each.getKey(), () -> each.getValue().apply(new Samples(seed, each.getKey()))))
+                .toList();
     }
 }

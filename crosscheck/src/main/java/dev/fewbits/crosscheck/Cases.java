@@ -9,16 +9,22 @@ import java.util.regex.Pattern;
 
 /** The list of cases that every backend is held to. The seed changes the data, and never the ids. */
 public final class Cases {
+    private static final CaseList LIST = list();
+
     private Cases() {}
 
     public static List<Case> all(long seed) {
-        CaseList list = new CaseList(seed);
+        return LIST.cases(seed);
+    }
+
+    private static CaseList list() {
+        CaseList list = new CaseList();
         CastCases.addTo(list);
         SchemeCases.addTo(list);
         ErrorCases.addTo(list);
         GemmCases.addTo(list);
         NativeGemmCases.addTo(list);
-        return list.cases();
+        return list;
     }
 
     /**

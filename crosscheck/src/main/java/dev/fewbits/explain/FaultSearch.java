@@ -4,6 +4,7 @@ import dev.fewbits.explain.Diagnosis.Cause;
 import dev.fewbits.explain.Judge.Fit;
 import dev.fewbits.explain.Variants.Kind;
 import dev.fewbits.explain.Variants.Variant;
+import java.util.Comparator;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
@@ -42,7 +43,11 @@ final class FaultSearch {
         if (causes.isEmpty() && doubtful.isEmpty()) {
             tryPairs();
         }
-        return causes.list();
+        // A buffer is seldom NaN before the launch, so a fault that predicts NaNs from the bytes is the likelier.
+        boolean hasNaNs = right.errors.nonFinite() > 0;
+        return causes.list().stream()
+                .sorted(Comparator.comparing(cause -> hasNaNs && cause.fault() == Fault.DEAD_TILES))
+                .toList();
     }
 
     /** How the kernel adds, if a cause was found. */

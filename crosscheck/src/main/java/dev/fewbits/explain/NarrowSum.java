@@ -72,7 +72,7 @@ record NarrowSum(FloatFormat format, Rounding mode, int slice, Joining joining, 
     boolean admits(Dump dump, Replay replay, float[] a, float[] b, int row, int column) {
         double scale = unscaled ? (double) firstScale(replay.a(), row) * firstScale(replay.b(), column) : 1;
         DoubleUnaryOperator rounding = Decoding.rounding(format, mode);
-        Range[] parts = parts(a, b, scale, exactProducts(replay));
+        Range[] parts = parts(a, b, scale, dump.sumsAreExact || exactProducts(replay));
         double addend = dump.addend(replay, row, column);
         double actual = dump.actual(replay, row, column);
         for (int i = 0; joining != Joining.TOTAL && i < parts.length; i++) {
@@ -81,8 +81,8 @@ record NarrowSum(FloatFormat format, Rounding mode, int slice, Joining joining, 
         return totals(parts, rounding).anyMatch(total -> {
             double middle = (total.low + total.high) / 2 * scale;
             double radius = Math.abs((total.high - total.low) / 2 * scale);
-            return replay.admits(
-                    actual, middle + addend, radius + 0x1p-22 * (Math.abs(middle) + radius + Math.abs(addend)));
+            double epilogue = dump.sumsAreExact ? 0 : 0x1p-22 * (Math.abs(middle) + radius + Math.abs(addend));
+            return replay.admits(actual, middle + addend, radius + epilogue);
         });
     }
 

@@ -44,8 +44,8 @@ final class StoreFaults {
             }
         }
         for (int[] period : PERIODS) {
-            int height = Math.min(period[0], m);
-            int width = Math.min(period[1], n);
+            int height = Integer.highestOneBit(Math.min(period[0], m));
+            int width = Integer.highestOneBit(Math.min(period[1], n));
             TilePermutation.find(variants.dump, height, width).ifPresent(places -> {
                 long moved = IntStream.range(0, places.length)
                         .filter(at -> places[at] != at)

@@ -34,13 +34,12 @@ final class TilePermutation {
             expected[at][tile] = right.stored(i);
             actual[at][tile] = right.actual(i);
         }
-        return match(expected, actual);
+        return match(expected, actual).filter(TilePermutation::isOfLanes);
     }
 
     private static Optional<int[]> match(double[][] expected, double[][] actual) {
         int[] places = new int[expected.length];
         BitSet taken = new BitSet();
-        int moved = 0;
         double typical = Arrays.stream(expected)
                 .mapToDouble(values -> distance(values, new double[values.length]))
                 .average()
@@ -62,10 +61,19 @@ final class TilePermutation {
             }
             places[at] = best;
             taken.set(best);
-            moved += best == at ? 0 : 1;
         }
-        // A layout moves whole lanes; a few swapped elements are something else.
-        return 8 * moved >= places.length ? Optional.of(places) : Optional.empty();
+        return Optional.of(places);
+    }
+
+    /**
+     * Lane layouts deal out the bits of an index, so one mistaken for another is linear in those bits, up to an exchange
+     * of halves. Rotations, reversals and shuffles are not.
+     */
+    private static boolean isOfLanes(int[] places) {
+        return Integer.bitCount(places[0]) <= 1
+                && IntStream.range(0, places.length).anyMatch(at -> places[at] != at)
+                && IntStream.range(1, places.length)
+                        .allMatch(at -> places[at] == (places[at & -at] ^ places[at & (at - 1)] ^ places[0]));
     }
 
     private static double distance(double[] some, double[] others) {

@@ -62,9 +62,16 @@ class CrosscheckTest {
         return outcomes.failures().getFirst().detail();
     }
 
+    /** The exact sum stands for a device's own. */
+    private static Object rightAnswer(Request<?> request, SegmentAllocator memory) {
+        return request instanceof Gemm gemm && gemm.accumulator().equals(Accumulator.NATIVE)
+                ? Backends.java().run(gemm.withAccumulator(Accumulator.EXACT), memory)
+                : Backends.java().run(request, memory);
+    }
+
     private static <R> String failureAfter(String id, Class<R> type, Consumer<R> damage) {
         return failure(id, (request, memory) -> {
-            R result = type.cast(Backends.java().run(request, memory));
+            R result = type.cast(rightAnswer(request, memory));
             damage.accept(result);
             return result;
         });
@@ -88,12 +95,7 @@ class CrosscheckTest {
     @Test
     void aNativeSumMayHaveAnotherOrderButNoOtherFault() {
         String real = "gemm:mxfp8:mxfp8:native:32x48x256:uneven";
-        assertThat(check(
-                                "gemm:*:native:*x*",
-                                (request, memory) -> Backends.java()
-                                        .run(((Gemm) request).withAccumulator(Accumulator.EXACT), memory))
-                        .failures())
-                .isEmpty();
+        assertThat(check("gemm:*:native:19x70x203:*", CrosscheckTest::rightAnswer).passed()).isTrue();
         assertThat(failureAfter(real, Tensor.class, result -> flip(result.data(), 4 * 1535 + 2, 0x40)))
                 .contains("1 of 1536 are beyond their bound, first at index 1535 [31, 47]: expected ");
         assertThat(failureAfter(
@@ -104,6 +106,12 @@ class CrosscheckTest {
         assertThat(failureAfter(
                         real.replace("uneven", "exactly-summable"), Tensor.class, result -> flip(result.data(), 0, 1)))
                 .contains("1 of 1536 differ");
+    }
+
+    @Test
+    void aFailureCarriesItsDiagnosis() {
+        assertThat(failureAfter(GEMM, Tensor.class, result -> result.data().asSlice(4 * 768).fill((byte) 0)))
+                .contains("explained: ", "dead-tiles: 768 elements hold 0", "Cure: ");
     }
 
     @Test
@@ -177,7 +185,7 @@ class CrosscheckTest {
                                     new Cast(cast.source(), cast.format(), Rounding.NEAREST_AWAY, cast.overflow(), 0),
                                     memory);
                 }))
-                .contains("expected 0.0 (0x0), got 0.5 (0x1)");
+                .contains("expected 0.0 (0x0), got 0.5 (0x1)", "tie-rule: ties go away from zero");
         assertThat(failure(
                         "gemm:e4m3fnuz:e4m3fnuz:cdna3:*:finite-codes",
                         (request, memory) ->

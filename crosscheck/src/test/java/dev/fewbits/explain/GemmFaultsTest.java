@@ -33,7 +33,7 @@ class GemmFaultsTest {
     @ParameterizedTest
     @CsvSource(textBlock = """
             dead-tiles,            int8/row,               bf16
-            fnuz-ocp-mixup,        e4m3fnuz/row,           bf16
+            fnuz-ocp-mixup,        e4m3fnuz/tensor,        bf16
             byte-80,               e4m3fn bf16,            f32
             e8m0-bias,             mxfp4,                  f16
             scale-skipped,         int8/row,               f32
@@ -41,7 +41,7 @@ class GemmFaultsTest {
             scale-applied-twice,   int8/tensor,            bf16
             fused-scale-shared,    int8/row,               f32
             scales-transposed,     int8/group=32,          bf16
-            scales-swizzled,       mxfp4,                  f32
+            scales-swizzled,       nvfp4,                  f32
             scale-stride,          int8/group=16,          f32
             scale-block-size,      int8/group=32,          f16
             k-tail-dropped,        bf16,                   bf16
@@ -118,6 +118,21 @@ class GemmFaultsTest {
         assertThat(diagnosis.errors().gain()).isBetween(1.9999, 2.0001);
         assertThat(diagnosis.toString())
                 .contains(Fault.FNUZ_OCP_MIXUP.separatingInput(), Fault.E8M0_BIAS.separatingInput(), "same in B");
+    }
+
+    @Test
+    void anOutputOfNaNsThatTheBytesPredictNamesThatCauseFirst() {
+        PlainKernel kernel = kernel("e4m3fnuz/row");
+        kernel.a.format = Formats.E4M3FN;
+        assertThat(Named.ids(explain(kernel))).containsExactly("fnuz-ocp-mixup", "dead-tiles");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"rotated", "reversed", "shuffled"})
+    void anOrderThatNoLanesGiveIsNoFragmentLayout(String kind) {
+        PlainKernel kernel = PlainKernel.of("int8/row", 32, 64, 40, Formats.F32, 1);
+        PlantedGemmFaults.UNKNOWN.get(kind).accept(kernel);
+        assertThat(explain(kernel).verdict()).isEqualTo(Verdict.UNEXPLAINED);
     }
 
     @Test

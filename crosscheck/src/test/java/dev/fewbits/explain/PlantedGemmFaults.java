@@ -5,7 +5,9 @@ import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.formats.IntFormat;
 import dev.fewbits.formats.Rounding;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -139,6 +141,12 @@ final class PlantedGemmFaults {
                     IntStream.range(row * kernel.n, (row + 1) * kernel.n).forEach(i -> out[i] *= 1.5f);
                 }));
         UNKNOWN.put("rotated", kernel -> rearrange(kernel, (i, j) -> i * kernel.n + (j + 1) % kernel.n));
+        UNKNOWN.put("reversed", kernel -> rearrange(kernel, (i, j) -> i * kernel.n + kernel.n - 1 - j));
+        UNKNOWN.put("shuffled", kernel -> {
+            List<Integer> rows = new ArrayList<>(IntStream.range(0, kernel.m).boxed().toList());
+            Collections.shuffle(rows, kernel.random);
+            rearrange(kernel, (i, j) -> rows.get(i) * kernel.n + j);
+        });
         UNKNOWN.put(
                 "other codes",
                 kernel -> IntStream.range(0, 3)
