@@ -10,10 +10,12 @@ import dev.fewbits.formats.Overflow;
 import dev.fewbits.formats.Rounding;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.GroupedGemm;
+import dev.fewbits.internal.Packing;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scales;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
+import java.util.Arrays;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -47,9 +49,11 @@ final class Diagnoses {
                         explainer.quantizer(quantize.source(), QuantizedTensor.of(scheme, got.codes(), got.scales())));
             }
             case Cast cast
-            when result instanceof Tensor codes ->
-                Optional.of(
-                        explainer.quantizer(cast.source(), QuantizedTensor.of(asScheme(cast), codes, Scales.of(1))));
+            when result instanceof Tensor codes
+                    && Arrays.equals(codes.shape(), cast.source().shape()) ->
+                Optional.of(explainer.quantizer(
+                        withoutNonFinite(cast.source(), cast),
+                        QuantizedTensor.of(asScheme(cast), withoutNonFinite(codes, cast), Scales.of(1))));
             default -> Optional.empty();
         };
     }
@@ -66,6 +70,17 @@ final class Diagnoses {
             top += part.m();
         }
         return Optional.empty();
+    }
+
+    /** A copy with 1 wherever the cast's source is not a finite f32, which a quantizer would refuse. */
+    private static Tensor withoutNonFinite(Tensor tensor, Cast cast) {
+        Tensor copy = Tensor.allocate(tensor.format(), Tensor.HEAP, tensor.shape());
+        long one = tensor.format().encode(1);
+        for (long i = 0; i < tensor.size(); i++) {
+            long code = Float.isFinite((float) cast.source().get(i)) ? tensor.code(i) : one;
+            Packing.write(copy, i / tensor.columns(), i % tensor.columns(), code);
+        }
+        return copy;
     }
 
     /** A cast is a quantizer whose scale is 1. */

@@ -4,6 +4,8 @@ import dev.fewbits.explain.Diagnosis.Cause;
 import dev.fewbits.explain.Judge.Fit;
 import dev.fewbits.explain.Variants.Kind;
 import dev.fewbits.explain.Variants.Variant;
+import dev.fewbits.formats.Format;
+import dev.fewbits.formats.Formats;
 import java.util.Comparator;
 import java.util.EnumSet;
 import java.util.List;
@@ -40,6 +42,9 @@ final class FaultSearch {
         if (causes.faults().stream().allMatch(fault -> fault == Fault.DEAD_TILES)) {
             variants.stream().filter(each -> each.kind() == Kind.LAST_RESORT).forEach(this::tryAlone);
         }
+        if (causes.isEmpty() && dump.gemm.dequantizedFormat().equals(Formats.F32)) {
+            SumFaults.HALVES.forEach(this::tryDequantizing);
+        }
         if (causes.isEmpty() && doubtful.isEmpty()) {
             tryPairs();
         }
@@ -74,6 +79,23 @@ final class FaultSearch {
             String detail = variant.detail() + (eitherOperand ? " (or the same in B)" : "");
             causes.add(variant.fault(), detail, evidence(fit));
         });
+    }
+
+    /** Emulated kernels do this, and it is no fault once it is stated. */
+    private void tryDequantizing(Format half) {
+        Arithmetic coarse = new Arithmetic(half, null);
+        Patch patch = judge.sample.patch();
+        Windows with = Windows.anyOrder(dump, dump.right, half, patch);
+        if (with.admitAll()
+                && Support.of(with, Windows.anyOrder(dump, dump.right, Formats.F32, patch))
+                        >= Support.needed(variants.size())) {
+            judge.confirm(dump.right, coarse, Optional.empty())
+                    .ifPresent(fit -> causes.add(
+                            Fault.DOUBLE_ROUNDING,
+                            "scaled elements are rounded to " + half + " before they are multiplied; if that is meant, "
+                                    + "state it with --dequantize-to " + half,
+                            evidence(fit)));
+        }
     }
 
     private void tryPairs() {

@@ -57,6 +57,12 @@ final class SumFaults {
                         replay -> replay.withRounding(
                                 Decoding.rounding(half, Rounding.NEAREST_EVEN).andThen(last)));
             }
+            DoubleUnaryOperator narrowed = Decoding.rounding(half, Rounding.NEAREST_EVEN);
+            variants.rare()
+                    .onScales(
+                            scaling -> scaling.exists() && scaling.format().equals(Formats.F32),
+                            "the scales of {} are rounded to " + half + " before they are used",
+                            scaling -> scaling.withEachScale(narrowed));
         }
     }
 

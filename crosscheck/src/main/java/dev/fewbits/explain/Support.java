@@ -8,7 +8,7 @@ final class Support {
     private static final double MARGIN = 5;
     private static final double MOST_FROM_ONE_ELEMENT = 20;
 
-    /** Zero and NaN are what many faults give. */
+    /** Zero and NaN are what many faults give, so it is mostly their places that tell. */
     private static final double FROM_A_COMMON_VALUE = 2;
 
     private Support() {}
@@ -21,6 +21,7 @@ final class Support {
     static double of(Windows replay, Windows rival) {
         double bits = 0;
         int closer = 0;
+        int common = 0;
         for (int i = 0; i < replay.patch.size(); i++) {
             if (!replay.predicts(i) || !rival.predicts(i)) {
                 continue;
@@ -29,13 +30,16 @@ final class Support {
             if (rival.rejects(i)) {
                 double window = 2 * replay.error(i) + replay.step(actual);
                 double odds = Math.abs(rival.actual(i) - rival.value(i)) / window;
-                bits += actual == 0 || !Double.isFinite(odds)
-                        ? FROM_A_COMMON_VALUE
-                        : Math.clamp(log2(odds), 0.5, MOST_FROM_ONE_ELEMENT);
+                if (actual == 0 || !Double.isFinite(odds)) {
+                    common++;
+                } else {
+                    bits += Math.clamp(log2(odds), 0.5, MOST_FROM_ONE_ELEMENT);
+                }
             }
             closer += (actual == replay.stored(i) ? 1 : 0) - (rival.actual(i) == rival.stored(i) ? 1 : 0);
         }
-        return bits + Math.max(closer, 0) / 2.0;
+        double fromTheirPlaces = common == 0 ? 0 : log2((double) replay.patch.size() / common);
+        return bits + common * (FROM_A_COMMON_VALUE + fromTheirPlaces) + Math.max(closer, 0) / 2.0;
     }
 
     private static double log2(double value) {

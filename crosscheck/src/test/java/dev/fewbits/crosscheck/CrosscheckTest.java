@@ -95,7 +95,9 @@ class CrosscheckTest {
     @Test
     void aNativeSumMayHaveAnotherOrderButNoOtherFault() {
         String real = "gemm:mxfp8:mxfp8:native:32x48x256:uneven";
-        assertThat(check("gemm:*:native:19x70x203:*", CrosscheckTest::rightAnswer).passed()).isTrue();
+        assertThat(check("gemm:*:native:19x70x203:*", CrosscheckTest::rightAnswer)
+                        .passed())
+                .isTrue();
         assertThat(failureAfter(real, Tensor.class, result -> flip(result.data(), 4 * 1535 + 2, 0x40)))
                 .contains("1 of 1536 are beyond their bound, first at index 1535 [31, 47]: expected ");
         assertThat(failureAfter(
@@ -110,7 +112,10 @@ class CrosscheckTest {
 
     @Test
     void aFailureCarriesItsDiagnosis() {
-        assertThat(failureAfter(GEMM, Tensor.class, result -> result.data().asSlice(4 * 768).fill((byte) 0)))
+        assertThat(failureAfter(
+                        GEMM,
+                        Tensor.class,
+                        result -> result.data().asSlice(4 * 768).fill((byte) 0)))
                 .contains("explained: ", "dead-tiles: 768 elements hold 0", "Cure: ");
     }
 

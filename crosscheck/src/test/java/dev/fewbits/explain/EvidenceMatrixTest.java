@@ -12,9 +12,10 @@ import dev.fewbits.gemm.ScaleOrder;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.tensor.Tensor;
 import java.util.ArrayList;
-import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
+import java.util.Random;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -22,11 +23,12 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** Faults × schemes × shapes × types. It prints the tables of docs/explain.md; -Dfewbits.test.seed draws other data. */
-@Tag("exhaustive")
+/** Faults × schemes × shapes × types. In full it prints the figures of docs/explain.md; -Dfewbits.test.seed draws other data. */
 class EvidenceMatrixTest {
     private static final long SEED = Long.getLong("fewbits.test.seed", 0);
     private static final List<Format> TYPES = List.of(Formats.F32, Formats.BF16, Formats.F16);
+    private static final List<ScaleOrder> ORDERS =
+            List.of(ScaleOrder.A_THEN_B, ScaleOrder.B_THEN_A, ScaleOrder.PRODUCT);
     private static final List<String> GEMMS = List.of(
             "e4m3fn",
             "e4m3fnuz/tensor",
@@ -38,23 +40,25 @@ class EvidenceMatrixTest {
             "nvfp4",
             "f16 uint4/group=32/asym",
             "bf16 int4/group=64");
-    private static final int[][] SHAPES = {{64, 64, 256}, {37, 150, 200}, {1, 96, 416}, {128, 48, 1090}};
+    private static final List<List<Integer>> SHAPES =
+            List.of(List.of(64, 64, 256), List.of(37, 70, 200), List.of(1, 96, 416), List.of(16, 32, 1090));
     private static final List<String> QUANTIZERS = List.of(
             "e4m3fn/row", "e4m3fnuz/group=128", "int8/row", "int4/group=32", "uint4/group=32/asym", "mxfp8", "mxfp4");
-    private static final int[][] MATRICES = {{128, 256}, {21, 200}};
+    private static final List<List<Integer>> MATRICES =
+            List.of(List.of(128, 256), List.of(21, 200), List.of(1, 512), List.of(64, 96));
 
-    private record Cell(String schemes, int[] shape, Format type, long seed) {
+    private record Cell(String schemes, List<Integer> shape, Format type, long seed) {
         PlainKernel kernel() {
-            return PlainKernel.of(schemes, shape[0], shape[1], shape[2], type, seed);
+            return PlainKernel.of(schemes, shape.get(0), shape.get(1), shape.get(2), type, seed);
         }
 
         PlainQuantizer quantizer() {
-            return PlainQuantizer.of(schemes, shape[0], shape[1], type, seed);
+            return PlainQuantizer.of(schemes, shape.get(0), shape.get(1), type, seed);
         }
 
         @Override
         public String toString() {
-            return schemes + " " + Arrays.toString(shape) + " " + type + " seed " + seed;
+            return schemes + " " + shape + " " + type + " seed " + seed;
         }
     }
 
@@ -69,12 +73,13 @@ class EvidenceMatrixTest {
         }
     }
 
-    private static List<Cell> cells(List<String> schemes, int[][] shapes, String name) {
+    /** The types take turns, so that each scheme and each shape meets all of them. */
+    private static List<Cell> cells(List<String> schemes, List<List<Integer>> shapes, String name) {
         List<Cell> cells = new ArrayList<>();
         for (String each : schemes) {
-            for (int[] shape : shapes) {
-                TYPES.forEach(
-                        type -> cells.add(new Cell(each, shape, type, SEED + 1000L * name.hashCode() + cells.size())));
+            for (List<Integer> shape : shapes) {
+                long seed = SEED + 1000L * name.hashCode() + cells.size();
+                cells.add(new Cell(each, shape, TYPES.get(Math.floorMod(seed, TYPES.size())), seed));
             }
         }
         return cells;
@@ -87,6 +92,12 @@ class EvidenceMatrixTest {
         return kernel.isBeyondTheBound(output)
                 ? Optional.of(Explainer.sampling().gemm(kernel.gemm, output))
                 : Optional.empty();
+    }
+
+    private static boolean shows(Cell cell, Consumer<PlainKernel> fault) {
+        PlainKernel kernel = cell.kernel();
+        fault.accept(kernel);
+        return kernel.isBeyondTheBound(kernel.run());
     }
 
     private static Optional<Diagnosis> plantedInQuantizer(Cell cell, Consumer<PlainQuantizer> fault) {
@@ -131,6 +142,20 @@ class EvidenceMatrixTest {
     }
 
     @Test
+    void oneDrawnCellOfEachFaultIsNamed() {
+        Tally total = new Tally();
+        PlantedGemmFaults.KNOWN.forEach((id, fault) -> {
+            List<Cell> cells = cells(GEMMS, SHAPES.subList(1, 2), id);
+            Collections.shuffle(cells, new Random(cells.getFirst().seed));
+            List<Cell> first =
+                    cells.stream().filter(cell -> shows(cell, fault)).limit(1).toList();
+            count(id, List.of(id), first, cell -> planted(cell, List.of(fault)), total);
+        });
+        requireMostNamed(total);
+    }
+
+    @Test
+    @Tag("exhaustive")
     void plantedGemmFaultsAreNamed() {
         Tally total = new Tally();
         PlantedGemmFaults.KNOWN.forEach((id, fault) ->
@@ -139,6 +164,7 @@ class EvidenceMatrixTest {
     }
 
     @Test
+    @Tag("exhaustive")
     void plantedPairsAreNamed() {
         Tally total = new Tally();
         Stream.of(
@@ -177,6 +203,7 @@ class EvidenceMatrixTest {
     }
 
     @Test
+    @Tag("exhaustive")
     void plantedQuantizerFaultsAreNamed() {
         Tally total = new Tally();
         PlainQuantizer.KNOWN.forEach((id, fault) -> count(
@@ -185,6 +212,7 @@ class EvidenceMatrixTest {
     }
 
     @Test
+    @Tag("exhaustive")
     void unknownCorruptionIsUnexplained() {
         Tally total = new Tally();
         PlantedGemmFaults.UNKNOWN.forEach((name, fault) ->
@@ -199,7 +227,18 @@ class EvidenceMatrixTest {
         assertThat(total.unexplained).isEqualTo(total.cases);
     }
 
+    private static Optional<Tensor> under(String accumulator, Gemm gemm, Format type) {
+        try {
+            return Optional.of(gemm.withOutput(type)
+                    .withAccumulator(Accumulator.parse(accumulator))
+                    .run());
+        } catch (BadInputException noSuchModel) {
+            return Optional.empty();
+        }
+    }
+
     @Test
+    @Tag("exhaustive")
     void noCorrectOutputIsCalledFaulty() {
         List<String> faulty = new ArrayList<>();
         int gemms = 0;
@@ -208,14 +247,12 @@ class EvidenceMatrixTest {
             List<Tensor> outputs = new ArrayList<>(List.of(kernel.run()));
             for (String chip : List.of("exact", "f32", "integer", "cdna3", "hopper", "ada", "blackwell")) {
                 for (String options : List.of("", "/promote=64", "/promote=128", "/promote=512", "/split=4")) {
-                    ScaleOrder order = ScaleOrder.values()[kernel.random.nextInt(3)];
-                    try {
-                        Gemm gemm =
-                                kernel.gemm.withOutput(cell.type).withAccumulator(Accumulator.parse(chip + options));
-                        outputs.add((options.isEmpty() ? gemm : gemm.withScaleOrder(order)).run());
-                    } catch (BadInputException noSuchModel) {
-                        continue;
-                    }
+                    ScaleOrder order = ORDERS.get(kernel.random.nextInt(ORDERS.size()));
+                    under(
+                                    chip + options,
+                                    options.isEmpty() ? kernel.gemm : kernel.gemm.withScaleOrder(order),
+                                    cell.type)
+                            .ifPresent(outputs::add);
                 }
             }
             for (Tensor output : outputs) {

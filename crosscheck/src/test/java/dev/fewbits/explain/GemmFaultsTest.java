@@ -6,6 +6,7 @@ import dev.fewbits.explain.Diagnosis.Cause;
 import dev.fewbits.explain.Diagnosis.Verdict;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
+import dev.fewbits.formats.Rounding;
 import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.Operand;
@@ -156,6 +157,22 @@ class GemmFaultsTest {
                 .singleElement()
                 .satisfies(cause -> assertThat(cause.fault()).isEqualTo(Fault.K_TAIL_DROPPED))
                 .satisfies(cause -> assertThat(cause.evidence()).contains("all 640 elements as ada sums them"));
+    }
+
+    @Test
+    void dequantizingBothOperandsToBf16IsAFaultUnlessItIsStated() {
+        Gemm gemm = kernel("e4m3fn/row").gemm;
+        Gemm coarse = gemm.withDequantizedFormat(Formats.BF16);
+        assertThat(Explainer.sampling().gemm(gemm, coarse.run()).toString())
+                .contains("double-rounding: ", "--dequantize-to bf16");
+        assertThat(Explainer.sampling().gemm(coarse, coarse.run()).verdict()).isEqualTo(Verdict.CORRECT);
+    }
+
+    @Test
+    void scalesThatAreNarrowedOnTheWay() {
+        PlainKernel kernel = kernel("f16 int4/group=32");
+        kernel.b.mapScales(scale -> PlainKernel.round(Formats.BF16, Rounding.NEAREST_EVEN, scale));
+        assertThat(explain(kernel).toString()).contains("double-rounding: the scales of B are rounded to bf16");
     }
 
     @Test

@@ -143,7 +143,8 @@ final class PlantedGemmFaults {
         UNKNOWN.put("rotated", kernel -> rearrange(kernel, (i, j) -> i * kernel.n + (j + 1) % kernel.n));
         UNKNOWN.put("reversed", kernel -> rearrange(kernel, (i, j) -> i * kernel.n + kernel.n - 1 - j));
         UNKNOWN.put("shuffled", kernel -> {
-            List<Integer> rows = new ArrayList<>(IntStream.range(0, kernel.m).boxed().toList());
+            List<Integer> rows =
+                    new ArrayList<>(IntStream.range(0, kernel.m).boxed().toList());
             Collections.shuffle(rows, kernel.random);
             rearrange(kernel, (i, j) -> rows.get(i) * kernel.n + j);
         });
