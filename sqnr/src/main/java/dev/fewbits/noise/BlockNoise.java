@@ -8,7 +8,10 @@ import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import dev.fewbits.quant.Scales;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
+import java.util.WeakHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,6 +19,9 @@ import org.jspecify.annotations.Nullable;
  * draws from the distribution cut off at them. The scales come from the scheme itself, so no rule is stated twice.
  */
 final class BlockNoise {
+    /** Making a scheme costs as much as an integration, and a report asks about the same few for every tensor. */
+    private static final Map<Scheme, Scheme> BY_ROW = Collections.synchronizedMap(new WeakHashMap<>());
+
     private final Mesh mesh;
     private final Scheme scheme;
     private final ErrorCurve curve;
@@ -23,7 +29,7 @@ final class BlockNoise {
 
     BlockNoise(Mesh mesh, Scheme scheme) {
         this.mesh = mesh;
-        this.scheme = scheme.with(Granularity.ROW);
+        this.scheme = BY_ROW.computeIfAbsent(scheme, _ -> scheme.with(Granularity.ROW));
         curve = new ErrorCurve(scheme.format(), scheme.rounding());
         zeroPoint = scheme.scaleRule().zeroPoint();
     }

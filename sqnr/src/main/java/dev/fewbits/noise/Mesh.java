@@ -15,6 +15,9 @@ final class Mesh {
     /** P(X > edge), summed from the far end so that tiny tails keep their digits. */
     final double[] tail;
 
+    /** The exponent below which the bins are even. */
+    private final int lowest;
+
     Mesh(Distribution data) {
         int octaves = switch (data.family()) {
             case GAUSSIAN -> 5;
@@ -22,7 +25,7 @@ final class Mesh {
             case STUDENT_T -> 18;
         };
         int bins = (octaves + 1) * BINS_PER_OCTAVE;
-        int lowest = Math.getExponent(data.deviation()) - 1;
+        lowest = Math.getExponent(data.deviation()) - 1;
         edges = new double[bins + 1];
         Arrays.setAll(edges, i -> {
             int octave = i / BINS_PER_OCTAVE;
@@ -53,8 +56,11 @@ final class Mesh {
 
     /** The bin of a magnitude, or {@link #bins()} beyond the last. */
     int binOf(double magnitude) {
-        int found = Arrays.binarySearch(edges, magnitude);
-        return found >= 0 ? found : -found - 2;
+        if (!(magnitude < edges[bins()])) {
+            return bins();
+        }
+        int exponent = Math.max(Math.getExponent(magnitude), lowest);
+        return (exponent - lowest) * BINS_PER_OCTAVE + (int) (Math.scalb(magnitude, -exponent) * BINS_PER_OCTAVE);
     }
 
     /** P(X > value). */

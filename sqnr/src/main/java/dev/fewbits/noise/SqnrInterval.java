@@ -43,18 +43,22 @@ public record SqnrInterval(double lowDb, double sqnrDb, double highDb) {
         return new SqnrInterval(db - reach, db, db + reach);
     }
 
-    /** With up to 32 runs of neighbouring rows as the pieces, which allows for rows that resemble their neighbours. */
+    /**
+     * With up to 32 runs of neighbouring rows as the pieces, which allows for rows that resemble their neighbours. A
+     * single row is cut into runs of values.
+     */
     public static SqnrInterval between(Tensor reference, Tensor test, double confidence) {
         Shapes.requireEqual(reference.shape(), test.shape());
-        long rows = reference.rows();
+        long columns = reference.rows() == 1 ? 1 : reference.columns();
+        long rows = reference.rows() == 1 ? reference.size() : reference.rows();
         long count = Math.min(rows, PIECES);
         List<ErrorStats> pieces = new ArrayList<>();
         for (long piece = 0; piece < count; piece++) {
             long from = rows * piece / count;
             long to = rows * (piece + 1) / count;
             pieces.add(ErrorStats.between(
-                    reference.reshape(rows, reference.columns()).slice(0, from, to),
-                    test.reshape(rows, test.columns()).slice(0, from, to)));
+                    reference.reshape(rows, columns).slice(0, from, to),
+                    test.reshape(rows, columns).slice(0, from, to)));
         }
         return of(pieces, confidence);
     }

@@ -163,6 +163,8 @@ class NoiseModelTest {
         }
         // 360 of 400, give or take three standard deviations.
         assertThat(covered).isBetween(342, 378);
+        assertThat(SqnrInterval.between(all.reshape(all.size()), quantized.reshape(all.size()), 0.9))
+                .isEqualTo(SqnrInterval.between(all, quantized, 0.9));
         assertThat(SqnrInterval.between(all, all, 0.9).lowDb()).isInfinite();
         assertThatThrownBy(() -> SqnrInterval.of(List.of(ErrorStats.EMPTY), 0.9))
                 .hasMessageContaining("two or more");
