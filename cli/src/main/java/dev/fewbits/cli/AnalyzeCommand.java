@@ -95,6 +95,9 @@ final class AnalyzeCommand implements Subcommand {
                 Checkpoint captured = activations.open(report)) {
             checkFiles(checkpoint);
             Selection selection = tensors.select(checkpoint);
+            if (budgetBits != null && selection.weights() > 0) {
+                Budget.requireReachable(budgetBits, selection, schemes);
+            }
             Activations inputs = null;
             if (captured != null && !selection.chosen().isEmpty()) {
                 checkFiles(captured);

@@ -1,6 +1,7 @@
 package dev.fewbits.cli;
 
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.quant.Scheme;
 import dev.fewbits.sqnr.Allocation;
 import dev.fewbits.sqnr.Allocation.Option;
 import dev.fewbits.sqnr.Measurement;
@@ -26,6 +27,21 @@ final class Budget {
         long weights = analysis.overall(0).errors().count();
         allocation = Allocation.within(limit, options, weights);
         bestSingle = Allocation.uniformWithin(limit, options, weights);
+    }
+
+    /** Refuses, from the shapes alone and so before the work, a budget that cannot be met. */
+    static void requireReachable(double limit, Selection selection, List<Scheme> schemes) {
+        List<Scheme> turned = schemes.stream().map(Scheme::transposed).toList();
+        List<List<Option>> smallest = selection.chosen().stream()
+                .map(entry -> (selection.isTransposed(entry) ? turned : schemes)
+                        .stream()
+                                .mapToLong(scheme ->
+                                        Math.round(scheme.bitsPerWeight(entry.shape()) * (double) entry.size()))
+                                .min()
+                                .orElseThrow())
+                .map(bits -> List.of(new Option(bits, 0)))
+                .toList();
+        Allocation.within(limit, smallest, selection.weights());
     }
 
     private List<Option> options(Analysis.Row row) {

@@ -12,6 +12,7 @@ final class FrontierChart {
     private static final double LETTER_WIDTH = 6.6;
     private static final double LINE_HEIGHT = 13;
     private static final double LABEL_GAP = 10;
+    private static final int RADIUS = 5;
 
     private record Point(String name, String colour, double bits, double sqnrDb) {
         Point(String name, String colour, Measurement all) {
@@ -70,7 +71,12 @@ final class FrontierChart {
             }
         }
         page.shape("path", "class", "frontier", "d", steps);
-        points.stream().filter(point -> Double.isFinite(point.sqnrDb)).forEach(point -> draw(page, point));
+        List<Point> shown =
+                points.stream().filter(point -> Double.isFinite(point.sqnrDb)).toList();
+        // Labels keep clear of the points as they do of each other.
+        shown.forEach(point ->
+                labels.add(new Label(plot.x(point.bits) - RADIUS, plot.x(point.bits) + RADIUS, plot.y(point.sqnrDb))));
+        shown.forEach(point -> draw(page, point));
         page.close();
         points.stream()
                 .filter(point -> !Double.isFinite(point.sqnrDb))
@@ -82,7 +88,7 @@ final class FrontierChart {
         double y = plot.y(point.sqnrDb);
         boolean leads = frontier.contains(point);
         String kind = point.colour + (leads ? " leading" : " beaten");
-        page.shapeWithTip("circle", point.describe(), "class", kind, "cx", x, "cy", y, "r", 5);
+        page.shapeWithTip("circle", point.describe(), "class", kind, "cx", x, "cy", y, "r", RADIUS);
 
         double length = point.name.length() * LETTER_WIDTH;
         boolean toTheLeft = x + LABEL_GAP + length > plot.width();

@@ -2,6 +2,8 @@ package dev.fewbits.cli;
 
 import dev.fewbits.sqnr.ErrorStats;
 import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /** Tensors by schemes. Each cell has two shades, between which the style sheet switches. */
@@ -20,6 +22,9 @@ final class HeatMap {
 
     /** Room for the last heading, which leans to the right. */
     private static final int MARGIN = 50;
+
+    /** A part of a name that has no digit and is not the last, with its dots. */
+    private static final Pattern WORD = Pattern.compile("(?:^|\\.|(?<=…))[^.…\\d]+\\.");
 
     private HeatMap() {}
 
@@ -40,9 +45,7 @@ final class HeatMap {
             Analysis.Row row = rows.get(place);
             page.open("g", "transform", "translate(0 " + place * CELL_HEIGHT + ")");
             page.open("text", "class", "name end", "x", NAME_WIDTH - 6, "y", 13);
-            page.text(ending(row.name(), NAME_LETTERS))
-                    .element("title", row.name())
-                    .close();
+            page.text(shortened(row.name())).element("title", row.name()).close();
             analysis.schemeNumbers()
                     .forEach(scheme -> cell(page, row, scheme, analysis.names().get(scheme)));
             page.close();
@@ -84,6 +87,17 @@ final class HeatMap {
 
     private static int left(int scheme) {
         return NAME_WIDTH + scheme * CELL_WIDTH;
+    }
+
+    /** Loses words from the front, but keeps the numbers, which tell the layers apart. */
+    static String shortened(String name) {
+        String text = name;
+        Matcher word = WORD.matcher(name);
+        while (text.codePointCount(0, text.length()) > NAME_LETTERS
+                && word.reset(text).find()) {
+            text = word.replaceFirst("…").replace("……", "…");
+        }
+        return ending(text, NAME_LETTERS);
     }
 
     private static String ending(String name, int letters) {

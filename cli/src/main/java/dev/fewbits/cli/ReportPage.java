@@ -39,7 +39,7 @@ final class ReportPage {
         charts();
         histograms();
         summaries();
-        section("all", "All tensors", "SQNR in dB. Click a heading to sort by it.");
+        section("all", "All tensors", "SQNR in dB, measured and predicted. Click a heading to sort by it.");
         page.lone("input", "id", "filter", "type", "search", "placeholder", "Filter by name", "aria-label", "Filter");
         page.open("div", "class", "scroll", "tabindex", 0);
         TensorTable.draw(page, analysis, budget);

@@ -33,9 +33,9 @@ final class TensorTable {
         int leading = table.columns.size();
         boolean hasLayers = !analysis.layers().isEmpty();
         analysis.schemeNumbers().forEach(scheme -> {
-            table.add("measured", "first", row -> Numbers.fixed(row.sqnrDb(scheme)));
+            table.add("SQNR", "first", row -> Numbers.fixed(row.sqnrDb(scheme)));
             table.add(
-                    "predicted",
+                    "pred.",
                     "faint",
                     row -> row.predictedDb(scheme).map(Numbers::fixed).orElse(""));
             if (hasLayers) {

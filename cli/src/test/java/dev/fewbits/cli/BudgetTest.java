@@ -119,6 +119,9 @@ class BudgetTest {
     @Test
     void mistakesNameTheirCure() throws IOException {
         Run.of("analyze", model, "--budget", 4, "--plan", plan).isRefused("cannot be met", "raise it to 4.25");
+        // Before any value is read: this one would be refused too.
+        Path nan = Run.save(folder.resolve("nan.safetensors"), Map.of("n", Tensor.of(new float[] {Float.NaN}, 1, 1)));
+        Run.of("analyze", nan, "--budget", 4).isRefused("raise it to 12");
         Run.of("analyze", model, "--budget", "NaN").isRefused("above zero");
         Run.of("analyze", model, "--plan", plan).isRefused("--budget");
         Run.of("analyze", model, "--budget", 5, "--plan", plan, "--html", plan).isRefused("named twice");

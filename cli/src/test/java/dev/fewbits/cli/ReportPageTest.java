@@ -75,4 +75,12 @@ class ReportPageTest {
         assertThat(page(Map.of("zeros", Tensor.of(new float[4], 2, 2)), "mxfp4"))
                 .contains("Off the chart: mxfp4: inf dB");
     }
+
+    @Test
+    void longNamesKeepTheirNumbersInTheHeatMap() {
+        assertThat(HeatMap.shortened("model.language_model.layers.14.block_sparse_moe.experts.13.gate_up_proj.weight"))
+                .isEqualTo("…14…experts.13.gate_up_proj.weight");
+        assertThat(HeatMap.shortened("h.0.mlp.weight")).isEqualTo("h.0.mlp.weight");
+        assertThat(HeatMap.shortened("x".repeat(99))).isEqualTo("…" + "x".repeat(34));
+    }
 }
