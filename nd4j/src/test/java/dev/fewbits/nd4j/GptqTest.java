@@ -37,6 +37,13 @@ class GptqTest {
     private static final Tensor CALIBRATION = TOKENS.slice(0, 0, 1200);
     private static final Tensor HELD_OUT = TOKENS.slice(0, 1200, 1500);
     private static final Gptq GPTQ = Gptq.of(Hessian.of(CALIBRATION));
+    private static final RealMatrix INVERSE_HESSIAN = dampedInverse(matrix(CALIBRATION));
+
+    private static RealMatrix dampedInverse(RealMatrix x) {
+        RealMatrix h = x.transpose().multiply(x);
+        return MatrixUtils.inverse(
+                h.add(MatrixUtils.createRealIdentityMatrix(WIDTH).scalarMultiply(0.01 * h.getTrace() / WIDTH)));
+    }
 
     /** Sixty directions carry most of the energy. */
     private static Tensor correlated(int tokens) {
@@ -89,11 +96,7 @@ class GptqTest {
     @ValueSource(strings = {"mxfp4", "int4/group=48/asym", "int3/block=5x200"})
     void scalesFollowTheWeightsAsTheyChange(String name) {
         Scheme scheme = Scheme.parse(name);
-        RealMatrix x = matrix(CALIBRATION);
-        RealMatrix h = x.transpose().multiply(x);
-        double[][] inverse = MatrixUtils.inverse(
-                        h.add(MatrixUtils.createRealIdentityMatrix(WIDTH).scalarMultiply(0.01 * h.getTrace() / WIDTH)))
-                .getData();
+        double[][] inverse = INVERSE_HESSIAN.getData();
         double[] w =
                 LongStream.range(0, WEIGHTS.size()).mapToDouble(WEIGHTS::get).toArray();
         Tensor current = Tensor.of(w, WEIGHTS.shape());
