@@ -169,10 +169,14 @@ int hiprtcCompileProgram(Source* program, int count, const char** options) {
     if (!chip) abort();  // as the real one does
     std::string folder = newFolder();
     std::ofstream(folder + "/kernel.cc") << program->text;
-    std::string command = "cd '" + folder + "' && '" HOST_COMPILER "' " + flags + " -D__" + chip->name() + "__" +
-                          (chip->wave == 64 ? " -D__GFX9__" : "") +
+    std::string compile = "'" HOST_COMPILER "' " + flags + " -D__" + chip->name() + "__" + (chip->wave == 64 ? " -D__GFX9__" : "") +
                           " -O1 -march=native -fno-strict-aliasing -fsanitize=alignment -fsanitize-trap=all -w -fPIC -shared"
-                          " -nostdlib -fuse-ld=lld -include '" STAND_IN_FOLDER "/builtins.h' kernel.cc -o kernel.so 2>log";
+                          " -nostdlib -fuse-ld=lld -include '" STAND_IN_FOLDER "/builtins.h' kernel.cc 2>log";
+    // Most kernels are the same text on several architectures once they are preprocessed, and are compiled once.
+    std::string command = "cd '" + folder + "' && " + compile + " -E -P -o text && " +
+                          "kept='" OBJECT_FOLDER "'/$(echo " + flags + " | cat - text | sha256sum | cut -c1-64) && " +
+                          "if [ -e \"$kept\" ]; then cp \"$kept\" kernel.so; else " + compile +
+                          " -o kernel.so && cp kernel.so \"$kept.$$\" && mv \"$kept.$$\" \"$kept\"; fi";
     bool compiled = system(command.c_str()) == 0;
     program->log = contentsOf(folder + "/log");
     std::string object = contentsOf(folder + "/kernel.so");

@@ -1,5 +1,7 @@
 package dev.fewbits.hip;
 
+import dev.fewbits.crosscheck.internal.OperandKind;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -95,6 +97,24 @@ final class DeviceChecks {
                 assertThat(chosen(gpu, request)).as("%s", gpu.choices(request)).doesNotEndWith("portable");
             }
             pass(gpu, List.of(Case.of(request.toString(), () -> request)));
+        }
+    }
+
+    /** Starting accumulators of every size, steps of zeros, and groups that cut a step in two. */
+    static void cdna3IsRightAtTheEdges(HipBackend gpu) {
+        Samples data = new Samples(1, "cdna3");
+        for (String name : List.of("e4m3fnuz", "e5m2fnuz", "e5m2fnuz/group=24")) {
+            OperandKind kind = OperandKind.parse(name);
+            Tensor dense = data.finiteCodes(kind.format(), 128, 40);
+            Tensor sparse = Samples.tabulate(kind.format(), i -> data.below(16) == 0 ? dense.get(i) : 0, 128, 40);
+            for (Tensor start : List.of(data.anyCodes(Formats.F32, 128, 128), data.anyCodes(Formats.F16, 128, 128))) {
+                for (Tensor a : List.of(dense, sparse)) {
+                    Gemm gemm = Gemm.of(kind.of(a, data), kind.of(data.finiteCodes(kind.format(), 128, 40), data))
+                            .withStart(start)
+                            .withAccumulator(Accumulator.parse("cdna3"));
+                    pass(gpu, List.of(Case.of(name, () -> gemm)));
+                }
+            }
         }
     }
 

@@ -1,5 +1,7 @@
 package dev.fewbits.hip;
 
+import java.util.Random;
+import java.util.ArrayList;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -53,7 +55,9 @@ class RealGpuTest {
     private static <T> void onAllCores(String kernels, List<T> work, BiConsumer<HipBackend, T> check)
             throws InterruptedException, ExecutionException {
         open(kernels).close();
-        Queue<T> left = new ConcurrentLinkedQueue<>(work);
+        List<T> mixed = new ArrayList<>(work);
+        Collections.shuffle(mixed, new Random(1));
+        Queue<T> left = new ConcurrentLinkedQueue<>(mixed);
         Callable<Object> worker = Executors.callable(() -> {
             try (HipBackend gpu = open(kernels)) {
                 Stream.generate(left::poll).takeWhile(Objects::nonNull).forEach(each -> check.accept(gpu, each));
@@ -122,6 +126,7 @@ class RealGpuTest {
     @Test
     void memoryAndThreadsBehave() throws Exception {
         try (HipBackend gpu = open("auto")) {
+DeviceChecks.cdna3IsRightAtTheEdges(gpu);
             DeviceChecks.tensorsStayResident(gpu);
             DeviceChecks.threadsShareIt(gpu);
             DeviceChecks.outOfMemoryIsClearAndHarmless(gpu);

@@ -40,7 +40,8 @@ final class StandIn {
                     "-fcf-protection=none",
                     "-DHOST_COMPILER=\"" + clang + "\"",
                     "-DSTAND_IN_FOLDER=\"" + SOURCES + "\"",
-                    SOURCES.resolve("runtime.cc"),
+                    "-DOBJECT_FOLDER=\"" + library.getParent() + "\"",
+SOURCES.resolve("runtime.cc"),
                     "-o",
                     library);
         }

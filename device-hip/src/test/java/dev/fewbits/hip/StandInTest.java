@@ -35,6 +35,7 @@ class StandInTest {
     void thePortableKernelsAlonePassItsGemms() {
         try (HipBackend gpu = StandIn.open("gfx942", "portable")) {
             DeviceChecks.pass(gpu, Cases.matching(1, List.of("gemm:*cdna3*", "gemm:*integer*")));
+            DeviceChecks.cdna3IsRightAtTheEdges(gpu);
         }
     }
 

@@ -1,5 +1,6 @@
 // Brings a GEMM's operands into the forms that its kernels read: the twin of Side.
 #include "operations.h"
+#include "pairs.h"
 
 // What the accumulator is given.
 enum Presentation { BARE, CENTRED, DEQUANTIZED, BLOCK_SCALED, GROUP_SCALED };
@@ -52,6 +53,21 @@ KERNEL(256) lay_out_values(Side side) {
         }
         side.values[index] = bitsOf(isNan(scaled) ? widen(nanWithSign(false)) : scaled) >> 32;
         side.exponents[index] = scaled == 0 ? EXPONENT_OF_ZERO : exponent;
+    }
+}
+
+KERNEL(256) lay_out_pairs(Side side) {
+    const Tensor& codes = side.operand.codes;
+    FOR_EACH(index, side.pitch * ceilDiv(codes.columns, PAIRED_STEP) * (PAIRED_STEP / 2)) {
+        i64 row = index % side.pitch, even = index / side.pitch * 2;
+        u32 halves = 0;
+        NO_UNROLL for (i64 k = even; k < even + 2; k++) {
+            float value = k < codes.columns && row < codes.rows ? floatAt(codes, row, k) : 0;
+            u32 half = value == 0 ? 0 : floatExponent(value, side.minExponent) + EXPONENT_OFFSET;
+            halves |= (isNan(value) ? MARK_OF_NAN : half) << 16 * (k - even);
+            side.values[k * side.pitch + row] = isNan(value) ? 0 : bitsOf(value);
+        }
+        side.exponents[index] = halves;
     }
 }
 

@@ -12,6 +12,7 @@ typedef unsigned long long u64;
 
 #define FN static __device__ __forceinline__
 #define KERNEL(threads) extern "C" __global__ __launch_bounds__(threads) void
+#define KERNEL_WITH_FEW_REGISTERS(threads) extern "C" __global__ __launch_bounds__(threads, 2) void
 #define WAVE 32
 
 FN int threadId() { return threadIdx.x; }
@@ -45,6 +46,7 @@ FN u32 greaterHalves(u32 a, u32 b) { return __vmaxu2(a, b); }
 #endif
 #define FN static __device__ inline __attribute__((always_inline))
 #define KERNEL(threads) extern "C" __global__ __attribute__((amdgpu_flat_work_group_size(1, threads))) void
+#define KERNEL_WITH_FEW_REGISTERS KERNEL
 #ifdef __GFX9__
 #define WAVE 64
 #else

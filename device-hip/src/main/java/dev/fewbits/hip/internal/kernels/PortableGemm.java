@@ -19,11 +19,14 @@ final class PortableGemm implements Kernel<Schedule, Long> {
     // The columns of a thread. A model needs many registers for each.
     private static final int PLAIN_COLUMNS = Integer.getInteger("plain", 2);
     private static final int CHIP_COLUMNS = Integer.getInteger("chip", 1);
+    private static final int PAIRED_COLUMNS = Integer.getInteger("paired", 2);
 
     static final Program PLAIN = Program.of("gemm_plain.hip").with("COLUMNS", PLAIN_COLUMNS);
     static final Program CHIP = Program.of("gemm_chip.hip").with("COLUMNS", CHIP_COLUMNS);
+    static final Program PAIRED = Program.of("gemm_pairs.hip").with("COLUMNS", PAIRED_COLUMNS);
 
-    // As in panels.h.
+    // As in pairs.h and panels.h.
+    private static final int PAIRED_STEP = 16;
     private static final int ROWS_OF_THREAD = 4;
     private static final int ROWS_OF_GROUP = 64;
     private static final int THREADS_ACROSS = 16;
@@ -60,22 +63,37 @@ final class PortableGemm implements Kernel<Schedule, Long> {
     public void launch(Job job, Schedule schedule, Long result) {
         Gemm gemm = schedule.gemm;
         Products products = new Products(job, schedule, ROWS_OF_THREAD);
-        long[] a = products.valuePanels(gemm.a());
-        long[] b = products.valuePanels(gemm.b());
+        boolean paired = sumsPairs(schedule);
+        long[] a = paired ? products.pairPanels(gemm.a(), PAIRED_STEP) : products.valuePanels(gemm.a());
+        long[] b = paired ? products.pairPanels(gemm.b(), PAIRED_STEP) : products.valuePanels(gemm.b());
         Struct panels = new Struct().struct(products.writingTo(result)).longs(a[0], b[0], a[1], b[1]);
         MatrixModel model = schedule.model;
-        int columns = THREADS_ACROSS * (model == null ? PLAIN_COLUMNS : CHIP_COLUMNS);
-        long tiled = Math.ceilDiv(gemm.m(), ROWS_OF_GROUP) * Math.ceilDiv(gemm.n(), columns) * Job.THREADS;
-        if (model != null) {
+        if (model != null && !paired) {
             panels.ints(model.products(), model.alignmentBits(), model.resultBits(), model.lowestExponent());
-            job.launch(CHIP, "gemm_" + model.step().name().toLowerCase(Locale.ROOT), tiled, panels);
+            job.launch(CHIP, "gemm_" + model.step().name().toLowerCase(Locale.ROOT), threads(gemm, CHIP_COLUMNS), panels);
             return;
         }
         panels.ints(0, 0, 0, 0);
-        if (schedule.roundsOnce || schedule.kind == Schedule.Kind.EXACT) {
+        if (paired) {
+            job.launch(PAIRED, "gemm_pairs", threads(gemm, PAIRED_COLUMNS), panels);
+        } else if (schedule.roundsOnce || schedule.kind == Schedule.Kind.EXACT) {
             job.launch(PLAIN, schedule.roundsOnce ? "gemm_rounded_once" : "gemm_exact", gemm.m() * gemm.n(), panels);
         } else {
-            job.launch(PLAIN, schedule.kind == Schedule.Kind.INTEGER ? "gemm_integer" : "gemm_f32", tiled, panels);
+            String kernel = schedule.kind == Schedule.Kind.INTEGER ? "gemm_integer" : "gemm_f32";
+            job.launch(PLAIN, kernel, threads(gemm, PLAIN_COLUMNS), panels);
         }
+    }
+
+    /** Whether it is an MI300's FP8 sum in whole steps, which gemm_pairs.hip does in integers. */
+    private static boolean sumsPairs(Schedule schedule) {
+        MatrixModel model = schedule.model;
+        return model != null
+                && model.step() == MatrixModel.Step.FLOOR_EVEN_ODD
+                && model.chip().equals("cdna3")
+                && schedule.intervals.stream().allMatch(interval -> interval.from() % PAIRED_STEP == 0);
+    }
+
+    private static long threads(Gemm gemm, int columns) {
+        return Math.ceilDiv(gemm.m(), ROWS_OF_GROUP) * Math.ceilDiv(gemm.n(), THREADS_ACROSS * columns) * Job.THREADS;
     }
 }

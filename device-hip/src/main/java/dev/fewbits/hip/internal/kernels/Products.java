@@ -130,6 +130,15 @@ final class Products {
         return new long[] {values, exponents};
     }
 
+    /** As {@link #valuePanels}, in the form of pairs.h, with K filled up to whole steps. */
+    long[] pairPanels(Operand operand, int step) {
+        long pairs = pitch(operand) * Math.ceilDiv(schedule.gemm.k(), step) * step / 2;
+        long values = job.scratch(2 * pairs * Float.BYTES);
+        long exponents = job.scratch(pairs * Integer.BYTES);
+        job.launch(OPERANDS, "lay_out_pairs", pairs, side(operand, values, exponents, 0));
+        return new long[] {values, exponents};
+    }
+
     private Struct side(Operand operand, long values, long exponents, long scales) {
         Struct dequantized = Arguments.tensor(0, operand.elements(), schedule.gemm.dequantizedFormat());
         return new Struct()

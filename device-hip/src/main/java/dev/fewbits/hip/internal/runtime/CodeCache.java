@@ -1,5 +1,9 @@
 package dev.fewbits.hip.internal.runtime;
 
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.Map;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
@@ -21,13 +25,22 @@ import java.util.function.Supplier;
 record CodeCache(Path folder) {
     private static final int DIGEST_BYTES = 32;
 
+    // So that backends of one process wait for a kernel that another is compiling.
+    private static final Map<Path, Lock> TURNS = new ConcurrentHashMap<>();
+
     byte[] get(String key, Supplier<byte[]> compile) {
         Path file = folder.resolve(HexFormat.of().formatHex(digest(key, new byte[0])));
-        return read(file, key).orElseGet(() -> {
-            byte[] code = compile.get();
-            write(file, key, code);
-            return code;
-        });
+        Lock turn = TURNS.computeIfAbsent(file, _ -> new ReentrantLock());
+        turn.lock();
+        try {
+            return read(file, key).orElseGet(() -> {
+                byte[] code = compile.get();
+                write(file, key, code);
+                return code;
+            });
+        } finally {
+            turn.unlock();
+        }
     }
 
     private static Optional<byte[]> read(Path file, String key) {

@@ -75,6 +75,7 @@ class CodeCacheTest {
         IntStream.range(0, 200).parallel().forEach(i -> assertGives(folder, "key " + i / 10));
 
         assertThat(files()).hasSize(20);
+        assertThat(compilations).hasValue(20);
     }
 
     @Test
