@@ -1,5 +1,7 @@
 package dev.fewbits.benchmarks;
 
+import java.lang.foreign.SegmentAllocator;
+import java.lang.foreign.MemorySegment;
 import dev.fewbits.backend.Backend;
 import dev.fewbits.backend.Backends;
 import dev.fewbits.backend.Dequantize;
@@ -30,6 +32,7 @@ public class QuantizeBenchmark extends OnBackend {
     private Backend subject;
     private Quantize request;
     private QuantizedTensor quantized;
+    private MemorySegment used;
 
     @Setup
     public void setUp() {
@@ -37,6 +40,7 @@ public class QuantizeBenchmark extends OnBackend {
         Workloads.mixProfiles(subject, side);
         request = Quantize.of(Workloads.normal(1, side, side).cast(Format.parse(source)), Scheme.parse(scheme));
         quantized = subject.run(request);
+        used = MemorySegment.ofArray(new long[(int) (quantized.codes().data().byteSize() / 2)]);
     }
 
     /** Afterwards, so that it checks the compiled kernels; on some rows, because the twin is slow. */
@@ -55,6 +59,12 @@ public class QuantizeBenchmark extends OnBackend {
     @Benchmark
     public QuantizedTensor quantize() {
         return subject.run(request);
+    }
+
+    /** Without the JVM's clearing of a new array, which one thread does. */
+    @Benchmark
+    public QuantizedTensor quantizeIntoUsedMemory() {
+        return subject.run(request, SegmentAllocator.slicingAllocator(used));
     }
 
     @Benchmark

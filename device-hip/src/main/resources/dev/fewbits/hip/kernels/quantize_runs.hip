@@ -18,24 +18,29 @@ FN bool isOrdinary(const Rule& rule, float largest, BlockScale block) {
 }
 
 // With a correctly rounded reciprocal, one exact correction gives the correctly rounded quotient (Markstein).
-FN Run<CODE_BITS> encodeOrdinary(const Rule& rule, const Values& run, BlockScale block) {
-    float reciprocal = 1 / block.factor;
-    return roundRun<CODE_BITS>(rule.element, rule.limit, [&](int i) {
-        float value = decodeFinite(VALUES, codeIn(run, i));
-        if (!dividesPlainly(rule)) return scaledValue(rule, value, block);
-        float guess = value * reciprocal;
-        return fused(-fused(guess, block.factor, -value), reciprocal, guess);
-    });
+// The rule is named here, not passed in: unrolling before it is folded takes the compiler minutes.
+FN float scaledOrdinary(u32 code, BlockScale block, float reciprocal) {
+    float value = decodeFinite(VALUES, code);
+    if (!dividesPlainly(RULE)) return scaledValue(RULE, value, block);
+    float guess = value * reciprocal;
+    return fused(-fused(guess, block.factor, -value), reciprocal, guess);
 }
 
-FN void encodeAny(const Scaling& a, i64 number, BlockScale block) {
+FN Run<CODE_BITS> encodeOrdinary(const Values& run, BlockScale block) {
+    constexpr Rule rule = RULE;
+    float reciprocal = 1 / block.factor;
+    return roundRun<CODE_BITS>(rule.element, rule.limit, [&](int i) { return scaledOrdinary(codeIn(run, i), block, reciprocal); });
+}
+
+FN void encodeAny(Scaling a, i64 number, BlockScale block) {
+    fixRule(a);
     forBothOctets(number, [&](Octet octet) { encodeOctet(a, octet, [&](i64) { return block; }); });
 }
 
 // `largest` is at least the run's largest magnitude.
 FN void encodeRun(const Scaling& a, i64 number, const Values& run, float largest, BlockScale block) {
     if (isOrdinary(a.rule, largest, block)) {
-        storeRun(a.codes, number, encodeOrdinary(a.rule, run, block));
+        storeRun(a.codes, number, encodeOrdinary(run, block));
     } else {
         encodeAny(a, number, block);
     }
@@ -110,7 +115,7 @@ KERNEL(THREADS) quantize_blocks(Scaling a) {
         BlockScale scale = expand(a.rule, stored, tensorScale, true);
         if (isOrdinary(a.rule, amax, scale)) {
             Codes codes;
-            forHeldRuns([&](int i) { codes.runs[i] = encodeOrdinary(a.rule, held[i], scale); });
+            forHeldRuns([&](int i) { codes.runs[i] = encodeOrdinary(held[i], scale); });
             *(Codes*)((Run<CODE_BITS>*)a.codes.data + number) = codes;
         } else {
             NO_UNROLL for (int i = 0; i < HELD_RUNS; i++) encodeAny(a, number + i, scale);
@@ -173,7 +178,7 @@ KERNEL(THREADS) quantize_blocks(Blocks all) {
         bool ordinary = isOrdinary(a.rule, amax, scale);
         forHeldRuns([&](int i) {
             if (ordinary && threadId() + i * groupSize() < block.size) {
-                storeRun(a.codes, placeOf(i), encodeOrdinary(a.rule, held[i], scale));
+                storeRun(a.codes, placeOf(i), encodeOrdinary(held[i], scale));
             }
         });
         NO_UNROLL for (u32 i = ordinary ? firstUnheld : threadId(); i < block.size; i += groupSize()) {

@@ -17,9 +17,9 @@ import java.util.stream.Stream;
 /** Every GEMM, with every accumulator model, on any architecture. */
 final class PortableGemm implements Kernel<Schedule, Long> {
     // The columns of a thread. A model needs many registers for each.
-    private static final int PLAIN_COLUMNS = Integer.getInteger("plain", 2);
-    private static final int CHIP_COLUMNS = Integer.getInteger("chip", 1);
-    private static final int PAIRED_COLUMNS = Integer.getInteger("paired", 2);
+    private static final int PLAIN_COLUMNS = 2;
+    private static final int CHIP_COLUMNS = 1;
+    private static final int PAIRED_COLUMNS = 2;
 
     static final Program PLAIN = Program.of("gemm_plain.hip").with("COLUMNS", PLAIN_COLUMNS);
     static final Program CHIP = Program.of("gemm_chip.hip").with("COLUMNS", CHIP_COLUMNS);

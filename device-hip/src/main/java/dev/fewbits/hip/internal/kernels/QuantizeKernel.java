@@ -89,9 +89,9 @@ record QuantizeKernel(Tier tier) implements Kernel<Quantize, QuantizeKernel.Targ
     private static int heldRuns(Scheme scheme, Format source, long[] shape) {
         int runsPerBlock = Tier.runsPerBlock(scheme, shape);
         if (runsPerBlock < 0) {
-            return Integer.getInteger("heldG", 4);
+            return 4;
         }
-        return runsPerBlock > 1 && source.bits() == Short.SIZE ? Integer.getInteger("heldL", 2) : 1;
+        return runsPerBlock > 1 && source.bits() == Short.SIZE ? 2 : 1;
     }
 
     private void launchRuns(Job job, Quantize request, Struct scaling) {
