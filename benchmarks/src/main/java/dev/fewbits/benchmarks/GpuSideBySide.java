@@ -25,19 +25,16 @@ import java.util.stream.DoubleStream;
  */
 public final class GpuSideBySide {
     private static final List<String> ELEMENTWISE = List.of(
-            "cast 32768x16384 bf16 e4m3fn",
+            "quantize 32768x16384 bf16 mxfp8",
+            "quantize 32768x16384 bf16 mxfp4",
             "quantize 32768x16384 bf16 e4m3fn/row",
             "quantize 32768x16384 bf16 e4m3fn/group=128",
             "quantize 32768x16384 bf16 e4m3fn/block=128x128",
             "quantize 32768x16384 bf16 e4m3fn/tensor",
             "quantize 32768x16384 bf16 e4m3fnuz/row",
-            "quantize 32768x16384 bf16 mxfp8",
-            "quantize 32768x16384 bf16 mxfp4",
             "quantize 32768x16384 bf16 nvfp4",
-            "quantize 16384x16384 f32 e4m3fn/row",
-            "quantize 16384x16384 f32 mxfp8",
             "quantize 16384x16384 f32 mxfp4",
-            "dequantize 32768x16384 bf16 mxfp8",
+            "cast 32768x16384 bf16 e4m3fn",
             "dequantize 32768x16384 bf16 mxfp4",
             "measure 32768x16384 bf16 mxfp4");
     private static final List<String> PRODUCTS = List.of(
@@ -70,9 +67,9 @@ public final class GpuSideBySide {
                 PythonPeers peers = new PythonPeers(args[0], args[1], CPU_THREADS)) {
             System.out.println(gpu);
             GpuSideBySide run = new GpuSideBySide(gpu, peers, args.length > 2 ? args[2] : "");
-            run.elementwise();
             run.products();
             run.models();
+            run.elementwise();
         }
     }
 

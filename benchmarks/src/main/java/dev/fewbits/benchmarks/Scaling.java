@@ -12,15 +12,16 @@ public final class Scaling {
 
     /** Takes the most threads to try. */
     public static void main(String[] args) throws RunnerException {
-        System.out.println("| Threads | Quantize `mxfp8`, G/s | Measure `mxfp4`, G/s | Read, GB/s "
-                + "| `f32`, GFLOP/s | `hopper`, GFLOP/s | FMA peak, GFLOP/s |\n|---:|---:|---:|---:|---:|---:|---:|");
+        System.out.println("| Threads | Quantize `mxfp8`, G/s | The same into used memory | Measure `mxfp4`, G/s | Read, GB/s "
+                + "| `f32`, GFLOP/s | `hopper`, GFLOP/s | FMA peak, GFLOP/s |\n|---:|---:|---:|---:|---:|---:|---:|---:|");
         for (int threads = Integer.parseInt(args[0]); threads > 0; threads /= 2) {
             Stopwatch stopwatch = new Stopwatch(threads, 80);
             System.out.printf(
                     Locale.ROOT,
-                    "| %d | %.1f | %.1f | %.0f | %.0f | %.0f | %.0f |%n",
+                    "| %d | %.1f | %.1f | %.1f | %.0f | %.0f | %.0f | %.0f |%n",
                     threads,
                     rate(stopwatch, "quantize", "mxfp8"),
+                    rate(stopwatch, "quantizeIntoUsedMemory", "mxfp8"),
                     rate(stopwatch, "measure", "mxfp4"),
                     stopwatch.readGigabytesPerSecond(),
                     2 * Math.pow(2048, 3) / stopwatch.gemm("2048x2048x2048 mxfp8 mxfp8 f32") / 1e6,

@@ -1,5 +1,6 @@
 package dev.fewbits.benchmarks;
 
+import java.util.stream.IntStream;
 import dev.fewbits.backend.Backend;
 import dev.fewbits.backend.Measure;
 import dev.fewbits.backend.Quantize;
@@ -21,11 +22,13 @@ final class Workloads {
 
     /** Standard normal values. */
     static Tensor normal(long seed, int rows, int columns) {
-        SplittableRandom random = new SplittableRandom(seed);
         float[] values = new float[rows * columns];
-        for (int i = 0; i < values.length; i++) {
-            values[i] = (float) random.nextGaussian();
-        }
+        IntStream.range(0, rows).parallel().forEach(row -> {
+            SplittableRandom random = new SplittableRandom(seed << 32 | row);
+            for (int column = 0; column < columns; column++) {
+                values[row * columns + column] = (float) random.nextGaussian();
+            }
+        });
         return Tensor.of(values, rows, columns);
     }
 
