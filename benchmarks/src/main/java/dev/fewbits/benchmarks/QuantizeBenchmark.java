@@ -1,7 +1,5 @@
 package dev.fewbits.benchmarks;
 
-import java.lang.foreign.SegmentAllocator;
-import java.lang.foreign.MemorySegment;
 import dev.fewbits.backend.Backend;
 import dev.fewbits.backend.Backends;
 import dev.fewbits.backend.Dequantize;
@@ -12,6 +10,8 @@ import dev.fewbits.formats.Format;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Setup;

@@ -12,9 +12,12 @@ public final class Scaling {
 
     /** Takes the most threads to try. */
     public static void main(String[] args) throws RunnerException {
-        System.out.println("| Threads | Quantize `mxfp8`, G/s | The same into used memory | Measure `mxfp4`, G/s | Read, GB/s "
-                + "| `f32`, GFLOP/s | `hopper`, GFLOP/s | FMA peak, GFLOP/s |\n|---:|---:|---:|---:|---:|---:|---:|---:|");
-        for (int threads = Integer.parseInt(args[0]); threads > 0; threads = threads == 1 ? 0 : Math.ceilDiv(threads, 4)) {
+        System.out.println(
+                "| Threads | Quantize `mxfp8`, G/s | The same into used memory | Measure `mxfp4`, G/s | Read, GB/s "
+                        + "| `f32`, GFLOP/s | `hopper`, GFLOP/s | FMA peak, GFLOP/s |\n|---:|---:|---:|---:|---:|---:|---:|---:|");
+        for (int threads = Integer.parseInt(args[0]);
+                threads > 0;
+                threads = threads == 1 ? 0 : Math.ceilDiv(threads, 4)) {
             Stopwatch stopwatch = new Stopwatch(threads, 80);
             System.out.printf(
                     Locale.ROOT,

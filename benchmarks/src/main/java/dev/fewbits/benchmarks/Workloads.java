@@ -1,6 +1,5 @@
 package dev.fewbits.benchmarks;
 
-import java.util.stream.IntStream;
 import dev.fewbits.backend.Backend;
 import dev.fewbits.backend.Measure;
 import dev.fewbits.backend.Quantize;
@@ -12,6 +11,7 @@ import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.stream.IntStream;
 
 /** The data that benchmarks run on, and the checks that they share. */
 final class Workloads {

@@ -1,7 +1,5 @@
 package dev.fewbits.hip;
 
-import dev.fewbits.crosscheck.internal.OperandKind;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -16,6 +14,7 @@ import dev.fewbits.crosscheck.Cases;
 import dev.fewbits.crosscheck.Crosscheck;
 import dev.fewbits.crosscheck.Outcome;
 import dev.fewbits.crosscheck.Outcomes;
+import dev.fewbits.crosscheck.internal.OperandKind;
 import dev.fewbits.crosscheck.internal.Samples;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;

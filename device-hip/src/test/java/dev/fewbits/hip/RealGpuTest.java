@@ -1,7 +1,5 @@
 package dev.fewbits.hip;
 
-import java.util.Random;
-import java.util.ArrayList;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -20,6 +18,7 @@ import dev.fewbits.quant.Scheme;
 import dev.fewbits.sqnr.GemmBound;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
@@ -27,6 +26,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Queue;
+import java.util.Random;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutionException;
@@ -126,7 +126,7 @@ class RealGpuTest {
     @Test
     void memoryAndThreadsBehave() throws Exception {
         try (HipBackend gpu = open("auto")) {
-DeviceChecks.cdna3IsRightAtTheEdges(gpu);
+            DeviceChecks.cdna3IsRightAtTheEdges(gpu);
             DeviceChecks.tensorsStayResident(gpu);
             DeviceChecks.threadsShareIt(gpu);
             DeviceChecks.outOfMemoryIsClearAndHarmless(gpu);

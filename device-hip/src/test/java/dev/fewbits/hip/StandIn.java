@@ -41,7 +41,7 @@ final class StandIn {
                     "-DHOST_COMPILER=\"" + clang + "\"",
                     "-DSTAND_IN_FOLDER=\"" + SOURCES + "\"",
                     "-DOBJECT_FOLDER=\"" + library.getParent() + "\"",
-SOURCES.resolve("runtime.cc"),
+                    SOURCES.resolve("runtime.cc"),
                     "-o",
                     library);
         }

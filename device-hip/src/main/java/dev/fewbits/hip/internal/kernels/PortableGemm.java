@@ -70,7 +70,8 @@ final class PortableGemm implements Kernel<Schedule, Long> {
         MatrixModel model = schedule.model;
         if (model != null && !paired) {
             panels.ints(model.products(), model.alignmentBits(), model.resultBits(), model.lowestExponent());
-            job.launch(CHIP, "gemm_" + model.step().name().toLowerCase(Locale.ROOT), threads(gemm, CHIP_COLUMNS), panels);
+            job.launch(
+                    CHIP, "gemm_" + model.step().name().toLowerCase(Locale.ROOT), threads(gemm, CHIP_COLUMNS), panels);
             return;
         }
         panels.ints(0, 0, 0, 0);

@@ -47,7 +47,7 @@ class CompilationTest {
                 new Expected(SearchKernels.PROGRAM, "try_candidates"),
                 new Expected(Products.OPERANDS, "lay_out_values"),
                 new Expected(PortableGemm.PLAIN, amd ? "fma" : "FFMA"),
-new Expected(PortableGemm.PAIRED, amd ? "v_cvt_i32_f32" : "F2I"),
+                new Expected(PortableGemm.PAIRED, amd ? "v_cvt_i32_f32" : "F2I"),
                 new Expected(PortableGemm.CHIP, amd ? "v_trunc_f64" : "FRND.F64.TRUNC")));
         long[] shape = {64, 4096};
         Tier tier = chip.fp8().isPresent() ? Tier.CONVERTING : Tier.RUNS;
