@@ -12,4 +12,51 @@
   <artifactId>fewbits-formats</artifactId>
   <name>fewbits formats</name>
   <description>Number formats as values: encode, decode, round</description>
+
+  <profiles>
+    <profile>
+      <!-- Mutation testing with PIT: see docs/limits.md. -->
+      <id>mutation</id>
+      <properties>
+        <targetClasses>dev.fewbits.formats.*</targetClasses>
+      </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.pitest</groupId>
+            <artifactId>pitest-maven</artifactId>
+            <version>1.22.0</version>
+            <executions>
+              <execution>
+                <phase>test-compile</phase>
+                <goals>
+                  <goal>mutationCoverage</goal>
+                </goals>
+              </execution>
+            </executions>
+            <configuration>
+              <targetTests>dev.fewbits.*</targetTests>
+              <excludedGroups>exhaustive,no-vector-module</excludedGroups>
+              <parseSurefireConfig>false</parseSurefireConfig>
+              <parseSurefireArgLine>false</parseSurefireArgLine>
+              <jvmArgs>-XX:+UseSerialGC,-Xmx1g,-Djqwik.database=</jvmArgs>
+              <outputFormats>HTML,CSV</outputFormats>
+            </configuration>
+            <dependencies>
+              <dependency>
+                <groupId>org.pitest</groupId>
+                <artifactId>pitest-junit5-plugin</artifactId>
+                <version>1.2.3</version>
+              </dependency>
+              <dependency>
+                <groupId>org.junit.platform</groupId>
+                <artifactId>junit-platform-launcher</artifactId>
+                <version>1.14.5</version>
+              </dependency>
+            </dependencies>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -5,8 +5,6 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import snapshot_download
-
 LAUNCHER = Path(__file__).resolve().parents[2] / "fewbits"
 
 
@@ -18,4 +16,6 @@ def fewbits(*arguments: str | Path) -> Any:
 def model_folder(model: str) -> Path:
     if Path(model).is_dir():
         return Path(model)
+    from huggingface_hub import snapshot_download  # The checks that need no model run without it.
+
     return Path(snapshot_download(model, allow_patterns=["model.safetensors", "*.json", "*.txt"]))

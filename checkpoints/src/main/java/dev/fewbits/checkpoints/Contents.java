@@ -1,7 +1,9 @@
 package dev.fewbits.checkpoints;
 
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.internal.Shapes;
 import java.nio.file.Files;
+import java.util.Arrays;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -33,12 +35,24 @@ final class Contents {
     }
 
     void add(StoredTensor tensor) {
+        if (tensor.data().byteSize() == 0) {
+            requireModestExtent(tensor);
+        }
         StoredTensor earlier = tensors.putIfAbsent(tensor.name(), tensor);
         if (earlier != null) {
             throw new BadInputException("the tensor '" + tensor.name() + "' occurs twice, in " + earlier.file()
                     + (earlier.file().equals(tensor.file())
                             ? ": write the file again"
                             : " and in " + tensor.file() + ": name one of the files, or move the other away"));
+        }
+    }
+
+    private static void requireModestExtent(StoredTensor empty) {
+        long[] others = Arrays.stream(empty.shape()).filter(length -> length > 0).toArray();
+        if (Shapes.size(others) > Limits.EMPTY_EXTENT) {
+            throw new BadInputException("the tensor '" + empty.name() + "' in " + empty.file() + " has the shape "
+                    + Arrays.toString(empty.shape()) + ": an empty tensor's other lengths may multiply to "
+                    + Limits.EMPTY_EXTENT + ", which is the limit");
         }
     }
 

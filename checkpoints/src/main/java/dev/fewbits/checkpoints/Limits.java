@@ -19,6 +19,9 @@ final class Limits {
     /** Of a raw dump whose strides repeat elements, so that it has more than its file. */
     static final int REPEATED_ELEMENTS = 1 << 26;
 
+    /** Of the product of an empty tensor's other lengths. Its rows and columns get scales, though no byte backs them. */
+    static final int EMPTY_EXTENT = 1 << 26;
+
     private Limits() {}
 
     static void require(long count, long limit, String what) {

@@ -1,6 +1,7 @@
 package dev.fewbits.checkpoints;
 
 import static dev.fewbits.checkpoints.Samples.assertRefused;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -12,6 +13,8 @@ import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 @Tag("small-heap")
 class LimitsTest {
@@ -60,6 +63,26 @@ class LimitsTest {
         assertRefused(Samples.safetensors(file, "{'a':{'x':" + "[".repeat(100_000), 0), "limit", "64");
         assertRefused(Samples.safetensors(file, "{'a':{'shape':[" + "1,".repeat(100_000), 0), "limit", "32");
         assertRefused(Samples.safetensors(file, "{'" + "a".repeat(100_000) + "':{}}", 0), "limit", "4096");
+    }
+
+    /** Each row or column of such a tensor would get a scale, though the file has no byte for it. */
+    @ParameterizedTest
+    @ValueSource(strings = {"67108865,0", "0,4000000000", "65536,0,65536"})
+    void refusesAVastEmptyTensorInEveryKindOfFile(String shape) throws IOException {
+        assertRefused(emptyTensor(shape), "'w'", "67108864");
+        String header = "{'descr': '>f4', 'fortran_order': True, 'shape': (" + shape + ")}";
+        String npy = "\u0093NUMPY\1\0" + (char) header.length() + "\0" + header;
+        assertRefused(Files.writeString(folder.resolve("w.npy"), npy, ISO_8859_1), "'w'", "67108864");
+    }
+
+    @Test
+    void opensAnEmptyTensorUpToTheLimit() throws IOException {
+        assertThat(Samples.names(emptyTensor("0,8192,8192"))).containsExactly("w");
+    }
+
+    private Path emptyTensor(String shape) throws IOException {
+        String header = "{'w':{'dtype':'F32','shape':[" + shape + "],'data_offsets':[0,0]}}";
+        return Samples.safetensors(folder.resolve("a.safetensors"), header, 0);
     }
 
     @Test

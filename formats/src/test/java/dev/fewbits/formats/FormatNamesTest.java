@@ -2,9 +2,11 @@ package dev.fewbits.formats;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.tuple;
 
 import dev.fewbits.formats.FloatFormat.Specials;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
@@ -29,6 +31,8 @@ class FormatNamesTest {
         "float4_e2m1fn, e2m1, 4, 6",
         "fp4, e2m1, 4, 6",
         "e2m1nan, e2m1nan, 4, 4",
+        "e1m2, e1m2, 4, 3.5",
+        "e2m1b1023, e2m1b1023, 4, 0x1.8p-1020",
         "e2m1b-1, e2m1b-1, 4, 24",
         "float8_e8m0fnu, e8m0, 8, 0x1p127",
         "bfloat16, bf16, 16, 0x1.fep127",
@@ -102,6 +106,29 @@ class FormatNamesTest {
                     }
                 }
             }
+        }
+    }
+
+    @Test
+    void everyIntegerFormatIsWhatItWasMadeOfAndNoOther() {
+        List<IntFormat> formats = List.of(
+                IntFormat.signed(4),
+                IntFormat.signed(5),
+                IntFormat.unsigned(4),
+                IntFormat.biased(4, 8),
+                IntFormat.fixedPoint(4, 4));
+        assertThat(formats)
+                .extracting(Format::name, IntFormat::isSigned, IntFormat::bias, IntFormat::fractionBits)
+                .containsExactly(
+                        tuple("int4", true, 0, 0),
+                        tuple("int5", true, 0, 0),
+                        tuple("uint4", false, 0, 0),
+                        tuple("uint4b8", false, 8, 0),
+                        tuple("int4f4", true, 0, 4));
+        for (Format format : formats) {
+            Format parsed = Format.parse(format.name());
+            assertThat(formats).filteredOn(parsed::equals).singleElement().isSameAs(format);
+            assertThat(parsed).hasSameHashCodeAs(format).isNotEqualTo(Formats.E2M1);
         }
     }
 
