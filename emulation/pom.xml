@@ -74,4 +74,55 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <!-- Mutation testing of the scalar twins with PIT: see docs/limits.md. -->
+      <id>mutation</id>
+      <properties>
+        <targetClasses>*.gemm.Definition,*.gemm.ChipSteps,*.gemm.ExactSum,*.gemm.ScalarGemm,*.cpu.ElementRule,*.cpu.ScaleSolver,*.cpu.TileKernels</targetClasses>
+      </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.pitest</groupId>
+            <artifactId>pitest-maven</artifactId>
+            <version>1.22.0</version>
+            <executions>
+              <execution>
+                <phase>test-compile</phase>
+                <goals>
+                  <goal>mutationCoverage</goal>
+                </goals>
+              </execution>
+            </executions>
+            <configuration>
+              <!-- Without the vector module, these hold the twins against oracles and recordings. -->
+              <targetTests>dev.fewbits.gemm.*,*.PeerSchemesTest,*.ReadPresetsTest,*.KnownFaultsTest,*.TensorDivisorTest,*.EdgesTest</targetTests>
+              <excludedGroups>exhaustive</excludedGroups>
+              <!-- Only the vector kernels call these. -->
+              <excludedMethods>isStepwise,isOrdinary,lowestOrdinary,highestOrdinary,narrowest</excludedMethods>
+              <parseSurefireConfig>false</parseSurefireConfig>
+              <parseSurefireArgLine>false</parseSurefireArgLine>
+              <jvmArgs>-XX:+UseSerialGC,-XX:TieredStopAtLevel=1,-Xmx1g,-Djqwik.database=target/jqwik-database,-Djqwik.shrinking.default=OFF</jvmArgs>
+              <timeoutConstant>10000</timeoutConstant>
+              <outputFormats>HTML,CSV</outputFormats>
+            </configuration>
+            <dependencies>
+              <dependency>
+                <groupId>org.pitest</groupId>
+                <artifactId>pitest-junit5-plugin</artifactId>
+                <version>1.2.3</version>
+              </dependency>
+              <dependency>
+                <groupId>org.junit.platform</groupId>
+                <artifactId>junit-platform-launcher</artifactId>
+                <version>1.14.5</version>
+              </dependency>
+            </dependencies>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

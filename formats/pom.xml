@@ -36,10 +36,12 @@
             </executions>
             <configuration>
               <targetTests>dev.fewbits.*</targetTests>
-              <excludedGroups>exhaustive,no-vector-module</excludedGroups>
+              <excludedGroups>exhaustive</excludedGroups>
+              <excludedMethods>hashCode</excludedMethods>
               <parseSurefireConfig>false</parseSurefireConfig>
               <parseSurefireArgLine>false</parseSurefireArgLine>
-              <jvmArgs>-XX:+UseSerialGC,-Xmx1g,-Djqwik.database=</jvmArgs>
+              <jvmArgs>-XX:+UseSerialGC,-XX:TieredStopAtLevel=1,-Xmx1g,-Djqwik.database=target/jqwik-database,-Djqwik.shrinking.default=OFF</jvmArgs>
+              <timeoutConstant>10000</timeoutConstant>
               <outputFormats>HTML,CSV</outputFormats>
             </configuration>
             <dependencies>

@@ -21,7 +21,7 @@ Verdicts = Iterator[tuple[str, bool]]
 PLAIN, FP8, OUT = "Größe ölçü I.safetensors", "poids à 8 bits.safetensors", "İyi résultat"
 A = f"{PLAIN}#a.weight"
 WRITERS = [
-    ["quantize", PLAIN, "--scheme", "INT4/group=32", "--layout", "compressed-tensors", "-o", OUT],
+    ["quantize", PLAIN, "--scheme", "INT4/group=32", "-o", OUT],
     ["dequantize", FP8, "--dtype", "BFLOAT16", "-o", OUT],
     ["convert", FP8, "--to", "fnuz", "-o", OUT],
     ["gemm", A, A, "--a-scheme", "INT8/row", "--b-scheme", "INT8/row", "-o", OUT],
@@ -106,7 +106,8 @@ def locales() -> Verdicts:
 def pipe() -> Verdicts:
     for command in WRITERS + READERS:
         status, _, err = finish(start(command, ("bash", "-c", 'set -o pipefail; "$@" | true', "-")))
-        yield f"{command[0]}: status {status} {err}", status < 2 and not err and bool(take_output()) == (OUT in command)
+        written = bool(take_output())
+        yield f"{command[0]}: status {status} {err}", status < 2 and not err and written == (OUT in command)
 
 
 def unwritable() -> Verdicts:

@@ -36,15 +36,18 @@ final class SafetensorsReader {
             reader.requireTiling(data.byteSize());
         } catch (BadInputException e) {
             throw new BadInputException(
-                    "cannot read " + file + " as safetensors: " + e.getMessage()
-                            + (e.getMessage() != null && e.getMessage().contains(" limit")
-                                    ? ". Split it into smaller checkpoints"
-                                    : ". Download or write it again"),
-                    e);
+                    "cannot read " + file + " as safetensors: " + e.getMessage() + ". " + remedy(e), e);
         }
         for (Listed tensor : reader.listed) {
             into.add(StoredTensor.of(tensor.slot, data.asSlice(tensor.begin, tensor.end - tensor.begin), file));
         }
+    }
+
+    /** Splitting helps against too much of everything, but not against one deep entry or one long name. */
+    private static String remedy(BadInputException refusal) {
+        return String.valueOf(refusal.getMessage()).matches("it has more than \\d+ .*, which is the limit")
+                ? "Split it into smaller checkpoints"
+                : "Download or write it again";
     }
 
     private static long headerBytes(MemorySegment bytes) {

@@ -46,7 +46,7 @@ class LimitsTest {
     @Test
     void opensAsManyTensorsAsTheLimitAndNoMore() throws IOException {
         assertThat(Samples.names(withTensors(Limits.TENSORS))).hasSize(Limits.TENSORS);
-        assertRefused(withTensors(Limits.TENSORS + 1), "500000 tensors");
+        assertRefused(withTensors(Limits.TENSORS + 1), "500000 tensors", "Split it");
     }
 
     @Test
@@ -60,8 +60,8 @@ class LimitsTest {
     @Test
     void refusesDepthRankAndLongNames() throws IOException {
         Path file = folder.resolve("a.safetensors");
-        assertRefused(Samples.safetensors(file, "{'a':{'x':" + "[".repeat(100_000), 0), "limit", "64");
-        assertRefused(Samples.safetensors(file, "{'a':{'shape':[" + "1,".repeat(100_000), 0), "limit", "32");
+        assertRefused(Samples.safetensors(file, "{'a':{'x':" + "[".repeat(100_000), 0), "limit", "64", "write it again");
+        assertRefused(Samples.safetensors(file, "{'a':{'shape':[" + "1,".repeat(100_000), 0), "limit", "32", "write it again");
         assertRefused(Samples.safetensors(file, "{'" + "a".repeat(100_000) + "':{}}", 0), "limit", "4096");
     }
 

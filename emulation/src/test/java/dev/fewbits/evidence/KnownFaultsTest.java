@@ -32,7 +32,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Faults that other projects have had in casts and scales: each report's example, and its kind in other formats. */
 @ParameterizedClass
-@ValueSource(strings = {"scalar", "vector"})
+@ValueSource(strings = {"scalar", "java"})
 record KnownFaultsTest(String backendName) {
     /** Examples are repeated this often, to fill the widest vector and leave a scalar tail. */
     private static final int COPIES = 67;

@@ -16,35 +16,29 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
-import org.junit.jupiter.api.Named;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.Arguments;
-import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.FieldSource;
 
 /** Every code and scale that the peers were recorded to give, on both backends. */
 class PeerSchemesTest {
-    static List<Arguments> recordings() {
-        List<Arguments> cases = new ArrayList<>();
-        for (String file : List.of("torchao-schemes", "other-presets", "gfloat-blocks")) {
-            Map<String, Tensor> inputs = new HashMap<>();
-            for (Fixture record : Fixture.read(file)) {
-                if (record.has("name")) {
-                    inputs.put(record.text("name"), tensor(record));
-                } else {
-                    String input = record.text("input");
-                    cases.add(Arguments.of(
-                            Named.of(record.text("scheme") + " in " + file, record),
-                            Named.of(input, inputs.get(input))));
-                }
-            }
-        }
-        return cases;
-    }
+    private static final List<String> FILES = List.of("torchao-schemes", "other-presets", "gfloat-blocks");
 
     @ParameterizedTest
-    @MethodSource("recordings")
-    void matchesThePeer(Fixture peer, Tensor input) {
+    @FieldSource("FILES")
+    void matchesThePeer(String file) {
+        Map<String, Tensor> inputs = new HashMap<>();
+        for (Fixture record : Fixture.read(file)) {
+            if (record.has("name")) {
+                inputs.put(record.text("name"), tensor(record));
+            } else {
+                assertMatches(record, inputs.get(record.text("input")));
+            }
+        }
+        assertThat(inputs).isNotEmpty();
+    }
+
+    private static void assertMatches(Fixture peer, Tensor input) {
         for (Backend backend : Samples.backends()) {
             String where = peer.text("scheme") + " of " + peer.text("input") + " on " + backend.name();
             QuantizedTensor quantized = Samples.quantize(backend, peer.text("scheme"), input);
@@ -66,8 +60,9 @@ class PeerSchemesTest {
 
     @Test
     void exactlyThePresetsThatSayTheyWereRunHaveRecordings() {
-        Set<Scheme> recorded = recordings().stream()
-                .map(each -> (Fixture) ((Named<?>) each.get()[0]).getPayload())
+        Set<Scheme> recorded = FILES.stream()
+                .flatMap(file -> Fixture.read(file).stream())
+                .filter(record -> !record.has("name"))
                 .map(record -> Scheme.parse(record.text("scheme")))
                 .collect(Collectors.toSet());
         for (Scheme preset : Scheme.named()) {

@@ -17,8 +17,10 @@ import java.util.stream.LongStream;
 final class Samples {
     private Samples() {}
 
+    /** Both Java backends; the scalar twin alone under mutation testing, which runs without the vector module. */
     static List<Backend> backends() {
-        return List.of(Backends.scalar(), Backends.vector());
+        Backend fastest = Backends.java();
+        return fastest.name().equals("scalar") ? List.of(fastest) : List.of(Backends.scalar(), fastest);
     }
 
     /** Normal values whose size changes every few elements, so that no two blocks are likely to share a scale. */

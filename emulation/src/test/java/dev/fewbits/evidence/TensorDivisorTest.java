@@ -66,7 +66,7 @@ class TensorDivisorTest {
         values[3] = extreme;
         for (String scheme : new String[] {SCHEME, SCHEME + "/apply=reciprocal", SCHEME + "/max=0.5"}) {
             QuantizedTensor scalar = Samples.quantize(Backends.scalar(), scheme, Tensor.of(values));
-            assertThat(scalar.sameBits(Samples.quantize(Backends.vector(), scheme, Tensor.of(values))))
+            assertThat(scalar.sameBits(Samples.quantize(Backends.java(), scheme, Tensor.of(values))))
                     .isTrue();
             float[] decoded = scalar.dequantize().toFloatArray();
             assertThat(decoded[3]).isBetween(0f, Math.min(2 * extreme, Float.MAX_VALUE));

@@ -36,7 +36,7 @@ class GemmTest {
     }
 
     private static void assertGives(Gemm gemm, float... expected) {
-        for (Backend backend : List.of(Backends.scalar(), Backends.vector())) {
+        for (Backend backend : List.of(Backends.scalar(), Backends.java())) {
             assertThat(backend.run(gemm).toFloatArray())
                     .as("%s on %s", gemm, backend)
                     .containsExactly(expected);

@@ -54,7 +54,7 @@ class SimulatorFixturesTest {
                             ? Integer.toUnsignedLong(gemm.check().orElseThrow().nanBits())
                             : bits)
                     .toArray();
-            for (Backend backend : List.of(Backends.scalar(), Backends.vector())) {
+            for (Backend backend : List.of(Backends.scalar(), Backends.java())) {
                 Tensor result = backend.run(gemm);
                 assertThat(LongStream.range(0, result.size()).map(result::code).toArray())
                         .as("%s on %s", gemm, backend)

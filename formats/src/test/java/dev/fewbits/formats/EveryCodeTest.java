@@ -100,7 +100,7 @@ class EveryCodeTest {
         for (long code : new long[] {-1, exact.codeCount()}) {
             assertThatThrownBy(() -> format.decode(code))
                     .isInstanceOf(BadInputException.class)
-                    .hasMessageContaining(code + " is no " + format);
+                    .hasMessage("%d is no %s code: its codes run from 0 to %d", code, format, exact.codeCount() - 1);
         }
     }
 
