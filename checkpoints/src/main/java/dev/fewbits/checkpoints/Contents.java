@@ -3,9 +3,9 @@ package dev.fewbits.checkpoints;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.internal.Shapes;
 import java.nio.file.Files;
-import java.util.Arrays;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -48,7 +48,8 @@ final class Contents {
     }
 
     private static void requireModestExtent(StoredTensor empty) {
-        long[] others = Arrays.stream(empty.shape()).filter(length -> length > 0).toArray();
+        long[] others =
+                Arrays.stream(empty.shape()).filter(length -> length > 0).toArray();
         if (Shapes.size(others) > Limits.EMPTY_EXTENT) {
             throw new BadInputException("the tensor '" + empty.name() + "' in " + empty.file() + " has the shape "
                     + Arrays.toString(empty.shape()) + ": an empty tensor's other lengths may multiply to "

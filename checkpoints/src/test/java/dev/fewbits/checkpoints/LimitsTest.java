@@ -60,8 +60,13 @@ class LimitsTest {
     @Test
     void refusesDepthRankAndLongNames() throws IOException {
         Path file = folder.resolve("a.safetensors");
-        assertRefused(Samples.safetensors(file, "{'a':{'x':" + "[".repeat(100_000), 0), "limit", "64", "write it again");
-        assertRefused(Samples.safetensors(file, "{'a':{'shape':[" + "1,".repeat(100_000), 0), "limit", "32", "write it again");
+        assertRefused(
+                Samples.safetensors(file, "{'a':{'x':" + "[".repeat(100_000), 0), "limit", "64", "write it again");
+        assertRefused(
+                Samples.safetensors(file, "{'a':{'shape':[" + "1,".repeat(100_000), 0),
+                "limit",
+                "32",
+                "write it again");
         assertRefused(Samples.safetensors(file, "{'" + "a".repeat(100_000) + "':{}}", 0), "limit", "4096");
     }
 

@@ -9,7 +9,15 @@ import org.junit.jupiter.params.provider.ValueSource;
 class DrawsTest {
     /** A seed names the same codes in every release and on every GPU. Worked out with Python's integers. */
     @ParameterizedTest
-    @CsvSource({"0, 0, 4952267", "0, 1, 16555463", "1, 0, 9285269", "-1, 4096, 5854153", "7, 4294967295, 11910129", "7, 4294967296, 7790994", "9223372036854775807, 21474836483, 4643477"})
+    @CsvSource({
+        "0, 0, 4952267",
+        "0, 1, 16555463",
+        "1, 0, 9285269",
+        "-1, 4096, 5854153",
+        "7, 4294967295, 11910129",
+        "7, 4294967296, 7790994",
+        "9223372036854775807, 21474836483, 4643477"
+    })
     void drawsNeverChange(long seed, long index, int steps) {
         assertThat(Draws.at(seed, index)).isEqualTo(steps * 0x1p-24f);
     }
