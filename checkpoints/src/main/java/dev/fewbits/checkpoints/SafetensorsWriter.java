@@ -2,14 +2,14 @@ package dev.fewbits.checkpoints;
 
 import com.fasterxml.jackson.core.JsonGenerator;
 import dev.fewbits.formats.BadInputException;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
+import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -33,58 +33,78 @@ final class SafetensorsWriter implements AutoCloseable {
         }
     }
 
+    /** Measures the header, which is too large to hold when there are many tensors. */
+    private static final class ByteCounter extends OutputStream {
+        long count;
+
+        @Override
+        public void write(int oneByte) {
+            count++;
+        }
+
+        @Override
+        public void write(byte[] bytes, int offset, int length) {
+            count += length;
+        }
+    }
+
     private final Map<String, Range> ranges = new HashMap<>();
     private final ByteBuffer staging = ByteBuffer.allocate(CHUNK_BYTES);
+    private final List<Slot> slots;
+    private final Map<String, String> metadata;
+    private final long headerBytes;
     private final FileChannel channel;
-    private final byte[] header;
 
     SafetensorsWriter(Path file, List<Slot> slots, Map<String, String> metadata) throws IOException {
-        header = header(slots, metadata);
+        this.metadata = metadata;
+        // The widest types come first, which aligns every tensor.
+        this.slots = slots.stream()
+                .sorted(Comparator.comparingInt(slot -> -slot.dtype().bits))
+                .toList();
+        long offset = 0;
+        for (Slot slot : this.slots) {
+            ranges.put(slot.name(), new Range(offset, offset + slot.byteSize()));
+            offset += slot.byteSize();
+        }
+        ByteCounter counter = new ByteCounter();
+        writeJson(counter);
+        headerBytes = Math.ceilDiv(counter.count, Long.BYTES) * Long.BYTES;
+        if (headerBytes > Limits.HEADER_BYTES) {
+            throw new BadInputException("the header would have " + headerBytes + " bytes, and safetensors allows "
+                    + Limits.HEADER_BYTES + ": write fewer tensors into one file");
+        }
         channel = FileChannel.open(file, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
     }
 
-    private byte[] header(List<Slot> slots, Map<String, String> metadata) throws IOException {
-        ByteArrayOutputStream text = new ByteArrayOutputStream();
+    private void writeJson(OutputStream text) throws IOException {
         try (JsonGenerator json = JsonInput.STRICT.createGenerator(text)) {
+            json.disable(JsonGenerator.Feature.AUTO_CLOSE_TARGET);
             json.writeStartObject();
             json.writeObjectFieldStart(SafetensorsReader.METADATA);
             for (Map.Entry<String, String> item : metadata.entrySet()) {
                 json.writeStringField(item.getKey(), item.getValue());
             }
             json.writeEndObject();
-            // The widest types come first, which aligns every tensor.
-            List<Slot> ordered = new ArrayList<>(slots);
-            ordered.sort(Comparator.comparingInt(slot -> -slot.dtype().bits));
             long offset = 0;
-            for (Slot slot : ordered) {
-                Range range = new Range(offset, offset + slot.byteSize());
-                ranges.put(slot.name(), range);
+            for (Slot slot : slots) {
                 json.writeObjectFieldStart(slot.name());
                 json.writeStringField("dtype", slot.dtype().name());
                 json.writeFieldName("shape");
                 json.writeArray(slot.shape(), 0, slot.shape().length);
                 json.writeFieldName("data_offsets");
-                json.writeArray(new long[] {range.next, range.end}, 0, 2);
+                json.writeArray(new long[] {offset, offset + slot.byteSize()}, 0, 2);
                 json.writeEndObject();
-                offset = range.end;
+                offset += slot.byteSize();
             }
             json.writeEndObject();
         }
-        while (text.size() % Long.BYTES != 0) {
-            text.write(' ');
-        }
-        if (text.size() > Limits.HEADER_BYTES) {
-            throw new BadInputException("the header would have " + text.size() + " bytes, and safetensors allows "
-                    + Limits.HEADER_BYTES + ": write fewer tensors into one file");
-        }
-        return text.toByteArray();
     }
 
     /** Adds the next bytes of a tensor. */
     void append(String name, MemorySegment bytes) throws IOException {
         Range range = Objects.requireNonNull(ranges.get(name), name);
         Objects.checkFromIndexSize(range.next, bytes.byteSize(), range.end);
-        write(bytes, Long.BYTES + header.length + range.next);
+        write(bytes, Long.BYTES + headerBytes + range.next);
         range.next += bytes.byteSize();
     }
 
@@ -95,8 +115,12 @@ final class SafetensorsWriter implements AutoCloseable {
                 throw new IllegalStateException("the tensor '" + name + "' was not written in full");
             }
         });
-        write(MemorySegment.ofArray(header), Long.BYTES);
-        write(MemorySegment.ofArray(new long[] {header.length}), 0);
+        OutputStream text = Channels.newOutputStream(channel.position(Long.BYTES));
+        writeJson(text);
+        while (channel.position() < Long.BYTES + headerBytes) {
+            text.write(' ');
+        }
+        write(MemorySegment.ofArray(new long[] {headerBytes}), 0);
     }
 
     private void write(MemorySegment bytes, long position) throws IOException {

@@ -2,8 +2,11 @@ package dev.fewbits.checkpoints;
 
 import static dev.fewbits.checkpoints.Samples.assertRefused;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.fewbits.backend.Backends;
+import dev.fewbits.quant.Scheme;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.io.Writer;
@@ -47,6 +50,17 @@ class LimitsTest {
     void opensAsManyTensorsAsTheLimitAndNoMore() throws IOException {
         assertThat(Samples.names(withTensors(Limits.TENSORS))).hasSize(Limits.TENSORS);
         assertRefused(withTensors(Limits.TENSORS + 1), "500000 tensors", "Split it");
+    }
+
+    @Test
+    void quantizesAHundredThousandTensorsIntoOneFile() throws IOException {
+        Path out = folder.resolve("out.safetensors");
+        try (Checkpoint source = Sources.open(withTensors(100_000))) {
+            Scheme scheme = Scheme.parse("mxfp4");
+            Map<String, Scheme> plan = source.entries().stream().collect(toMap(Entry::name, _ -> scheme));
+            CheckpointQuantizer.write(source, plan, Backends.scalar(1), Samples.fresh(out), Progress.NONE);
+        }
+        assertThat(Samples.names(out)).hasSize(100_000);
     }
 
     @Test

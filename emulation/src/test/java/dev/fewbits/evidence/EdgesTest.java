@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.fewbits.backend.Backend;
 import dev.fewbits.backend.Backends;
+import dev.fewbits.backend.Cast;
 import dev.fewbits.backend.Compare;
 import dev.fewbits.backend.ErrorSums;
 import dev.fewbits.backend.Measure;
@@ -149,7 +150,7 @@ class EdgesTest {
     }
 
     private double dot(String accumulator, Format format, float start, Tensor a, Tensor b) {
-        Gemm gemm = Gemm.of(a.cast(format), b.cast(format))
+        Gemm gemm = Gemm.of(twin.run(Cast.ieee(a, format)), twin.run(Cast.ieee(b, format)))
                 .withStart(Tensor.of(new float[] {start}, 1, 1))
                 .withAccumulator(Accumulator.parse(accumulator));
         return twin.run(gemm).get(0);
@@ -161,5 +162,86 @@ class EdgesTest {
                 .isEqualTo(INFINITY);
         assertThat(dot("cdna3", Formats.E4M3FNUZ, -0x1p-25f, row(1), row(1))).isEqualTo(1 - 0x1p-24);
         assertThat(dot("cdna3", Formats.E4M3FNUZ, -0x1p-26f, row(1), row(1))).isEqualTo(1);
+    }
+
+    @Test
+    void aChipsUnderflowIsPositiveZero() {
+        for (String chip : new String[] {"cdna3", "hopper"}) {
+            assertThat(Double.doubleToRawLongBits(dot(chip, Formats.BF16, 0, row(0x1p-76f), row(-0x1p-76f))))
+                    .as(chip)
+                    .isZero();
+        }
+    }
+
+    /** The first group sums to zero, yet its scales put the cut at 2^(16 − 35), above the second group's 2^−20. */
+    @Test
+    void blackwellAlignsToAGroupWhoseProductsCancel() {
+        float[] a = new float[64];
+        float[] b = new float[64];
+        for (int k = 0; k < 16; k++) {
+            a[k] = 1;
+            b[k] = k % 2 == 0 ? 1 : -1;
+        }
+        a[16] = 0x1p-1f;
+        b[16] = 0x1p-1f;
+        assertThat(inGroups(a, b, 256)).isZero();
+        assertThat(inGroups(a, b, 128)).isEqualTo(0x1p-20);
+    }
+
+    private double inGroups(float[] a, float[] b, float firstScale) {
+        Scheme scheme = Scheme.parse("e2m1/group=16/scale-format=e4m3fn/scale=given");
+        Scales scales = Scales.of(row(firstScale, 0x1p-9f, 1, 1).cast(Formats.E4M3FN));
+        Gemm gemm = Gemm.of(
+                QuantizedTensor.of(scheme, row(a).cast(Formats.E2M1), scales),
+                QuantizedTensor.of(scheme, row(b).cast(Formats.E2M1), scales));
+        return twin.run(gemm.withAccumulator(Accumulator.parse("blackwell"))).get(0);
+    }
+
+    @Test
+    void anExactSumKeepsItsStartItsInfinityAndItsZero() {
+        assertThat(dot("exact/split=2", Formats.F32, 1, row(2, 3), row(5, 7))).isEqualTo(32);
+        assertThat(dot("exact", Formats.F32, 0, row(INFINITY, 3), row(1, 1))).isEqualTo(INFINITY);
+        assertThat(dot("exact", Formats.F32, 0, row(3, -3), row(1, 1))).isZero();
+    }
+
+    /** (15 × (1 + 2^−23))² has 54 bits. The start and the bias take away all but its last term. */
+    @Test
+    void anExactSumKeepsBitsThatADoubleWouldLose() {
+        QuantizedTensor operand = QuantizedTensor.of(
+                Scheme.parse("e4m3fn/tensor"), row(15).cast(Formats.E4M3FN), Scales.of(Math.nextUp(1f)));
+        Gemm gemm = Gemm.of(operand, operand)
+                .withAccumulator(Accumulator.EXACT)
+                .withStart(Tensor.of(new float[] {-225}, 1, 1))
+                .withBias(row(-225 * 0x1p-22f));
+        assertThat(twin.run(gemm).get(0)).isEqualTo(225 * 0x1p-46);
+    }
+
+    @Test
+    void aPairwiseJoinTakesEachPartialSumOnce() {
+        Tensor powers = row(1, 2, 4, 8, 16, 32, 64, 128);
+        assertThat(dot("f32/split=8/order=pairwise", Formats.F32, 0, powers, row(1, 1, 1, 1, 1, 1, 1, 1)))
+                .isEqualTo(255);
+    }
+
+    @Test
+    void theLowestInt32IsNoOverflow() {
+        float[] a = new float[1 << 18];
+        float[] b = new float[a.length];
+        Arrays.fill(a, -128);
+        Arrays.fill(b, 64);
+        Gemm gemm = Gemm.of(row(a).cast(Formats.INT8), row(b).cast(Formats.INT8));
+        assertThat(twin.run(gemm.withAccumulator(Accumulator.parse("cdna3"))).get(0))
+                .isEqualTo(-0x1p31);
+    }
+
+    @Test
+    void aProductOfSeveralTasksHasEveryElementInItsPlace() {
+        int side = 130;
+        double[] counting = new double[side];
+        Arrays.setAll(counting, i -> i + 1);
+        double[] table = new double[side * side];
+        Arrays.setAll(table, i -> counting[i / side] * counting[i % side]);
+        Tensor column = Tensor.of(counting, side, 1).cast(Formats.F32);
+        assertThat(Samples.decoded(twin.run(Gemm.of(column, column)))).isEqualTo(table);
     }
 }
