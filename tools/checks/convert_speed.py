@@ -1,7 +1,7 @@
 """Times `fewbits convert` under -Xmx512m beside cp, on a made-up 10 GB block-FP8 checkpoint.
 
 Usage: python tools/checks/convert_speed.py SCRATCH_FOLDER
-The folder needs 20 GB free. Both commands read from the page cache if it is large enough, and neither waits for the disk.
+The folder needs 20 GB free. Both commands read from the page cache if it is large enough; neither waits for the disk.
 """
 
 import json
