@@ -4,7 +4,6 @@ import dev.fewbits.checkpoints.Destination;
 import dev.fewbits.chips.Architecture;
 import dev.fewbits.explain.Diagnosis;
 import dev.fewbits.explain.Explainer;
-import dev.fewbits.explain.Fault;
 import dev.fewbits.explain.TestKit;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
@@ -17,7 +16,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -117,21 +115,7 @@ final class VectorsCommand implements Subcommand {
                 ? TestKit.writeForGemm(
                         folder, lengths, orShared(aScheme, "a"), orShared(bScheme, "b"), type, target, seed)
                 : TestKit.writeForQuantizer(folder, lengths, quantizerScheme(), type, target, seed);
-        kit.notes().forEach(report::warn);
-        report.print(
-                () -> Json.object(
-                        "output", folder.path(),
-                        "cases", kit.cases(),
-                        "cannot_reveal", kit.cannotReveal(),
-                        "only_ragged_reveals", kit.onlyRaggedReveals(),
-                        "notes", kit.notes()),
-                () -> {
-                    report.line("Wrote " + Numbers.count(kit.cases().size(), "case") + " to " + folder.path() + ": "
-                            + String.join(", ", kit.cases()));
-                    printBlindSpots(kit);
-                    report.line("Save each result as RESULTS/CASE.bin, then run: fewbits vectors --check "
-                            + folder.path() + " RESULTS");
-                });
+        new KitReport(kit, report).written(folder.path());
         return Status.DONE;
     }
 
@@ -154,23 +138,6 @@ final class VectorsCommand implements Subcommand {
         return Scheme.parse(scheme);
     }
 
-    private void printBlindSpots(TestKit kit) {
-        List<Fault> ragged = kit.onlyRaggedReveals();
-        List<Fault> hidden = kit.cannotReveal().stream()
-                .filter(fault -> !ragged.contains(fault))
-                .toList();
-        if (!hidden.isEmpty()) {
-            report.line("This shape cannot reveal: " + ids(hidden));
-        }
-        if (!ragged.isEmpty()) {
-            report.line("Only the case ragged, which has another shape, reveals: " + ids(ragged));
-        }
-    }
-
-    private static String ids(List<Fault> faults) {
-        return faults.stream().map(Fault::id).collect(Collectors.joining(", "));
-    }
-
     private int check(TestKit kit, Path results) {
         Explainer explainer = everyElement ? Explainer.exhaustive() : Explainer.sampling();
         Map<String, Diagnosis> found = new LinkedHashMap<>();
@@ -181,58 +148,6 @@ final class VectorsCommand implements Subcommand {
                 throw new BadInputException("case " + name + ": " + e.getMessage(), e);
             }
         }
-        List<String> failed = found.entrySet().stream()
-                .filter(each -> each.getValue().verdict() != Diagnosis.Verdict.CORRECT)
-                .map(Map.Entry::getKey)
-                .toList();
-        List<String> skipped =
-                kit.cases().stream().filter(name -> !found.containsKey(name)).toList();
-        report.print(
-                () -> Json.object(
-                        "passed", found.size() - failed.size(),
-                        "failed", failed.size(),
-                        "skipped", skipped,
-                        "cases", found.entrySet().stream().map(VectorsCommand::json),
-                        "cannot_reveal", kit.cannotReveal(),
-                        "only_ragged_reveals", kit.onlyRaggedReveals()),
-                () -> {
-                    printCases(found);
-                    report.line("");
-                    report.line(found.size() - failed.size() + " passed, " + failed.size() + " failed"
-                            + (skipped.isEmpty() ? "" : ", " + skipped.size() + " not checked"));
-                    if (skipped.isEmpty()) {
-                        printBlindSpots(kit);
-                    }
-                });
-        return failed.isEmpty() ? Status.DONE : Status.FOUND;
-    }
-
-    private static Map<String, @Nullable Object> json(Map.Entry<String, Diagnosis> each) {
-        Map<String, @Nullable Object> json = Json.object("case", each.getKey());
-        json.putAll(ExplainReport.json(each.getValue()));
-        return json;
-    }
-
-    private void printCases(Map<String, Diagnosis> found) {
-        Table table = new Table("case", "verdict", ">bad", "cause or accumulator");
-        found.forEach((name, diagnosis) -> table.row(
-                name,
-                diagnosis.verdict(),
-                Numbers.grouped(diagnosis.errors().bad()),
-                diagnosis
-                        .match()
-                        .map(match -> String.join(", ", match.accumulators()))
-                        .orElse(ids(diagnosis.causes().stream()
-                                .map(Diagnosis.Cause::fault)
-                                .toList()))));
-        report.table(table);
-        found.entrySet().stream()
-                .filter(each -> each.getValue().verdict() != Diagnosis.Verdict.CORRECT)
-                .findFirst()
-                .ifPresent(first -> {
-                    report.line("");
-                    report.line("Case " + first.getKey());
-                    ExplainReport.print(first.getValue(), report);
-                });
+        return new KitReport(kit, report).checked(found);
     }
 }

@@ -2,8 +2,6 @@ package dev.fewbits.explain;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.fewbits.checkpoints.Checkpoint;
 import dev.fewbits.checkpoints.Destination;
 import dev.fewbits.checkpoints.Entry;
@@ -14,17 +12,14 @@ import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.Operand;
-import dev.fewbits.internal.files.StagedOutput;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -33,9 +28,6 @@ import org.jspecify.annotations.Nullable;
  * manifest. The same request and seed give the same files on every machine.
  */
 public final class TestKit {
-    private static final String MANIFEST = "manifest.json";
-    private static final int VERSION = 1;
-    private static final long MOST_ELEMENTS = 1L << 28;
     private static final long MOST_MANIFEST_BYTES = 1 << 20;
     private static final Pattern CASE_NAME = Pattern.compile("[a-z0-9-]+");
     private static final ObjectMapper JSON = new ObjectMapper();
@@ -63,72 +55,20 @@ public final class TestKit {
             Format output,
             @Nullable Architecture target,
             long seed) {
-        int[] sizes = checked(shape, 3);
+        int[] sizes = KitWriter.checked(shape, 3);
         Optional<Architecture> chip = Optional.ofNullable(target);
         KitPlan plan = new GemmKit(
                 OperandKind.parse(a), OperandKind.parse(b), sizes[0], sizes[1], sizes[2], output, chip, seed);
-        return write(folder, plan, chip, seed);
+        return new TestKit(folder.path(), KitWriter.write(folder, plan, chip, seed));
     }
 
     /** Writes the kit for a kernel that quantizes a matrix of this shape and format. */
     public static TestKit writeForQuantizer(
             Destination folder, long[] shape, Scheme scheme, Format input, @Nullable Architecture target, long seed) {
-        int[] sizes = checked(shape, 2);
+        int[] sizes = KitWriter.checked(shape, 2);
         Optional<Architecture> chip = Optional.ofNullable(target);
-        return write(folder, new QuantizerKit(scheme, input, sizes[0], sizes[1], chip, seed), chip, seed);
-    }
-
-    private static int[] checked(long[] shape, int rank) {
-        long[] sorted = Arrays.stream(shape).sorted().toArray();
-        if (shape.length != rank || sorted[0] < 1) {
-            throw new BadInputException(
-                    "this kit's shape is " + rank + " lengths of 1 or more, not " + Arrays.toString(shape));
-        }
-        if ((double) sorted[rank - 1] * (double) sorted[rank - 2] > MOST_ELEMENTS) {
-            throw new BadInputException(
-                    "a kit's matrices hold up to " + Words.grouped(MOST_ELEMENTS) + " elements, and "
-                            + Arrays.toString(shape) + " needs more: judge a dump of that size with explain");
-        }
-        return Arrays.stream(shape).mapToInt(Math::toIntExact).toArray();
-    }
-
-    private static TestKit write(Destination destination, KitPlan plan, Optional<Architecture> target, long seed) {
-        if (destination.isSingleFile()) {
-            throw new BadInputException("a kit is a folder: choose a name that does not end in .safetensors");
-        }
-        ObjectNode manifest = JSON.createObjectNode().put("fewbits_kit_version", VERSION);
-        plan.describe(manifest);
-        manifest.put("arch", target.map(Architecture::name).orElse(null)).put("seed", seed);
-        plan.notes().forEach(manifest.putArray("notes")::add);
-        StagedOutput.write(destination, staged -> {
-            Files.createDirectory(staged);
-            writeCases(plan, staged, manifest);
-            Files.writeString(
-                    staged.resolve(MANIFEST),
-                    JSON.writerWithDefaultPrettyPrinter().writeValueAsString(manifest) + "\n");
-        });
-        return new TestKit(destination.path(), manifest);
-    }
-
-    private static void writeCases(KitPlan plan, Path folder, ObjectNode manifest) throws IOException {
-        ArrayNode blind = manifest.putArray("cannot_reveal");
-        ArrayNode onlyRagged = manifest.putArray("only_ragged_reveals");
-        ArrayNode cases = manifest.putArray("cases");
-        Set<Fault> hidden = EnumSet.copyOf(plan.possibleFaults());
-        for (KitPlan.Named each : plan.cases()) {
-            ObjectNode entry = cases.addObject().put("name", each.name()).put("purpose", each.purpose());
-            ObjectNode tensors = JSON.createObjectNode();
-            KitFiles files = new KitFiles(folder, each.name(), tensors);
-            Set<Fault> revealed = each.content().write(files, entry, hidden);
-            files.finish();
-            entry.set("tensors", tensors);
-            if (each.name().equals(KitPlan.RAGGED)) {
-                hidden.stream().filter(revealed::contains).map(Fault::id).forEach(onlyRagged::add);
-            } else {
-                hidden.removeAll(revealed);
-            }
-        }
-        hidden.stream().map(Fault::id).forEach(blind::add);
+        KitPlan plan = new QuantizerKit(scheme, input, sizes[0], sizes[1], chip, seed);
+        return new TestKit(folder.path(), KitWriter.write(folder, plan, chip, seed));
     }
 
     /**
@@ -137,24 +77,24 @@ public final class TestKit {
      * @throws BadInputException if the folder holds none, or one of a newer version
      */
     public static TestKit open(Path folder) {
-        Path file = folder.resolve(MANIFEST);
+        Path file = folder.resolve(KitWriter.MANIFEST);
         String cure = ": name the folder that 'fewbits vectors' wrote, or write it again";
         JsonNode manifest;
         try {
             if (!Files.isRegularFile(file) || Files.size(file) > MOST_MANIFEST_BYTES) {
-                throw new BadInputException(folder + " holds no kit's " + MANIFEST + cure);
+                throw new BadInputException(folder + " holds no kit's " + KitWriter.MANIFEST + cure);
             }
             manifest = JSON.readTree(Files.readAllBytes(file));
         } catch (IOException e) {
             throw new BadInputException(file + " cannot be read as JSON" + cure, e);
         }
         int version = manifest.path("fewbits_kit_version").asInt();
-        if (version > VERSION) {
+        if (version > KitWriter.VERSION) {
             throw new BadInputException(file + " is a kit of version " + version + ", and this fewbits reads version "
-                    + VERSION + ": use a newer one");
+                    + KitWriter.VERSION + ": use a newer one");
         }
         TestKit kit = new TestKit(folder, manifest);
-        if (version != VERSION
+        if (version != KitWriter.VERSION
                 || kit.cases().isEmpty()
                 || !kit.cases().stream().allMatch(CASE_NAME.asMatchPredicate())) {
             throw new BadInputException(file + " is not a kit's manifest" + cure);
