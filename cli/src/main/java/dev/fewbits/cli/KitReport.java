@@ -32,8 +32,8 @@ final class KitReport {
                     report.line("Wrote " + Numbers.count(kit.cases().size(), "case") + " to " + folder + ": "
                             + String.join(", ", kit.cases()));
                     printBlindSpots();
-                    report.line("Save each result as RESULTS/CASE.bin, then run: fewbits vectors --check "
-                            + folder + " RESULTS");
+                    report.line("Save each result as RESULTS/CASE.bin, then run: fewbits vectors --check " + folder
+                            + " RESULTS");
                 });
     }
 

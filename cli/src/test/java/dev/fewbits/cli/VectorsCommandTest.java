@@ -102,6 +102,20 @@ class VectorsCommandTest {
     }
 
     @Test
+    void theBoundCoversWhatANarrowChipIsExpectedToGive() throws IOException {
+        Path kit = folder.resolve("kit");
+        Run.json(0, "vectors", "--shape", "2x2x64", "--scheme", "e4m3fn/row", "--arch", "sm_90", "-o", kit);
+        for (JsonNode each : cases(kit)) {
+            assertThat(each.get("accumulator").asText()).isEqualTo("hopper");
+            for (int at = 0; at < 16; at += 4) {
+                assertThat(Math.abs((double) raw(kit, each, "expected").getFloat(at)
+                                - raw(kit, each, "exact").getFloat(at)))
+                        .isLessThanOrEqualTo(raw(kit, each, "bound").getFloat(at));
+            }
+        }
+    }
+
+    @Test
     void aQuantizersKit() throws IOException {
         Path kit = folder.resolve("kit");
         JsonNode made = Run.json(0, "vectors", "--shape", "1x64", "--scheme", "mxfp4", "-o", kit);

@@ -48,7 +48,26 @@ final class Decoding {
         if (format.equals(Formats.F32) && mode == Rounding.NEAREST_EVEN) {
             return value -> (float) value;
         }
+        if (format.equals(Formats.F16) && mode == Rounding.NEAREST_EVEN) {
+            return value -> Float.float16ToFloat(Float.floatToFloat16(toOdd(value)));
+        }
+        if (format.equals(Formats.BF16) && mode == Rounding.NEAREST_EVEN) {
+            return value -> {
+                int bits = Float.floatToIntBits(toOdd(value));
+                return Float.intBitsToFloat((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000);
+            };
+        }
         LongToDoubleFunction decode = of(format);
         return value -> decode.applyAsDouble(format.encode(value, mode, Overflow.NON_FINITE));
+    }
+
+    /** The odd neighbour in f32, from which a narrower type is reached as if in one rounding. */
+    private static float toOdd(double value) {
+        float nearest = (float) value;
+        if (nearest == value || Double.isNaN(value)) {
+            return nearest;
+        }
+        int bits = Float.floatToRawIntBits(nearest);
+        return Float.intBitsToFloat((Math.abs(nearest) > Math.abs(value) ? bits - 1 : bits) | 1);
     }
 }

@@ -60,7 +60,7 @@ final class FaultSearch {
         return fitted;
     }
 
-    /** The faults that fit, but on so little that chance could do as much. */
+    /** The faults that fit, but so loosely or on so little that chance could do as much. */
     List<Fault> doubtful() {
         return doubtful.stream()
                 .filter(fault -> !causes.faults().contains(fault))
@@ -167,11 +167,13 @@ final class FaultSearch {
         }
         Patch patch = judge.sample.patch();
         Replay without = replayOf(faults.stream().filter(other -> !other.equals(fault)));
-        Windows with =
-                judge.windows(replayOf(faults.stream()), arithmetic, patch).orElseThrow();
+        Replay replay = replayOf(faults.stream());
+        Windows with = judge.windows(replay, arithmetic, patch).orElseThrow();
         Windows rival = judge.windows(without, arithmetic, patch)
                 .orElseGet(() -> Windows.anyOrder(dump, without, arithmetic.dequantized(), patch));
-        return Support.of(with, rival) >= Support.needed(tried);
+        NarrowSum narrow = replay.narrowSum();
+        return Support.of(with, rival) >= Support.needed(tried)
+                && (narrow == null || narrow.tellsApart(dump, replay, rival));
     }
 
     private String evidence(Fit fit) {

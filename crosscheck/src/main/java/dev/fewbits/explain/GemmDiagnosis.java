@@ -72,7 +72,7 @@ final class GemmDiagnosis {
         List<Cause> causes = search.causes();
         if (causes.isEmpty() && !search.doubtful().isEmpty()) {
             notes.add(Words.list(search.doubtful(), "or")
-                    + " would fit, but so few elements could do so by chance: run a larger shape");
+                    + " would fit, but on so little evidence that it may be chance: run a larger M or N");
         }
         Arithmetic closest = search.arithmetic().or(() -> mostlyFitting(plain)).orElse(plain);
         if (closest.equals(plain)

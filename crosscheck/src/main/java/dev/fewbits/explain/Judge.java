@@ -107,7 +107,15 @@ final class Judge {
     }
 
     Sweep sweep(Replay replay, Arithmetic arithmetic) {
-        return new Sweep(dump, patch -> windows(replay, arithmetic, patch).orElseThrow());
+        boolean quick = arithmetic.accumulator() == null
+                && !replaysEveryElement()
+                && !dump.sumsAreExact
+                && replay.a().walk().length() >= Estimates.LEAST_QUICK_DEPTH;
+        return new Sweep(
+                dump,
+                patch -> quick
+                        ? Windows.anyOrder(dump, replay, arithmetic.dequantized(), patch, Estimates::quick)
+                        : windows(replay, arithmetic, patch).orElseThrow());
     }
 
     Optional<Windows> windows(Replay replay, Arithmetic arithmetic, Patch patch) {

@@ -105,6 +105,7 @@ final class LoopFaults {
     static void paddingRead(Variants variants) {
         int k = variants.dump.k;
         IntStream.of(STEPS)
+                .filter(step -> step < k || step <= LONGEST_USUAL_STEP)
                 .map(step -> Math.ceilDiv(k, step) * step)
                 .filter(length -> length > k && length <= 2 * k)
                 .distinct()

@@ -15,6 +15,8 @@ import java.util.stream.Stream;
  * @param unscaled whether the scales are applied only to the total
  */
 record NarrowSum(FloatFormat format, Rounding mode, int slice, Joining joining, boolean unscaled) {
+    private static final int BAD_ELEMENTS_TRIED = 256;
+
     /** What is rounded, and in which order the slices' sums are added. */
     enum Joining {
         TOTAL("the total is rounded to %s after every %s"),
@@ -69,12 +71,41 @@ record NarrowSum(FloatFormat format, Rounding mode, int slice, Joining joining, 
         return true;
     }
 
+    /**
+     * Whether this account excludes the right value of most bad elements. Over many short slices its range can grow so
+     * wide that it admits any small error, and then a fit says nothing.
+     */
+    boolean tellsApart(Dump dump, Replay replay, Windows right) {
+        int[] bad = IntStream.range(0, right.patch.size())
+                .filter(right::rejects)
+                .limit(BAD_ELEMENTS_TRIED)
+                .toArray();
+        long excluded = IntStream.of(bad)
+                .filter(i -> {
+                    int row = right.patch.row(i);
+                    int column = right.patch.column(i);
+                    return !gives(
+                            right.stored(i),
+                            dump,
+                            replay,
+                            replay.a().values(row),
+                            replay.b().values(column),
+                            row,
+                            column);
+                })
+                .count();
+        return 2 * excluded >= bad.length;
+    }
+
     boolean admits(Dump dump, Replay replay, float[] a, float[] b, int row, int column) {
+        return gives(dump.actual(replay, row, column), dump, replay, a, b, row, column);
+    }
+
+    private boolean gives(double actual, Dump dump, Replay replay, float[] a, float[] b, int row, int column) {
         double scale = unscaled ? (double) firstScale(replay.a(), row) * firstScale(replay.b(), column) : 1;
         DoubleUnaryOperator rounding = Decoding.rounding(format, mode);
         Range[] parts = parts(a, b, scale, dump.sumsAreExact || exactProducts(replay));
         double addend = dump.addend(replay, row, column);
-        double actual = dump.actual(replay, row, column);
         for (int i = 0; joining != Joining.TOTAL && i < parts.length; i++) {
             parts[i] = parts[i].rounded(rounding);
         }

@@ -5,14 +5,12 @@ import dev.fewbits.backend.Backends;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.gemm.Gemm;
-import dev.fewbits.sqnr.GemmBound;
-import java.lang.foreign.ValueLayout;
 import java.util.BitSet;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /** For each element of a patch, the f32 results that a replay can give: those within an error of a value. */
 final class Windows {
-    private static final int OTHER_ROUNDINGS = 10;
     private static final int FEW_ELEMENTS = 16;
 
     final Patch patch;
@@ -31,22 +29,25 @@ final class Windows {
 
     /** The exact values, and the bound for summing in f32 in any order. */
     static Windows anyOrder(Dump dump, Replay replay, Format dequantized, Patch patch) {
+        return anyOrder(dump, replay, dequantized, patch, Estimates::exact);
+    }
+
+    static Windows anyOrder(
+            Dump dump, Replay replay, Format dequantized, Patch patch, Function<Gemm, Estimates> method) {
         BitSet brokenRows = new BitSet();
         BitSet brokenColumns = new BitSet();
         Gemm product = Gemm.of(
                 Rows.values(replay.a(), patch.rows(), dequantized, brokenRows),
                 Rows.values(replay.b(), patch.columns(), dequantized, brokenColumns));
-        GemmBound bound = GemmBound.anyOrder(dump.withAddends(product, replay, patch));
-        double[] values = bound.exact().data().toArray(ValueLayout.JAVA_DOUBLE_UNALIGNED);
+        Estimates estimates = method.apply(dump.withAddends(product, replay, patch));
+        double[] values = estimates.values;
         int width = patch.columns().length;
         for (int i = 0; !(brokenRows.isEmpty() && brokenColumns.isEmpty()) && i < values.length; i++) {
             if (brokenRows.get(i / width) || brokenColumns.get(i % width)) {
                 values[i] = Double.NaN;
             }
         }
-        double[] errors = dump.sumsAreExact
-                ? new double[values.length]
-                : bound.bounds().data().toArray(ValueLayout.JAVA_DOUBLE_UNALIGNED);
+        double[] errors = dump.sumsAreExact ? new double[values.length] : estimates.errors;
         return new Windows(dump, replay, patch, values, errors);
     }
 
@@ -64,8 +65,8 @@ final class Windows {
      * bound covers the f32 steps that scale and join those {@code sums}, which kernels order and fuse as they like.
      */
     Windows around(Windows chip, int sums) {
-        double share =
-                Math.min(2.0 * (sums + OTHER_ROUNDINGS) / (replay.a().walk().length() + OTHER_ROUNDINGS), 1);
+        double share = Math.min(
+                2.0 * (sums + Estimates.OTHER_ROUNDINGS) / (replay.a().walk().length() + Estimates.OTHER_ROUNDINGS), 1);
         double[] slack = new double[errors.length];
         for (int i = 0; i < slack.length; i++) {
             slack[i] = errors[i] * share;

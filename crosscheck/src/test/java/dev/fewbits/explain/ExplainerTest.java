@@ -76,6 +76,23 @@ class ExplainerTest {
     }
 
     @Test
+    void theQuickWindowsHoldTheExactOnesAndLittleMore() {
+        Gemm gemm =
+                gemm("bf16", 6, 5, Estimates.LEAST_QUICK_DEPTH).withBias(Tensor.of(new float[] {0, 1, -900, 4e4f, 1}));
+        Estimates exact = Estimates.exact(gemm);
+        Estimates quick = Estimates.quick(gemm);
+        for (int i = 0; i < 30; i++) {
+            assertThat(quick.errors[i])
+                    .isBetween(exact.errors[i] + Math.abs(quick.values[i] - exact.values[i]), 1.05 * exact.errors[i]);
+        }
+        float[] values = gemm.run().toFloatArray();
+        Dump dump = new Dump(gemm, Tensor.of(values, 6, 5), false);
+        assertThat(new GemmDiagnosis(dump, 0).run().verdict()).isEqualTo(Verdict.CORRECT);
+        values[7] += (float) (1.2 * exact.errors[7]);
+        assertThat(new GemmDiagnosis(dump, 0).run().errors().bad()).isEqualTo(1);
+    }
+
+    @Test
     void whatIsKnownOfAnUnexplainedOutput() {
         Gemm gemm = gemm("int8", 64, 8, 16);
         float[] values = gemm.run().toFloatArray();

@@ -206,6 +206,13 @@ class GemmFaultsTest {
     }
 
     @Test
+    void aNarrowSumWhoseRangeCoversTheRightValuesExplainsNothing() {
+        PlainKernel kernel = PlainKernel.of("int8/row", 16, 32, 1090, Formats.F32, 1121785622019L);
+        PlantedGemmFaults.UNKNOWN.get("other codes").accept(kernel);
+        assertThat(explain(kernel).verdict()).isEqualTo(Verdict.UNEXPLAINED);
+    }
+
+    @Test
     void oneCoarseElementIsTooLittleToNameACause() {
         PlainKernel kernel = PlainKernel.of("e4m3fn", 1, 1, 64, Formats.BF16, 1);
         kernel.beforeStore = value -> 2 * value;
