@@ -121,7 +121,7 @@ public final class HipBackend implements Backend {
     /** Frees all device memory, that of open arenas included. */
     @Override
     public void close() {
-        ifOpen(unused -> {
+        ifOpen(_ -> {
             closed = true;
             device.close();
         });
