@@ -196,6 +196,7 @@ public final class GpuSideBySide {
         return DoubleStream.of(times).skip(warmUps).sorted().toArray()[runs / 2];
     }
 
+    @SuppressWarnings("AnnotateFormatMethod") // not worth a dependency
     private static void print(String format, Object... values) {
         System.out.println(String.format(Locale.ROOT, format, values));
     }

@@ -16,7 +16,11 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+<<<<<<< ours
 import java.util.regex.Pattern;
+=======
+import java.util.Objects;
+>>>>>>> theirs
 
 /** The errors of one source's tensors against another's. */
 record Comparison(List<Row> rows, List<String> onlyInReference, List<String> onlyInTest) {
@@ -46,7 +50,8 @@ record Comparison(List<Row> rows, List<String> onlyInReference, List<String> onl
                     && entry.shape().length == 3
                     && test.layout().equals("gpt-oss")
                     && unpaired.containsKey(entry.name() + ".weight")) {
-                rows.add(compareExperts(entry, unpaired.remove(entry.name() + ".weight"), backend));
+                rows.add(compareExperts(
+                        entry, Objects.requireNonNull(unpaired.remove(entry.name() + ".weight")), backend));
             } else if (partner == null) {
                 onlyInReference.add(entry.name());
             } else {

@@ -50,7 +50,10 @@ final class LayerNames {
             }
             if (weights.isEmpty()) {
                 unused.add(new Skipped(input.name(), "no weight has that name"));
-            } else if (inputs.put(weights.getFirst().name(), input) instanceof Entry other) {
+                continue;
+            }
+            Entry other = inputs.put(weights.getFirst().name(), input);
+            if (other != null) {
                 throw new BadInputException("'" + other.name() + "' and '" + input.name() + "' in " + captured.label()
                         + " both feed '" + weights.getFirst().name() + "': keep one");
             }

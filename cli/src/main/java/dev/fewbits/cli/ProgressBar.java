@@ -1,10 +1,12 @@
 package dev.fewbits.cli;
 
 import dev.fewbits.checkpoints.Progress;
+import java.io.Console;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Optional;
 
 /** A line on a terminal that is redrawn as work goes on, and wiped on closing. */
 final class ProgressBar implements Progress, AutoCloseable {
@@ -32,7 +34,9 @@ final class ProgressBar implements Progress, AutoCloseable {
             String device = Files.readSymbolicLink(Path.of("/proc/self/fd/2")).toString();
             return device.startsWith("/dev/pts/") || device.startsWith("/dev/tty");
         } catch (IOException | UnsupportedOperationException e) {
-            return System.console() != null;
+            return Optional.ofNullable(System.console())
+                    .map(Console::isTerminal)
+                    .orElse(false);
         }
     }
 

@@ -15,7 +15,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class VectorsCommandTest {
-    private static final IntUnaryOperator NEAREST_EVEN = bits -> (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
 
     @TempDir
     Path folder;
@@ -80,13 +79,19 @@ class VectorsCommandTest {
                 .doesNotContain("truncation", "tie-rule", "nibble-order");
         assertThat(texts(made.get("only_ragged_reveals"))).contains("k-tail-dropped");
 
-        assertThat(Run.json(0, "vectors", "--check", kit, runKernel(kit, 1, NEAREST_EVEN))
+        assertThat(Run.json(0, "vectors", "--check", kit, runKernel(kit, 1, VectorsCommandTest::nearestEven))
                         .get("passed")
                         .asInt())
                 .isEqualTo(9);
 
-        JsonNode tail =
-                Run.json(1, "vectors", "--check", kit, runKernel(kit, 64, NEAREST_EVEN), "--case", "random,ragged");
+        JsonNode tail = Run.json(
+                1,
+                "vectors",
+                "--check",
+                kit,
+                runKernel(kit, 64, VectorsCommandTest::nearestEven),
+                "--case",
+                "random,ragged");
         assertThat(tail.get("cases").findValuesAsText("verdict")).containsExactly("correct", "explained");
         assertThat(tail.findValuesAsText("id")).containsExactly("k-tail-dropped");
 
@@ -149,5 +154,9 @@ class VectorsCommandTest {
         Run.of("vectors", "--check", folder, folder).isRefused("manifest.json");
         Run.of("vectors", "--check", folder, folder, "--seed", "1").isRefused("--seed");
         assertThat(kit).doesNotExist();
+    }
+
+    private static int nearestEven(int bits) {
+        return (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
     }
 }

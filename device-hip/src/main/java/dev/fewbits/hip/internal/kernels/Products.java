@@ -139,6 +139,7 @@ final class Products {
         return new long[] {values, exponents};
     }
 
+    @SuppressWarnings("EnumOrdinal") // the order is that of operands.hip
     private Struct side(Operand operand, long values, long exponents, long scales) {
         Struct dequantized = Arguments.tensor(0, operand.elements(), schedule.gemm.dequantizedFormat());
         return new Struct()

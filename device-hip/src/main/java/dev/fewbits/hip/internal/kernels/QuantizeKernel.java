@@ -120,7 +120,7 @@ record QuantizeKernel(Tier tier) implements Kernel<Quantize, QuantizeKernel.Targ
             job.launch(program, "quantize_blocks", runs / heldRuns, scaling);
         } else {
             BlockGrid grid = scheme.grid(source.shape());
-            long waves = Math.ceilDiv(grid.blockRows() * grid.blockColumns(), Tier.RUN * heldRuns * 64L);
+            long waves = Math.ceilDiv(grid.blockRows() * grid.blockColumns(), 64L * Tier.RUN * heldRuns);
             int threads = (int) Math.min(waves * 64, Job.THREADS);
             long blocks = Shapes.size(grid.shape());
             job.launchGroups(

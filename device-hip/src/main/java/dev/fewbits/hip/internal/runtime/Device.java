@@ -24,6 +24,7 @@ public final class Device implements AutoCloseable {
     private final Map<Program, CompileFailure> failures = new HashMap<>();
     private final Map<Entry, Long> functions = new HashMap<>();
 
+    @SuppressWarnings("MustBeClosedChecker") // close() closes the arena
     private Device(Driver driver, Settings settings) {
         this.driver = driver;
         architecture = Architecture.find(driver.target())

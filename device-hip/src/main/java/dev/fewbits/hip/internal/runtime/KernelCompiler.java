@@ -66,7 +66,7 @@ public final class KernelCompiler {
         return version;
     }
 
-    /** @throws CompileFailure whatever the compiler did to its process */
+    /** The code, or a {@link CompileFailure} whatever the compiler did to its process. */
     public byte[] compile(String name, String source) {
         String key = String.join("\n", version, library.location(), String.join(" ", options(target)), source);
         return cache.get(key, () -> {
