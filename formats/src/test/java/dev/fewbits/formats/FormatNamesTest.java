@@ -32,6 +32,7 @@ class FormatNamesTest {
         "fp4, e2m1, 4, 6",
         "e2m1nan, e2m1nan, 4, 4",
         "e1m2, e1m2, 4, 3.5",
+        "e11m52, f64, 64, 0x1.fffffffffffffp1023",
         "e2m1b1023, e2m1b1023, 4, 0x1.8p-1020",
         "e2m1b-1, e2m1b-1, 4, 24",
         "float8_e8m0fnu, e8m0, 8, 0x1p127",
