@@ -58,7 +58,8 @@ final class Hub {
         // Last, so that a broken download leaves the revision at the commit that is whole.
         cache.remember(model.revision(), listing.commit);
         if (fetched > 0) {
-            notes.add("fetched " + fetched + " files of " + model + " into " + cache.folder());
+            notes.add("fetched " + fetched + (fetched == 1 ? " file of " : " files of ") + model + " into "
+                    + cache.folder());
         }
         return cache.snapshot(listing.commit).resolve(model.path());
     }
