@@ -16,11 +16,8 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-<<<<<<< ours
-import java.util.regex.Pattern;
-=======
 import java.util.Objects;
->>>>>>> theirs
+import java.util.regex.Pattern;
 
 /** The errors of one source's tensors against another's. */
 record Comparison(List<Row> rows, List<String> onlyInReference, List<String> onlyInTest) {
