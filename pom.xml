@@ -123,7 +123,8 @@
         </plugin>
         <plugin>
           <artifactId>maven-jar-plugin</artifactId>
-          <version>3.4.2</version>
+          <!-- Not newer: later ones pass module-info.class to the jar tool of Maven's own JVM, and Java 17's cannot read it. -->
+          <version>3.1.0</version>
           <configuration>
             <archive>
               <manifest>
