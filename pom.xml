@@ -43,9 +43,10 @@
     <!-- The classifier of ND4J's natives. The nd4j-* profiles set it on other platforms. -->
     <nd4j.platform>linux-x86_64</nd4j.platform>
 
-    <test.jvmArgs>--add-modules jdk.incubator.vector --enable-native-access=ALL-UNNAMED</test.jvmArgs>
-    <test.excludedTags>exhaustive,small-heap,no-vector-module</test.excludedTags>
-    <!-- A module that has tests tagged small-heap sets this to false; the others save a JVM start. -->
+    <test.jvmArgs>--add-modules jdk.incubator.vector --enable-native-access=ALL-UNNAMED -XX:+UseSerialGC</test.jvmArgs>
+    <test.excludedTags>slow,exhaustive,small-heap,no-vector-module</test.excludedTags>
+    <test.skipSlow>true</test.skipSlow>
+    <!-- A module that has tests tagged small-heap sets this to ${test.skipSlow}; the others save a JVM start. -->
     <test.skipSmallHeap>true</test.skipSmallHeap>
     <!-- -Dtest=X names a class of one module and one execution, and must not fail the others. -->
     <surefire.failIfNoSpecifiedTests>false</surefire.failIfNoSpecifiedTests>
@@ -243,9 +244,38 @@
 
   <profiles>
     <profile>
-      <!-- Adds the tests tagged exhaustive, which take minutes. -->
+      <!-- Under an older Maven JVM each compilation starts a javac, which is too brief to repay the optimizing compiler. -->
+      <id>forked-javac</id>
+      <activation>
+        <jdk>(,25)</jdk>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-compiler-plugin</artifactId>
+            <configuration>
+              <compilerArgs combine.children="append">
+                <arg>-J-XX:TieredStopAtLevel=1</arg>
+                <arg>-J-XX:+UseSerialGC</arg>
+              </compilerArgs>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <profile>
+      <!-- Adds the tests tagged slow and small-heap, and the runs at other vector widths. CI uses it. -->
+      <id>thorough</id>
+      <properties>
+        <test.skipSlow>false</test.skipSlow>
+        <test.excludedTags>exhaustive,small-heap,no-vector-module</test.excludedTags>
+      </properties>
+    </profile>
+    <profile>
+      <!-- Adds the tests tagged exhaustive too, which take minutes. -->
       <id>exhaustive</id>
       <properties>
+        <test.skipSlow>false</test.skipSlow>
         <test.excludedTags>small-heap,no-vector-module</test.excludedTags>
       </properties>
     </profile>

@@ -14,7 +14,7 @@
   <description>Reading and writing tensor files</description>
 
   <properties>
-    <test.skipSmallHeap>false</test.skipSmallHeap>
+    <test.skipSmallHeap>${test.skipSlow}</test.skipSmallHeap>
   </properties>
 
   <dependencies>

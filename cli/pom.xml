@@ -15,7 +15,7 @@
 
   <properties>
     <fewbits.noApi>true</fewbits.noApi>
-    <test.skipSmallHeap>false</test.skipSmallHeap>
+    <test.skipSmallHeap>${test.skipSlow}</test.skipSmallHeap>
   </properties>
 
   <dependencies>

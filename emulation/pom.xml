@@ -40,6 +40,7 @@
               <goal>test</goal>
             </goals>
             <configuration>
+              <skip>${test.skipSlow}</skip>
               <argLine>${test.jvmArgs} -XX:MaxVectorSize=16 -Dfewbits.test.vectorBits=128</argLine>
               <groups>widths</groups>
               <excludedGroups>exhaustive,small-heap,no-vector-module</excludedGroups>
@@ -52,6 +53,7 @@
               <goal>test</goal>
             </goals>
             <configuration>
+              <skip>${test.skipSlow}</skip>
               <argLine>${test.jvmArgs} -XX:MaxVectorSize=32 -Dfewbits.test.vectorBits=256</argLine>
               <groups>widths</groups>
               <excludedGroups>exhaustive,small-heap,no-vector-module</excludedGroups>

@@ -13,10 +13,6 @@
   <name>fewbits sqnr</name>
   <description>Measuring quantization error</description>
 
-  <properties>
-    <test.skipSmallHeap>false</test.skipSmallHeap>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>dev.fewbits</groupId>

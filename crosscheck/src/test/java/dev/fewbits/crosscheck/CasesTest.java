@@ -15,10 +15,12 @@ import dev.fewbits.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.LongFunction;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class CasesTest {
     @Test
+    @Tag("slow")
     void theVectorBackendPassesEveryCase() {
         Outcomes outcomes = Crosscheck.run(Backends.vector(), Cases.all(0));
 

@@ -16,6 +16,7 @@ import dev.fewbits.testing.ExactFormat;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -76,6 +77,7 @@ class PlainSchemesTest {
         "e2m1, group=32/axis=0, /scale=floor",
         "e2m1, group=16, /scale-format=e4m3fn/levels=2"
     })
+    @Tag("slow")
     void largeTensorsFollowTheFormulas(String format, String granularity, String options) {
         long[] shape = {131, 2112};
         check(format, granularity, options, ExactFormat.named(format), Tensor.of(Samples.values(1, shape), shape));
