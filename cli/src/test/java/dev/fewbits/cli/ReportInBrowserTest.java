@@ -23,6 +23,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -34,6 +35,7 @@ class ReportInBrowserTest {
     Path folder;
 
     @Test
+    @Tag("slow")
     void thePageDrawsSortsFiltersAndKeepsNamesAsText() throws Exception {
         Optional<Path> browser = findBrowser();
         assumeTrue(browser.isPresent(), "needs chromium or google-chrome on the PATH");

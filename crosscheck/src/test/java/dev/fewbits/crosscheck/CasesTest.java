@@ -32,6 +32,7 @@ class CasesTest {
 
     // A case that is refused by accident would pass on any backend that refuses it too.
     @Test
+    @Tag("slow")
     void onlyTheCasesNamedSoAreRefused() {
         List<String> misnamed = new ArrayList<>();
         for (Case each : Cases.all(1)) {

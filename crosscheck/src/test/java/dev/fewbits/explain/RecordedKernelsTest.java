@@ -13,6 +13,7 @@ import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -56,6 +57,7 @@ class RecordedKernelsTest {
         "short_grid, dead-tiles",
         "truncated, truncation"
     })
+    @Tag("slow")
     void aTritonGemm(String output, String id) {
         try (Checkpoint file = open("triton-block-small")) {
             Gemm gemm = Gemm.of(quantized(file, "a", "e4m3fn/group=128"), quantized(file, "b", "e4m3fn/block=128x128"));

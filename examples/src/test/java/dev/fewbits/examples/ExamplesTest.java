@@ -12,6 +12,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.nio.file.Path;
 import java.util.regex.Pattern;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -60,6 +61,7 @@ class ExamplesTest {
     }
 
     @Test
+    @Tag("slow")
     void thirdPartyBackend() {
         assertThat(printedBy(ThirdPartyBackend::main)).containsPattern("example: [1-9]\\d* passed, 0 failed");
     }

@@ -25,6 +25,7 @@ import net.jqwik.api.Property;
 import net.jqwik.api.Provide;
 import org.apache.commons.math3.linear.MatrixUtils;
 import org.apache.commons.math3.linear.RealMatrix;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -94,6 +95,7 @@ class GptqTest {
     /** Optimal brain quantization as it is defined: the inverse Hessian loses one input after each step. */
     @ParameterizedTest
     @ValueSource(strings = {"mxfp4", "int4/group=48/asym", "int3/block=5x200"})
+    @Tag("slow")
     void scalesFollowTheWeightsAsTheyChange(String name) {
         Scheme scheme = Scheme.parse(name);
         double[][] inverse = INVERSE_HESSIAN.getData();

@@ -14,6 +14,7 @@ import dev.fewbits.sqnr.Sqnr;
 import dev.fewbits.sqnr.Sweep;
 import dev.fewbits.tensor.Tensor;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -75,6 +76,7 @@ class NoiseModelTest {
 
     @ParameterizedTest
     @MethodSource("distributions")
+    @Tag("slow")
     void withoutItsRangeAWholeTensorsScaleIsPredictedOnAverage(Distribution data) {
         Tensor many = Draw.from(data, 2, 4000, 256);
         for (Scheme scheme : WHOLE) {
