@@ -33,7 +33,7 @@ def command(*words: str) -> float:
 
 
 def row(name: str, ours: float, peer: str, theirs: float) -> None:
-    print(f"| {name} | {ours:.0f} | | {peer} | {theirs:.0f} | {theirs / ours:.1f}x |", flush=True)
+    print(f"| {name} | {ours:.0f} | | {peer} | {theirs:.0f} | {theirs / ours:.1f}\N{MULTIPLICATION SIGN} |", flush=True)
 
 
 def main() -> None:

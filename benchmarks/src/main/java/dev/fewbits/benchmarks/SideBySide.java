@@ -44,10 +44,17 @@ public final class SideBySide {
         againstTorchao("measure", "mxfp8");
         againstTorchao("measure", "mxfp4");
         for (String format : List.of("e4m3fn", "e4m3fnuz")) {
-            double ours = stopwatch.milliseconds("CastBenchmark.cast", Map.of("format", format, "source", "f32"));
-            String name = "cast `" + format + "`, f32";
-            row(name, ours, perSecond(ELEMENTS, ours, "G/s"), "PyTorch", peers.fastest("cast", format, "f32"));
-            row(name, ours, perSecond(ELEMENTS, ours, "G/s"), "ml_dtypes", peers.fastest("ml_dtypes", format, "f32"));
+            for (String source : List.of("f32", "bf16")) {
+                double ours = stopwatch.milliseconds("CastBenchmark.cast", Map.of("format", format, "source", source));
+                String name = "cast `" + format + "`, " + source;
+                row(name, ours, perSecond(ELEMENTS, ours, "G/s"), "PyTorch", peers.fastest("cast", format, source));
+                row(
+                        name,
+                        ours,
+                        perSecond(ELEMENTS, ours, "G/s"),
+                        "ml_dtypes",
+                        peers.fastest("ml_dtypes", format, source));
+            }
         }
     }
 

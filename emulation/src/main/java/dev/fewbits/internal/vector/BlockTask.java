@@ -96,18 +96,18 @@ final class BlockTask {
         if (chip != null) {
             chip.accumulate(rows, block.powers, first, block.rows, panel, from, count, tile.sums);
         } else if (plan.thin) {
-            for (int row = 0; row < block.rows; row += 12) {
+            for (int row = 0; row < block.rows; row += FmaKernels.THIN_ROWS) {
                 FmaKernels.thin(
                         rows, first + row * THIN_STRIDE, panel.values, from * COUNT, count, tile.sums, row * COUNT);
             }
         } else if (plan.width == BROAD) {
-            for (int row = 0; row < block.rows; row += 6) {
+            for (int row = 0; row < block.rows; row += FmaKernels.BROAD_ROWS) {
                 FmaKernels.broad(
                         rows, first + row * WIDE_STRIDE, panel.values, from * BROAD, count, tile.sums, row * BROAD);
             }
         } else if (OutputTile.usesDoubles(schedule)) {
             for (int half = 0; half < panel.rows; half += COUNT) {
-                for (int row = 0; row < block.rows; row += 6) {
+                for (int row = 0; row < block.rows; row += FmaKernels.WIDE_ROWS) {
                     FmaKernels.doubles(
                             rows,
                             first + row * WIDE_STRIDE,
@@ -119,7 +119,7 @@ final class BlockTask {
                 }
             }
         } else {
-            for (int row = 0; row < block.rows; row += 6) {
+            for (int row = 0; row < block.rows; row += FmaKernels.WIDE_ROWS) {
                 FmaKernels.wide(
                         rows, first + row * WIDE_STRIDE, panel.values, from * WIDE, count, tile.sums, row * WIDE);
             }

@@ -72,6 +72,8 @@ final class Blocks {
             scanRanges(values, start, run, runs, band.low, band.high, block);
         } else if (run <= 2 * COUNT) {
             scanMagnitudePairs(values, start, run, runs, band.high, block);
+        } else if (run == 4 * COUNT) {
+            scanMagnitudeQuads(values, start, runs, band.high, block);
         } else {
             scanMagnitudes(values, start, run, runs, band.high, block);
         }
@@ -102,6 +104,20 @@ final class Blocks {
             if (mask < 0) {
                 IntVector.fromArray(INTS, low, block + i).min(key).intoArray(low, block + i);
             }
+        }
+    }
+
+    // An MX block on AVX2. With a constant stride the JIT checks bounds outside the loop.
+    private static void scanMagnitudeQuads(float[] values, int start, int runs, int[] high, int block) {
+        for (int r = 0; r < runs; r++) {
+            int at = start + r * 4 * COUNT;
+            IntVector a = FloatVector.fromArray(FLOATS, values, at).reinterpretAsInts();
+            IntVector b = FloatVector.fromArray(FLOATS, values, at + COUNT).reinterpretAsInts();
+            IntVector c = FloatVector.fromArray(FLOATS, values, at + 2 * COUNT).reinterpretAsInts();
+            IntVector d = FloatVector.fromArray(FLOATS, values, at + 3 * COUNT).reinterpretAsInts();
+            IntVector largest =
+                    a.and(MAGNITUDE).max(b.and(MAGNITUDE)).max(c.and(MAGNITUDE).max(d.and(MAGNITUDE)));
+            high[block + r] = Math.max(high[block + r], largest.reduceLanes(MAX));
         }
     }
 
@@ -177,7 +193,7 @@ final class Blocks {
                 System.arraycopy(perBlock, block, perVector, start + lead, runs);
             } else if (ShortBlocks.spreads(run)) {
                 ShortBlocks.spread(perBlock, block, perVector, start + lead, run, runs);
-            } else if (run <= COUNT) {
+            } else if (run <= 2 * COUNT) {
                 spreadPairs(perBlock, block, perVector, start + lead, run, runs);
             } else if (runs > 0) {
                 spreadRuns(perBlock, block, perVector, start + lead, run, runs - 1);

@@ -124,7 +124,7 @@ final class ChipKernels {
         int size = height * WIDE;
         for (int k = 0; k < products; k += GROUP) {
             int count = Math.min(GROUP, products - k);
-            for (int row = 0; row < height; row += 6) {
+            for (int row = 0; row < height; row += FmaKernels.WIDE_ROWS) {
                 FmaKernels.wide(
                         rows, first + row * WIDE_STRIDE + k, panel, at + k * WIDE, count, groupSums, row * WIDE);
             }
