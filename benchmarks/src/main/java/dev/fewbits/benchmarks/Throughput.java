@@ -59,7 +59,7 @@ public final class Throughput {
 
     /** Takes the number of threads. */
     public static void main(String[] args) throws RunnerException {
-        Stopwatch stopwatch = new Stopwatch(Integer.parseInt(args[0]), 25);
+        Stopwatch stopwatch = new Stopwatch(Integer.parseInt(args[0]), 80);
         System.out.println("| Scheme | Quantize | Dequantize | Measure |\n|---|---:|---:|---:|");
         for (String scheme : Stream.concat(Scheme.named().stream().map(Scheme::toString), OPTIONS.stream())
                 .toList()) {

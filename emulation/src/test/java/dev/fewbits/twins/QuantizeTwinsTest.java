@@ -140,6 +140,23 @@ class QuantizeTwinsTest {
         }
     }
 
+    @Example
+    void nonFiniteValuesAmongOthersAgree() {
+        Tensor reference = Samples.BROKEN.tensor(1, Formats.F32, 70, 131);
+        Tensor test = Samples.BROKEN.tensor(2, Formats.BF16, 70, 131);
+        assertThat(Twins.agree(new Compare(reference, test)).orElseThrow().nonFiniteMismatches())
+                .isPositive();
+        assertThat(Twins.agree(new Compare(reference, reference)).orElseThrow().mismatches())
+                .isZero();
+        Tensor overflowing = Tensor.of(new float[] {Float.MAX_VALUE, Float.NaN, 1});
+        Tensor opposite = Tensor.of(new float[] {-Float.MAX_VALUE, 2, 3});
+        assertThat(Twins.agree(new Compare(overflowing, opposite)).orElseThrow().mismatches())
+                .isEqualTo(3);
+        for (String scheme : List.of("mxfp8", "mxfp8-e5m2", "e4m3fnuz/group=32/scale=floor")) {
+            checkEveryOperation(Samples.normal(3, 70, 131), Scheme.parse(scheme + "/overflow=nonfinite"));
+        }
+    }
+
     @Property(tries = 400)
     void anySchemeAgreesOnAnyTensor(@ForAll("schemes") Scheme scheme, @ForAll("sources") Tensor source) {
         checkEveryOperation(source, scheme);

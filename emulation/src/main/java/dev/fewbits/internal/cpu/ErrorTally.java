@@ -26,7 +26,7 @@ public final class ErrorTally {
     private long nonFiniteMismatches;
 
     /** Adds one pair of the tile in hand. */
-    void add(double reference, double test, int element, long firstIndex) {
+    public void add(double reference, double test, int element, long firstIndex) {
         if (!Double.isFinite(reference) || !Double.isFinite(test)) {
             int differs = Double.compare(reference, test) == 0 ? 0 : 1;
             mismatches += differs;

@@ -4,6 +4,7 @@ import static dev.fewbits.internal.vector.Lanes.COUNT;
 import static dev.fewbits.internal.vector.Lanes.INFINITY;
 import static dev.fewbits.internal.vector.Lanes.INTS;
 import static jdk.incubator.vector.VectorOperators.EQ;
+import static jdk.incubator.vector.VectorOperators.GT;
 import static jdk.incubator.vector.VectorOperators.I2F;
 import static jdk.incubator.vector.VectorOperators.LSHL;
 import static jdk.incubator.vector.VectorOperators.LT;
@@ -40,9 +41,7 @@ final class Decoder {
         } else if (format.equals(Formats.E8M0)) {
             powersOfTwo(codes, values, size);
         } else if (floats(codes, values, size, (FloatFormat) format, step, maxCode) > maxCode) {
-            for (int i = 0; i < size; i++) {
-                values[i] = (float) format.decode(codes[i]);
-            }
+            Outliers.forEachNonFinite(values, size, i -> values[i] = (float) format.decode(codes[i]));
         }
     }
 
@@ -64,7 +63,7 @@ final class Decoder {
         }
     }
 
-    /** Returns more than {@code maxCode} if a code may be NaN or infinite, which this gets wrong. */
+    /** Returns more than {@code maxCode} if a code may be NaN or infinite. All such codes give infinity. */
     private static int floats(int[] codes, float[] values, int size, FloatFormat format, float step, int maxCode) {
         int signBit = 1 << (format.bits() - 1);
         int firstNormal = 1 << format.mantissaBits();
@@ -76,15 +75,15 @@ final class Decoder {
         for (int i = 0; i < size; i += COUNT) {
             IntVector code = IntVector.fromArray(INTS, codes, i);
             IntVector magnitude = code.and(signBit - 1);
-            largest = magnitude
-                    .blend(maxCode + 1, code.compare(EQ, nanOfNegativeZero))
-                    .max(largest);
+            IntVector rank = magnitude.blend(maxCode + 1, code.compare(EQ, nanOfNegativeZero));
+            largest = rank.max(largest);
             IntVector subnormal =
                     ((FloatVector) magnitude.convert(I2F, 0)).mul(step).reinterpretAsInts();
             magnitude
                     .lanewise(LSHL, shift)
                     .add(rebias)
                     .blend(subnormal, magnitude.compare(LT, firstNormal))
+                    .blend(INFINITY, rank.compare(GT, maxCode))
                     .or(code.lanewise(LSHL, signShift).and(Integer.MIN_VALUE))
                     .reinterpretAsFloats()
                     .intoArray(values, i);

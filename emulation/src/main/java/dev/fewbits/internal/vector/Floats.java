@@ -73,6 +73,21 @@ final class Floats {
         return largest.reduceLanes(MAX);
     }
 
+    /** The first index from {@code from} on whose magnitude's bits exceed {@code bits}, or one of {@code size} or more. */
+    static int nextAbove(float[] values, int from, int size, int bits) {
+        for (int i = from; i < size; i += COUNT) {
+            int lane = FloatVector.fromArray(FLOATS, values, i)
+                    .reinterpretAsInts()
+                    .and(MAGNITUDE)
+                    .compare(GT, bits)
+                    .firstTrue();
+            if (lane < COUNT) {
+                return i + lane;
+            }
+        }
+        return size;
+    }
+
     /** The tail must be clear, and 0 within the bounds. */
     static int countOutside(float[] values, int size, float lowest, float highest) {
         int count = 0;

@@ -1,7 +1,6 @@
 package dev.fewbits.internal.vector;
 
 import static dev.fewbits.internal.vector.Lanes.INFINITY;
-import static dev.fewbits.internal.vector.Lanes.MAGNITUDE;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 
@@ -18,6 +17,7 @@ import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** The steps of {@link TileKernels} that know formats but no scales: reading, writing and casting. */
@@ -200,8 +200,18 @@ class VectorFormatKernels extends TileKernels {
     private boolean write(float[] values, Cast cast, Tensor target, Tile tile) {
         Format format = cast.format();
         int size = tile.size();
+        long firstIndex = tile.firstIndex(target);
+        IntConsumer redo = i -> ownCodes[i] = (int) cast(cast, values[i], firstIndex + i);
         if (format.equals(Formats.F32) && largestMagnitude(values, size) < INFINITY) {
             MemorySegment.copy(values, 0, target.data(), JAVA_FLOAT_UNALIGNED, offset(target, tile), size);
+            return true;
+        }
+        if (format.equals(Formats.F32)) {
+            for (int i = 0; i < size; i++) {
+                ownCodes[i] = Float.floatToRawIntBits(values[i]);
+            }
+            Outliers.forEachNonFinite(values, size, redo);
+            writeCodes(ownCodes, target, tile);
             return true;
         }
         if (format.equals(Formats.F64) && largestMagnitude(values, size) < INFINITY) {
@@ -213,21 +223,16 @@ class VectorFormatKernels extends TileKernels {
             return true;
         }
         if (format.equals(Formats.E8M0) && cast.rounding() != Rounding.STOCHASTIC) {
-            roundToPowersOfTwo(values, cast, tile.firstIndex(target), size);
+            roundToPowersOfTwo(values, cast, firstIndex, size);
             writeCodes(ownCodes, target, tile);
             return true;
         }
         if (!Encoder.handles(format)) {
             return false;
         }
-        long firstIndex = tile.firstIndex(target);
         Encoder encoder = encoder(format, cast.rounding(), cast.overflow(), (float) format.max());
         if (round(encoder, values, cast.seed(), firstIndex, NO_ORIGINS, 0, ownCodes, size) > encoder.trustedUpTo) {
-            for (int i = 0; i < size; i++) {
-                if ((Float.floatToRawIntBits(values[i]) & MAGNITUDE) > encoder.trustedUpTo) {
-                    ownCodes[i] = (int) cast(cast, values[i], firstIndex + i);
-                }
-            }
+            Outliers.forEachAbove(values, size, encoder.trustedUpTo, redo);
         }
         writeCodes(ownCodes, target, tile);
         return true;

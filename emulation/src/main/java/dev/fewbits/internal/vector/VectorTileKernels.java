@@ -1,7 +1,6 @@
 package dev.fewbits.internal.vector;
 
 import static dev.fewbits.internal.vector.Lanes.INFINITY;
-import static dev.fewbits.internal.vector.Lanes.MAGNITUDE;
 
 import dev.fewbits.internal.cpu.BandScales;
 import dev.fewbits.internal.cpu.ElementRule;
@@ -12,6 +11,7 @@ import dev.fewbits.internal.cpu.TileKernels;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
+import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -69,11 +69,11 @@ public final class VectorTileKernels extends VectorFormatKernels {
                 scheme.overflow(),
                 scheme.scaleRule().limit());
         int largest = round(encoder, scaled, scheme.seed(), firstIndex, origins, rule.origin, codes, size);
-        for (int i = 0; largest > encoder.trustedUpTo && i < size; i++) {
-            if ((Float.floatToRawIntBits(scaled[i]) & MAGNITUDE) > encoder.trustedUpTo) {
+        if (largest > encoder.trustedUpTo) {
+            Outliers.forEachAbove(scaled, size, encoder.trustedUpTo, i -> {
                 int block = band.entryOf(tile, i);
                 codes[i] = rule.encode(values[i], band.factor[block], band.zero[block], firstIndex + i);
-            }
+            });
         }
         if (!countClipped) {
             return 0;
@@ -137,7 +137,10 @@ public final class VectorTileKernels extends VectorFormatKernels {
             Floats.add(values, zeros, values, size);
         }
         if (largestMagnitude(values, size) >= INFINITY) {
-            super.decode(rule, codes, tile, band, values);
+            Outliers.forEachNonFinite(values, size, i -> {
+                int block = band.entryOf(tile, i);
+                values[i] = rule.decode(codes[i], band.scale[block], band.zero[block]);
+            });
         }
     }
 
@@ -209,8 +212,21 @@ public final class VectorTileKernels extends VectorFormatKernels {
 
     @Override
     public void tally(float[] reference, float[] test, int size, long firstIndex, ErrorTally tally) {
-        if (!Errors.tally(reference, test, size, firstIndex, tally)) {
-            super.tally(reference, test, size, firstIndex, tally);
+        if (Errors.tally(reference, test, size, firstIndex, tally)) {
+            return;
+        }
+        // Non-finite pairs are only counted, so in copies they can give way to zeros, which add nothing.
+        System.arraycopy(reference, 0, scaled, 0, size);
+        System.arraycopy(test, 0, zeros, 0, size);
+        IntConsumer setAside = i -> {
+            tally.add(reference[i], test[i], i, firstIndex);
+            scaled[i] = 0;
+            zeros[i] = 0;
+        };
+        Outliers.forEachNonFinite(scaled, size, setAside);
+        Outliers.forEachNonFinite(zeros, size, setAside);
+        if (!Errors.tally(scaled, zeros, size, firstIndex, tally)) {
+            super.tally(scaled, zeros, size, firstIndex, tally);
         }
     }
 }
