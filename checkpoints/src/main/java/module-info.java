@@ -4,6 +4,9 @@ module dev.fewbits.checkpoints {
     requires com.fasterxml.jackson.databind;
 
     exports dev.fewbits.checkpoints;
+    exports dev.fewbits.checkpoints.model;
+    exports dev.fewbits.checkpoints.internal.outputs to
+            dev.fewbits.crosscheck;
     exports dev.fewbits.internal.files to
             dev.fewbits.crosscheck;
 }

@@ -1,5 +1,11 @@
 package dev.fewbits.checkpoints;
 
+import dev.fewbits.checkpoints.internal.containers.Contents;
+import dev.fewbits.checkpoints.internal.containers.StoredTensor;
+import dev.fewbits.checkpoints.internal.layouts.Layout;
+import dev.fewbits.checkpoints.internal.layouts.Layouts;
+import dev.fewbits.checkpoints.internal.layouts.Weight;
+import dev.fewbits.checkpoints.model.Conv1dWeights;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.Arena;
@@ -19,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 public final class Checkpoint implements AutoCloseable {
     private final Contents contents;
     private final @Nullable Arena arena;
-    private final Convention convention;
+    private final Layout convention;
     private final String layout;
     private final boolean narrowed;
     private final Map<String, Entry> entries = new LinkedHashMap<>();
@@ -29,15 +35,15 @@ public final class Checkpoint implements AutoCloseable {
         this.contents = contents;
         this.arena = arena;
         narrowed = false;
-        convention = Conventions.of(contents);
-        Map<String, Entry> owners = new HashMap<>();
-        for (Entry entry : convention.quantizedEntries()) {
+        convention = Layouts.of(contents);
+        Map<String, Weight> owners = new HashMap<>();
+        for (Weight entry : convention.quantizedWeights()) {
             entry.parts().forEach(part -> owners.put(part.name(), entry));
         }
         layout = owners.isEmpty() ? "plain" : convention.name();
         for (StoredTensor stored : contents.tensors().values()) {
-            Entry owner = owners.get(stored.name());
-            Entry entry = owner == null ? Entry.plain(stored) : owner;
+            Weight owner = owners.get(stored.name());
+            Entry entry = new Entry(owner == null ? Weight.plain(stored) : owner);
             if (entry.main().name().equals(stored.name()) && entries.put(entry.name(), entry) != null) {
                 throw new BadInputException(
                         label() + " holds '" + entry.name() + "' both quantized and plain: remove one of them");
@@ -98,10 +104,21 @@ public final class Checkpoint implements AutoCloseable {
             return entry;
         }
         return contents.find(name)
-                .map(Entry::plain)
+                .map(Weight::plain)
+                .map(Entry::new)
                 .orElseThrow(() -> new BadInputException(label() + ": "
                         + contents.missing()
                                 .getOrDefault(name, "there is no tensor '" + name + "'; " + describeNames(name))));
+    }
+
+    /** The linear weights that are stored as [in, out]. */
+    public Conv1dWeights conv1dWeights() {
+        return Conv1dWeights.of(
+                contents,
+                entries.values().stream()
+                        .filter(entry -> entry.shape().length == 2)
+                        .map(Entry::name)
+                        .toList());
     }
 
     /** The string metadata of the files. */
@@ -147,7 +164,7 @@ public final class Checkpoint implements AutoCloseable {
         return List.copyOf(entries.values());
     }
 
-    Convention convention() {
+    Layout convention() {
         return convention;
     }
 

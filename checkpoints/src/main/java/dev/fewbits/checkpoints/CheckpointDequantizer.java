@@ -4,6 +4,8 @@ import com.fasterxml.jackson.databind.node.MissingNode;
 import dev.fewbits.backend.Backend;
 import dev.fewbits.backend.Cast;
 import dev.fewbits.backend.Dequantize;
+import dev.fewbits.checkpoints.internal.containers.Slot;
+import dev.fewbits.checkpoints.internal.containers.TensorSink;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
@@ -63,7 +65,7 @@ public final class CheckpointDequantizer {
         return writer.write(destination, progress);
     }
 
-    static void dequantize(Entry entry, Format type, Backend backend, long slabElements, CheckpointWriter.Sink sink)
+    static void dequantize(Entry entry, Format type, Backend backend, long slabElements, TensorSink sink)
             throws IOException {
         try (Scratch memory = new Scratch()) {
             QuantizedTensor whole = entry.quantized(memory);

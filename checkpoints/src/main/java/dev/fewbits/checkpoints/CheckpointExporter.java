@@ -3,6 +3,12 @@ package dev.fewbits.checkpoints;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.fewbits.backend.Backend;
 import dev.fewbits.backend.Quantize;
+import dev.fewbits.checkpoints.internal.containers.Names;
+import dev.fewbits.checkpoints.internal.containers.Slot;
+import dev.fewbits.checkpoints.internal.layouts.BlockFp8Export;
+import dev.fewbits.checkpoints.internal.layouts.CompressedTensorsExport;
+import dev.fewbits.checkpoints.internal.layouts.ExportFormat;
+import dev.fewbits.checkpoints.model.LayerRoles;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.quant.Granularity;
 import dev.fewbits.quant.QuantizedTensor;
@@ -90,7 +96,7 @@ public final class CheckpointExporter {
             List<Entry> fused = fusions.remove(fusionKey(entry));
             if (fused != null) {
                 List<Slot> slots = fused.stream()
-                        .flatMap(one -> format.slots(Layer.prefixOf(one.name()), one.shape()).stream())
+                        .flatMap(one -> format.slots(Names.prefixOf(one.name()), one.shape()).stream())
                         .toList();
                 writer.planTensors(
                         entry.main().file(),

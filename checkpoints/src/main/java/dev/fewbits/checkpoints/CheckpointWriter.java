@@ -1,15 +1,24 @@
 package dev.fewbits.checkpoints;
 
+import dev.fewbits.checkpoints.internal.containers.CheckpointFolder;
+import dev.fewbits.checkpoints.internal.containers.Limits;
+import dev.fewbits.checkpoints.internal.containers.ModelConfig;
+import dev.fewbits.checkpoints.internal.containers.SafetensorsReader;
+import dev.fewbits.checkpoints.internal.containers.SafetensorsWriter;
+import dev.fewbits.checkpoints.internal.containers.Slot;
+import dev.fewbits.checkpoints.internal.containers.StoredTensor;
+import dev.fewbits.checkpoints.internal.containers.TensorSink;
+import dev.fewbits.checkpoints.internal.layouts.StoredLayout;
+import dev.fewbits.checkpoints.internal.outputs.SideFiles;
+import dev.fewbits.checkpoints.internal.outputs.StagedOutput;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.internal.files.Interruption;
 import dev.fewbits.internal.files.Scratch;
-import dev.fewbits.internal.files.StagedOutput;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -33,14 +42,9 @@ import org.jspecify.annotations.Nullable;
  * }
  */
 public final class CheckpointWriter {
-    /** Takes the bytes of tensors, each in order. */
-    interface Sink {
-        void append(String name, MemorySegment bytes) throws IOException;
-    }
-
     /** Computes some tensors when their turn comes, so that only they are in memory. */
     interface Producer {
-        void produce(Sink sink) throws IOException;
+        void produce(TensorSink sink) throws IOException;
     }
 
     private record Piece(String origin, List<Slot> slots, Map<String, String> metadata, Producer producer) {
@@ -182,7 +186,7 @@ public final class CheckpointWriter {
                     + " tensors, which is the limit: write it in parts");
         }
         Run run = new Run(progress);
-        StagedOutput.write(destination, path -> {
+        StagedOutput.write(destination.path(), destination.replace(), path -> {
             if (destination.isSingleFile()) {
                 run.writeFile(
                         path,
@@ -262,7 +266,7 @@ public final class CheckpointWriter {
             return slots;
         }
 
-        void produce(List<Piece> content, Sink sink) throws IOException {
+        void produce(List<Piece> content, TensorSink sink) throws IOException {
             for (Piece piece : content) {
                 progress.at(piece.slots.getFirst().name(), done, total);
                 Interruption.check();

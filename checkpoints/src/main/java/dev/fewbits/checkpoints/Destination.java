@@ -1,10 +1,12 @@
 package dev.fewbits.checkpoints;
 
+import dev.fewbits.checkpoints.internal.containers.CheckpointFolder;
+import dev.fewbits.checkpoints.internal.containers.StoredTensor;
+import dev.fewbits.checkpoints.internal.outputs.StagedOutput;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.internal.files.InputFiles;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.Locale;
@@ -26,9 +28,7 @@ public record Destination(Path path, boolean replace) {
      * @throws BadInputException if it exists and may not be replaced
      */
     public void requireFree() {
-        if (!replace && Files.exists(path, LinkOption.NOFOLLOW_LINKS)) {
-            throw new BadInputException(path + " already exists: choose another name, or add --force to replace it");
-        }
+        StagedOutput.requireFree(path, replace);
     }
 
     /**

@@ -3,128 +3,80 @@ package dev.fewbits.checkpoints;
 import dev.fewbits.backend.Backend;
 import dev.fewbits.backend.Backends;
 import dev.fewbits.backend.Dequantize;
-import dev.fewbits.formats.BadInputException;
+import dev.fewbits.checkpoints.internal.containers.StoredTensor;
+import dev.fewbits.checkpoints.internal.layouts.Weight;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.internal.Shapes;
-import dev.fewbits.internal.files.Scratch;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.SegmentAllocator;
-import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 
 /**
  * One tensor of a checkpoint as its user thinks of it: plain values, or codes together with their scales. Nothing is
  * read until it is asked for, and what is returned is valid until the checkpoint is closed.
  */
 public final class Entry {
-    private final String name;
-    private final long[] shape;
-    private final List<StoredTensor> parts;
-    private final @Nullable Scheme scheme;
-    private final @Nullable Function<SegmentAllocator, QuantizedTensor> loader;
-    private final @Nullable String problem;
+    private final Weight weight;
 
-    private Entry(
-            String name,
-            long[] shape,
-            List<StoredTensor> parts,
-            @Nullable Scheme scheme,
-            @Nullable Function<SegmentAllocator, QuantizedTensor> loader,
-            @Nullable String problem) {
-        this.name = name;
-        this.shape = shape;
-        this.parts = List.copyOf(parts);
-        this.scheme = scheme;
-        this.loader = loader;
-        this.problem = problem;
-    }
-
-    static Entry plain(StoredTensor stored) {
-        return new Entry(stored.name(), stored.shape(), List.of(stored), null, null, null);
-    }
-
-    /** The first of the parts holds the codes. */
-    static Entry ofCodes(
-            String name,
-            long[] shape,
-            Scheme scheme,
-            List<StoredTensor> parts,
-            Function<SegmentAllocator, QuantizedTensor> loader) {
-        return new Entry(name, shape, parts, scheme, loader, null);
-    }
-
-    /** A quantized tensor whose parts are missing or do not fit. It is kept so that an audit can go on. */
-    static Entry broken(String name, List<StoredTensor> parts, BadInputException cause) {
-        return new Entry(name, parts.getFirst().shape(), parts, null, null, cause.getMessage());
+    Entry(Weight weight) {
+        this.weight = weight;
     }
 
     /** For a quantized layer in another project's layout this is {@code LAYER.weight}. */
     public String name() {
-        return name;
+        return weight.name();
     }
 
     /** The shape of the values, whatever the packing. */
     public long[] shape() {
-        return shape.clone();
+        return weight.shape();
     }
 
     /** The number of values. */
     public long size() {
-        return Shapes.size(shape);
+        return Shapes.size(shape());
     }
 
     /** The bytes that it takes in its files, scales included. */
     public long storedBytes() {
-        return parts.stream().mapToLong(part -> part.data().byteSize()).sum();
+        return weight.storedBytes();
     }
 
     /** The tensors that it is stored as: each name with its dtype and shape. */
     public Map<String, String> storedAs() {
         Map<String, String> stored = new LinkedHashMap<>();
-        parts.forEach(part -> stored.put(part.name(), part.slot().toString()));
+        parts().forEach(part -> stored.put(part.name(), part.slot().toString()));
         return stored;
     }
 
     /** Whether it has scales, so that {@link #quantized} reads it and {@link #tensor} does not. */
     public boolean isQuantized() {
-        return scheme != null || problem != null;
+        return weight.isQuantized();
     }
 
     public Optional<Scheme> scheme() {
-        return Optional.ofNullable(scheme);
+        return weight.scheme();
     }
 
     /** The format of the elements. It is empty for booleans, 64-bit integers and bytes of no stated format. */
     public Optional<Format> format() {
-        return scheme != null ? Optional.of(scheme.format()) : main().format();
+        return weight.format();
     }
 
     /** The scheme, the format, or failing those the stored type. */
     public String type() {
-        if (scheme != null) {
-            return scheme.toString();
-        }
-        return format().map(Format::name)
-                .orElse(main().isUntyped() ? "unstated" : main().dtype().name().toLowerCase(Locale.ROOT));
+        return weight.type();
     }
 
     /** The values of a tensor that is not quantized, as a view of the file. */
     public Tensor tensor() {
-        requireReadable();
-        if (isQuantized()) {
-            throw new BadInputException(
-                    "'" + name + "' in " + main().file() + " is quantized to " + scheme + ": dequantize it first");
-        }
-        return main().tensor();
+        return weight.tensor();
     }
 
     /** The codes and scales, as views of the file where its packing allows, and otherwise on the heap. */
@@ -134,22 +86,7 @@ public final class Entry {
 
     /** The codes and scales. Those that have to be repacked go into {@code memory}; the others are views. */
     public QuantizedTensor quantized(SegmentAllocator memory) {
-        if (!isQuantized()) {
-            throw new BadInputException(main() + " has no scales: quantize it first");
-        }
-        try {
-            return load(memory);
-        } catch (BadInputException e) {
-            throw unreadable(e.getMessage());
-        }
-    }
-
-    /** As {@link #quantized}, with the bare cause as the refusal. */
-    QuantizedTensor load(SegmentAllocator memory) {
-        if (loader == null) {
-            throw new BadInputException(String.valueOf(problem));
-        }
-        return loader.apply(memory);
+        return weight.quantized(memory);
     }
 
     /** {@link #tensor()}, or for a quantized tensor its f32 values on the heap. */
@@ -172,33 +109,28 @@ public final class Entry {
                 : main().as(stated);
     }
 
+    Weight weight() {
+        return weight;
+    }
+
     StoredTensor main() {
-        return parts.getFirst();
+        return weight.main();
     }
 
     List<StoredTensor> parts() {
-        return parts;
+        return weight.parts();
     }
 
     boolean hasGroupIndex() {
-        try (Scratch memory = new Scratch()) {
-            return parts.size() > 2 && quantized(memory).scales().groupIndex().isPresent();
-        }
+        return weight.hasGroupIndex();
     }
 
     void requireReadable() {
-        if (problem != null) {
-            throw unreadable(problem);
-        }
-    }
-
-    private BadInputException unreadable(@Nullable String cause) {
-        return new BadInputException("cannot read '" + name + "' in " + main().file() + ": " + cause
-                + ". Check the download and its config; 'fewbits audit' lists every fault");
+        weight.requireReadable();
     }
 
     @Override
     public String toString() {
-        return name + " " + type() + " " + Arrays.toString(shape);
+        return weight.toString();
     }
 }

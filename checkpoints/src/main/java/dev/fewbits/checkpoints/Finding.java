@@ -22,20 +22,4 @@ public record Finding(String id, Severity severity, String tensor, OptionalLong 
             return name().toLowerCase(Locale.ROOT);
         }
     }
-
-    static Finding error(String id, String tensor, String message, String remedy) {
-        return new Finding(id, Severity.ERROR, tensor, OptionalLong.empty(), message, remedy);
-    }
-
-    static Finding warning(String id, String tensor, String message, String remedy) {
-        return error(id, tensor, message, remedy).asWarningIf(true);
-    }
-
-    Finding asWarningIf(boolean harmless) {
-        return harmless ? new Finding(id, Severity.WARNING, tensor, index, message, remedy) : this;
-    }
-
-    Finding at(long position) {
-        return new Finding(id, severity, tensor, OptionalLong.of(position), message, remedy);
-    }
 }

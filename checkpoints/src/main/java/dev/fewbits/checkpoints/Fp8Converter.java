@@ -1,5 +1,14 @@
 package dev.fewbits.checkpoints;
 
+import dev.fewbits.checkpoints.internal.containers.DType;
+import dev.fewbits.checkpoints.internal.containers.Names;
+import dev.fewbits.checkpoints.internal.containers.Slot;
+import dev.fewbits.checkpoints.internal.containers.StoredTensor;
+import dev.fewbits.checkpoints.internal.containers.Tally;
+import dev.fewbits.checkpoints.internal.containers.TensorSink;
+import dev.fewbits.checkpoints.internal.convert.Fp8Recoding;
+import dev.fewbits.checkpoints.internal.layouts.Layer;
+import dev.fewbits.checkpoints.internal.layouts.StoredLayout;
 import dev.fewbits.chips.Architecture;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.FloatFormat;
@@ -151,7 +160,7 @@ public final class Fp8Converter {
 
     /** Beside a tensor named v, v_scale is that tensor's own. */
     private boolean isCacheScale(String name) {
-        return Layer.CACHE_SCALES.contains(Layer.partOf(name))
+        return Layer.CACHE_SCALES.contains(Names.partOf(name))
                 && source.contents()
                         .find(name.substring(0, name.lastIndexOf('_')))
                         .isEmpty();
@@ -167,7 +176,7 @@ public final class Fp8Converter {
             throw new BadInputException(source.label() + " is already " + flavour + ": '" + weight.name() + "' is "
                     + weight.format().orElseThrow() + ". Converting twice would change its values, so use it as it is");
         }
-        String prefix = Layer.prefixOf(weight.name());
+        String prefix = Names.prefixOf(weight.name());
         Optional<Scheme> scheme = entry.scheme();
         if (scheme.isPresent() && scheme.get().scaleRule().isTwoLevel()) {
             boolean divides = scheme.get().scaleRule().tensorScale() == ScaleRule.TensorScale.DIVIDE;
@@ -196,7 +205,7 @@ public final class Fp8Converter {
     private String scaleByName(StoredTensor weight) {
         String name = weight.name();
         Stream<String> ofLayer = name.endsWith("weight")
-                ? Stream.of("scale", "scale_weight").map(part -> Layer.prefixOf(name) + part)
+                ? Stream.of("scale", "scale_weight").map(part -> Names.prefixOf(name) + part)
                 : Stream.empty();
         List<String> found = Stream.concat(Stream.of(name + "_scale", name + "_scale_inv"), ofLayer)
                 .filter(source.contents().tensors()::containsKey)
@@ -228,7 +237,7 @@ public final class Fp8Converter {
                         factor));
     }
 
-    private void recode(StoredTensor tensor, CheckpointWriter.Sink sink) throws IOException {
+    private void recode(StoredTensor tensor, TensorSink sink) throws IOException {
         Fp8Recoding recoding = recoding(tensor.dtype());
         Fp8Recoding.Counts counts = recoding.recode(tensor, sink);
         tensors++;
@@ -257,7 +266,7 @@ public final class Fp8Converter {
                         () -> new BadInputException("cannot convert the scales " + scales + ": save them as floats"));
     }
 
-    private void rescale(StoredTensor tensor, Format format, double by, CheckpointWriter.Sink sink) throws IOException {
+    private void rescale(StoredTensor tensor, Format format, double by, TensorSink sink) throws IOException {
         Tensor before = Tensor.of(format, tensor.data(), Shapes.size(tensor.shape()));
         LongUnaryOperator scaled =
                 code -> Double.isFinite(format.decode(code)) ? format.encode(format.decode(code) * by) : code;

@@ -2,6 +2,24 @@ package dev.fewbits.checkpoints;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
+import dev.fewbits.checkpoints.internal.containers.CheckpointFolder;
+import dev.fewbits.checkpoints.internal.containers.Contents;
+import dev.fewbits.checkpoints.internal.containers.ModelConfig;
+import dev.fewbits.checkpoints.internal.containers.Npy;
+import dev.fewbits.checkpoints.internal.containers.Npz;
+import dev.fewbits.checkpoints.internal.containers.Pickles;
+import dev.fewbits.checkpoints.internal.containers.RawDump;
+import dev.fewbits.checkpoints.internal.containers.SafetensorsReader;
+import dev.fewbits.checkpoints.internal.containers.StoredTensor;
+import dev.fewbits.checkpoints.internal.hub.Hub;
+import dev.fewbits.checkpoints.internal.hub.HubModel;
+import dev.fewbits.checkpoints.internal.hub.HubSettings;
+import dev.fewbits.checkpoints.internal.layouts.Layouts;
+import dev.fewbits.checkpoints.internal.layouts.Weight;
+import dev.fewbits.checkpoints.internal.text.Csv;
+import dev.fewbits.checkpoints.internal.text.Description;
+import dev.fewbits.checkpoints.internal.text.PlainText;
+import dev.fewbits.checkpoints.internal.text.Reference;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.internal.files.InputFiles;
@@ -47,8 +65,8 @@ public final class Sources {
         if (reference.isStandardInput()) {
             whole = open(contents, arena -> readStandardInput(description, contents));
         } else {
-            Path path = reference.isOnHub()
-                    ? new Hub(HubModel.parse(reference.source()), hub, downloads, contents.notes()).fetch()
+            Path path = reference.startsWith(HubModel.PREFIX)
+                    ? new Hub(HubModel.parse(reference.source()), hub, downloads::at, contents.notes()).fetch()
                     : reference.path();
             whole = open(contents, arena -> read(path, description, arena, contents));
         }
@@ -161,8 +179,8 @@ public final class Sources {
         Entry entry = name == null ? onlyEntry(checkpoint) : checkpoint.entry(name);
         return format == null
                 ? entry
-                : Entry.plain(StoredTensor.of(
-                        entry.name(), entry.codes(format), entry.main().file()));
+                : new Entry(Weight.plain(StoredTensor.of(
+                        entry.name(), entry.codes(format), entry.main().file())));
     }
 
     /** A config beside a file may belong to something else, so it counts only for a model's own weights. */
@@ -172,7 +190,7 @@ public final class Sources {
             return ModelConfig.embedded(embedded, contents.label());
         }
         boolean belongs =
-                name.startsWith("model") || contents.tensors().keySet().stream().anyMatch(Conventions::needsConfig);
+                name.startsWith("model") || contents.tensors().keySet().stream().anyMatch(Layouts::needsConfig);
         return belongs ? ModelConfig.read(folder) : ModelConfig.NONE;
     }
 

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.fewbits.backend.Backends;
+import dev.fewbits.checkpoints.internal.layouts.CompressedTensorsExport;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;

@@ -11,6 +11,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.fewbits.backend.Backends;
 import dev.fewbits.backend.Compare;
 import dev.fewbits.backend.ErrorSums;
+import dev.fewbits.checkpoints.internal.layouts.ConfigPattern;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.internal.files.InputFiles;

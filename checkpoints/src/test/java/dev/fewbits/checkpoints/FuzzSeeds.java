@@ -2,6 +2,8 @@ package dev.fewbits.checkpoints;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.fewbits.checkpoints.internal.containers.CheckpointFolder;
+import dev.fewbits.checkpoints.internal.containers.Contents;
 import dev.fewbits.quant.Scheme;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -2,6 +2,11 @@ package dev.fewbits.checkpoints;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.fewbits.checkpoints.internal.containers.CheckpointFolder;
+import dev.fewbits.checkpoints.internal.containers.DType;
+import dev.fewbits.checkpoints.internal.containers.ModelConfig;
+import dev.fewbits.checkpoints.internal.containers.SafetensorsWriter;
+import dev.fewbits.checkpoints.internal.containers.Slot;
 import dev.fewbits.chips.Architecture;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.FloatFormat;

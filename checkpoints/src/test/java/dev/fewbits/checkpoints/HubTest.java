@@ -7,6 +7,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.fewbits.backend.UnavailableException;
 import dev.fewbits.checkpoints.LocalHub.Fault;
 import dev.fewbits.checkpoints.LocalHub.Request;
+import dev.fewbits.checkpoints.internal.hub.HubClient;
+import dev.fewbits.checkpoints.internal.hub.HubSettings;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.internal.files.InputFiles;
 import java.io.IOException;

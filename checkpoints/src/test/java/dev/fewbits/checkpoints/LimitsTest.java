@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.fewbits.backend.Backends;
+import dev.fewbits.checkpoints.internal.containers.Limits;
 import dev.fewbits.quant.Scheme;
 import java.io.IOException;
 import java.io.RandomAccessFile;

@@ -3,9 +3,9 @@ package dev.fewbits.checkpoints;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.fewbits.checkpoints.internal.outputs.StagedOutput;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.internal.files.InputFiles;
-import dev.fewbits.internal.files.StagedOutput;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -21,7 +21,7 @@ class StagedOutputTest {
     @Test
     void aFailedWriteLeavesTheEarlierResultAndNothingElse() throws IOException {
         Path out = Files.writeString(folder.resolve("out"), "earlier");
-        assertThatThrownBy(() -> StagedOutput.write(new Destination(out, true), path -> {
+        assertThatThrownBy(() -> StagedOutput.write(out, true, path -> {
                     Files.writeString(path, "half");
                     throw new IOException("No space left on device");
                 }))
@@ -37,9 +37,8 @@ class StagedOutputTest {
         Files.writeString(out.resolve("old.safetensors"), "earlier");
         StagedOutput.Writing writing =
                 path -> Files.writeString(Files.createDirectory(path).resolve("new"), "later");
-        assertThatThrownBy(() -> StagedOutput.write(new Destination(out, false), writing))
-                .hasMessageContaining("--force");
-        StagedOutput.write(new Destination(out, true), writing);
+        assertThatThrownBy(() -> StagedOutput.write(out, false, writing)).hasMessageContaining("--force");
+        StagedOutput.write(out, true, writing);
         assertThat(InputFiles.list(out)).containsExactly("new");
         assertThat(InputFiles.list(folder)).containsExactly("out");
     }
@@ -47,7 +46,7 @@ class StagedOutputTest {
     @Test
     void keepsWhatAppearedDuringTheWork() {
         Path out = folder.resolve("out");
-        assertThatThrownBy(() -> StagedOutput.write(new Destination(out, false), path -> {
+        assertThatThrownBy(() -> StagedOutput.write(out, false, path -> {
                     Files.writeString(path, "ours");
                     Files.writeString(out, "theirs");
                 }))
@@ -58,7 +57,7 @@ class StagedOutputTest {
     @Test
     void neverReplacesATreeOfOtherThings() throws IOException {
         Path photos = Files.createDirectories(folder.resolve("home/photos"));
-        assertThatThrownBy(() -> StagedOutput.write(new Destination(photos.getParent(), true), Files::createDirectory))
+        assertThatThrownBy(() -> StagedOutput.write(photos.getParent(), true, Files::createDirectory))
                 .hasMessageContaining("not replaced");
         assertThat(photos).exists();
     }

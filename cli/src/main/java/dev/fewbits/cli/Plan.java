@@ -7,7 +7,7 @@ import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import dev.fewbits.checkpoints.Checkpoint;
-import dev.fewbits.checkpoints.Conv1dWeights;
+import dev.fewbits.checkpoints.model.Conv1dWeights;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.quant.Scheme;
 import java.io.IOException;

@@ -2,8 +2,8 @@ package dev.fewbits.cli;
 
 import dev.fewbits.checkpoints.Checkpoint;
 import dev.fewbits.checkpoints.Destination;
+import dev.fewbits.checkpoints.internal.outputs.StagedOutput;
 import dev.fewbits.formats.BadInputException;
-import dev.fewbits.internal.files.StagedOutput;
 import java.io.IOException;
 import java.io.Writer;
 import java.nio.file.Files;
@@ -37,7 +37,7 @@ final class ReportFile {
                 throw new BadInputException("cannot write " + file + ": " + e.getMessage(), e);
             }
         } else {
-            StagedOutput.write(new Destination(file, true), staged -> writeDirectly(staged, text));
+            StagedOutput.write(file, true, staged -> writeDirectly(staged, text));
         }
     }
 

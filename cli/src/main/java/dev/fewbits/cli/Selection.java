@@ -1,7 +1,7 @@
 package dev.fewbits.cli;
 
-import dev.fewbits.checkpoints.Conv1dWeights;
 import dev.fewbits.checkpoints.Entry;
+import dev.fewbits.checkpoints.model.Conv1dWeights;
 import java.util.List;
 import java.util.Optional;
 

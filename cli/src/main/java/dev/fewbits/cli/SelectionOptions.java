@@ -1,8 +1,8 @@
 package dev.fewbits.cli;
 
 import dev.fewbits.checkpoints.Checkpoint;
-import dev.fewbits.checkpoints.Conv1dWeights;
 import dev.fewbits.checkpoints.Entry;
+import dev.fewbits.checkpoints.model.Conv1dWeights;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.FloatFormat;
 import java.util.ArrayList;
@@ -80,7 +80,7 @@ final class SelectionOptions {
 
     private Conv1dWeights transposed(Checkpoint source, List<Entry> chosen) {
         if (!hasInOut()) {
-            return Conv1dWeights.of(source);
+            return source.conv1dWeights();
         }
         Predicate<String> matches = inOut.equalsIgnoreCase("none") ? _ -> false : NamePattern.anyOf(List.of(inOut));
         Set<String> names = chosen.stream().map(Entry::name).filter(matches).collect(Collectors.toSet());

@@ -5,9 +5,9 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.fewbits.checkpoints.Destination;
+import dev.fewbits.checkpoints.internal.outputs.StagedOutput;
 import dev.fewbits.chips.Architecture;
 import dev.fewbits.formats.BadInputException;
-import dev.fewbits.internal.files.StagedOutput;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -50,7 +50,7 @@ final class KitWriter {
         plan.describe(manifest);
         manifest.put("arch", target.map(Architecture::name).orElse(null)).put("seed", seed);
         plan.notes().forEach(manifest.putArray("notes")::add);
-        StagedOutput.write(destination, staged -> {
+        StagedOutput.write(destination.path(), destination.replace(), staged -> {
             Files.createDirectory(staged);
             writeCases(plan, staged, manifest);
             Files.writeString(

@@ -1,4 +1,4 @@
-/** Mapping, staging and scratch memory, which the modules of fewbits share. No API. */
+/** Mapping and scratch memory, which the modules of fewbits share. No API. */
 @NullMarked
 package dev.fewbits.internal.files;
 
