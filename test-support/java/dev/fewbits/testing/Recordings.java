@@ -53,9 +53,25 @@ public final class Recordings {
     }
 
     public static List<Dot> dots(String file) {
+        return lines(file).stream().map(Dot::new).toList();
+    }
+
+    /** The records of one GPU or instruction, in a file whose lines start with that and give operands as f32 words. */
+    public static List<Dot> dots(String file, String gpu) {
+        return lines(file).stream()
+                .map(line -> line.split(" ", 3))
+                .filter(words -> words[0].equals(gpu))
+                .map(words -> {
+                    String[] hex = words[2].split("[ ,]", -1);
+                    return new Dot(words[1] + " " + words[1] + " " + (hex.length / 2 - 1) + " " + String.join(" ", hex));
+                })
+                .toList();
+    }
+
+    private static List<String> lines(String file) {
         try (InputStream bytes = Files.newInputStream(folder().resolve(file))) {
             byte[] text = file.endsWith(".gz") ? new GZIPInputStream(bytes).readAllBytes() : bytes.readAllBytes();
-            return new String(text, UTF_8).lines().map(Dot::new).toList();
+            return new String(text, UTF_8).lines().toList();
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -9,6 +9,7 @@ import static dev.fewbits.chips.Inputs.FNUZ;
 import static dev.fewbits.chips.Inputs.FP4;
 import static dev.fewbits.chips.Inputs.INT8;
 import static dev.fewbits.chips.Inputs.OCP;
+import static dev.fewbits.chips.Inputs.TF32;
 
 import dev.fewbits.chips.Architecture.Fp8;
 import dev.fewbits.formats.Format;
@@ -91,6 +92,7 @@ final class ArchitectureTable {
         return List.of(
                 new Fragment(m, 8, 16, F16),
                 new Fragment(m, 8, 16, BF16),
+                new Fragment(m, 8, 8, TF32),
                 new Fragment(m, 8, 32, ANY_INT8),
                 new Fragment(m, 8, 32, OCP));
     }

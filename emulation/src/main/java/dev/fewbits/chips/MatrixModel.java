@@ -6,6 +6,7 @@ import static dev.fewbits.chips.Inputs.F8F6F4;
 import static dev.fewbits.chips.Inputs.FNUZ;
 import static dev.fewbits.chips.Inputs.FP4;
 import static dev.fewbits.chips.Inputs.OCP;
+import static dev.fewbits.chips.Inputs.TF32;
 
 import dev.fewbits.formats.Format;
 import java.util.List;
@@ -34,14 +35,17 @@ public final class MatrixModel {
             new MatrixModel("hopper", OCP, Step.TRUNCATE, 32, 13, 13, -133),
             new MatrixModel("hopper", F16, Step.TRUNCATE, 16, 25, 23, -133),
             new MatrixModel("hopper", BF16, Step.TRUNCATE, 16, 25, 23, -133),
+            new MatrixModel("hopper", TF32, Step.TRUNCATE, 8, 25, 23, -133),
             new MatrixModel("ada", OCP, Step.TRUNCATE, 16, 13, 13, -132),
             new MatrixModel("ada", F16, Step.TRUNCATE, 8, 24, 23, -132),
             new MatrixModel("ada", BF16, Step.TRUNCATE, 8, 24, 23, -132),
+            new MatrixModel("ada", TF32, Step.TRUNCATE, 4, 24, 23, -132),
             new MatrixModel("blackwell", FP4, Step.TRUNCATE_GROUPS, 64, 35, 23, -139, 32, 16),
             new MatrixModel("blackwell", F8F6F4, Step.TRUNCATE, 32, 25, 23, -133, 32),
             new MatrixModel("blackwell", F8F6F4, Step.TRUNCATE, 32, 25, 23, -133),
             new MatrixModel("blackwell", F16, Step.TRUNCATE, 16, 25, 23, -133),
-            new MatrixModel("blackwell", BF16, Step.TRUNCATE, 16, 25, 23, -133));
+            new MatrixModel("blackwell", BF16, Step.TRUNCATE, 16, 25, 23, -133),
+            new MatrixModel("blackwell", TF32, Step.TRUNCATE, 8, 25, 23, -133));
 
     private final String chip;
     private final List<Format> inputs;

@@ -66,6 +66,8 @@ class GemmTwinsTest {
             e4m3fn/row,             e4m3fn/row,            hopper/promote=128,
             bf16,                   bf16,                  hopper,
             f16,                    f16,                   blackwell,
+            tf32,                   tf32,                  hopper,
+            tf32,                   tf32,                  ada,
             e4m3fn,                 e4m3fn,                ada,
             f16,                    f16,                   ada/promote=64,
             e2m3,                   e4m3fn,                blackwell,

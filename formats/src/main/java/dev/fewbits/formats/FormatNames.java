@@ -19,6 +19,7 @@ final class FormatNames {
         return switch (name) {
             case "bf16", "bfloat16" -> Formats.BF16;
             case "f16", "fp16", "float16", "half" -> Formats.F16;
+            case "tf32", "tensorfloat32" -> Formats.TF32;
             case "f32", "fp32", "float32" -> Formats.F32;
             case "f64", "fp64", "float64", "double" -> Formats.F64;
             case "fp4" -> Formats.E2M1;
@@ -95,6 +96,9 @@ final class FormatNames {
     static String of(FloatFormat format) {
         if (format.equals(Formats.BF16)) {
             return "bf16";
+        }
+        if (format.equals(Formats.TF32)) {
+            return "tf32";
         }
         if (format.equals(Formats.F16) || format.equals(Formats.F32) || format.equals(Formats.F64)) {
             return "f" + format.bits();

@@ -22,6 +22,9 @@ public final class Formats {
 
     public static final FloatFormat BF16 = FloatFormat.of(8, 7, 127, Specials.IEEE);
     public static final FloatFormat F16 = FloatFormat.of(5, 10, 15, Specials.IEEE);
+    /** What NVIDIA's matrix units make of an f32: its range, with the 10 fraction bits of f16. A code has 19 bits. */
+    public static final FloatFormat TF32 = FloatFormat.of(8, 10, 127, Specials.IEEE);
+
     public static final FloatFormat F32 = FloatFormat.of(8, 23, 127, Specials.IEEE);
     public static final FloatFormat F64 = FloatFormat.of(11, 52, 1023, Specials.IEEE);
 
@@ -38,7 +41,7 @@ public final class Formats {
     /** Every constant of this class. */
     public static List<Format> common() {
         return List.of(
-                E4M3FN, E4M3FNUZ, E5M2, E5M2FNUZ, E3M2, E2M3, E2M1, E8M0, BF16, F16, F32, F64, INT4, INT8, INT32, UINT4,
-                UINT8, UINT4B8, UINT8B128);
+                E4M3FN, E4M3FNUZ, E5M2, E5M2FNUZ, E3M2, E2M3, E2M1, E8M0, BF16, F16, TF32, F32, F64, INT4, INT8, INT32,
+                UINT4, UINT8, UINT4B8, UINT8B128);
     }
 }

@@ -29,7 +29,16 @@ class RecordingsTest {
         "b200.txt.gz, blackwell, 10000"
     })
     void dotProducts(String file, String accumulator, int count) {
-        List<Dot> dots = Recordings.dots(file);
+        assertReproduced(Recordings.dots(file), accumulator, count);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"Ada, ada", "H100, hopper", "B200, blackwell"})
+    void tf32DotProducts(String gpu, String accumulator) {
+        assertReproduced(Recordings.dots("tf32.txt.gz", gpu), accumulator, 5000);
+    }
+
+    private static void assertReproduced(List<Dot> dots, String accumulator, int count) {
         assertThat(dots).hasSize(count);
         for (List<Dot> alike : dots.stream()
                 .collect(Collectors.groupingBy(dot -> dot.formatA + dot.formatB))
