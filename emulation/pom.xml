@@ -82,7 +82,7 @@
       <!-- Mutation testing of the scalar twins with PIT: see docs/limits.md. -->
       <id>mutation</id>
       <properties>
-        <targetClasses>*.gemm.Definition,*.gemm.ChipSteps,*.gemm.ExactSum,*.gemm.ScalarGemm,*.cpu.ElementRule,*.cpu.ScaleSolver,*.cpu.TileKernels</targetClasses>
+        <targetClasses>*.gemm.Definition,*.gemm.ChipSteps,*.gemm.ExactSum,*.gemm.ScalarGemm,*.rule.ResolvedScheme,*.rule.ElementRule,*.cpu.ScaleSolver,*.cpu.TileKernels</targetClasses>
       </properties>
       <build>
         <plugins>

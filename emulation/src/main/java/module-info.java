@@ -17,16 +17,28 @@ module dev.fewbits.emulation {
             dev.fewbits.hip,
             dev.fewbits.testkit,
             dev.fewbits.nd4j;
-    exports dev.fewbits.internal.cpu to
+    exports dev.fewbits.internal.rule to
             dev.fewbits.sqnr,
-            dev.fewbits.checkpoints,
             dev.fewbits.crosscheck,
             dev.fewbits.hip,
             dev.fewbits.nd4j;
+    exports dev.fewbits.internal.work to
+            dev.fewbits.sqnr,
+            dev.fewbits.crosscheck;
     exports dev.fewbits.internal.gemm to
             dev.fewbits.sqnr,
             dev.fewbits.crosscheck,
             dev.fewbits.hip;
 
     uses dev.fewbits.backend.BackendProvider;
+    uses dev.fewbits.backend.JavaBackends;
+    uses dev.fewbits.quant.Quantizer;
+    uses dev.fewbits.tensor.Caster;
+
+    provides dev.fewbits.backend.JavaBackends with
+            dev.fewbits.internal.engine.BuiltIn;
+    provides dev.fewbits.quant.Quantizer with
+            dev.fewbits.internal.engine.BuiltIn;
+    provides dev.fewbits.tensor.Caster with
+            dev.fewbits.internal.engine.BuiltIn;
 }

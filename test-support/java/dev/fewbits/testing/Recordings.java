@@ -63,7 +63,8 @@ public final class Recordings {
                 .filter(words -> words[0].equals(gpu))
                 .map(words -> {
                     String[] hex = words[2].split("[ ,]", -1);
-                    return new Dot(words[1] + " " + words[1] + " " + (hex.length / 2 - 1) + " " + String.join(" ", hex));
+                    return new Dot(
+                            words[1] + " " + words[1] + " " + (hex.length / 2 - 1) + " " + String.join(" ", hex));
                 })
                 .toList();
     }

@@ -9,7 +9,6 @@ import dev.fewbits.formats.BadInputException;
 import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.GroupedGemm;
-import dev.fewbits.internal.cpu.JavaBackend;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.sqnr.GemmBound;
 import dev.fewbits.tensor.Tensor;
@@ -92,7 +91,7 @@ public final class Crosscheck {
                     request instanceof GroupedGemm grouped ? GemmBound.of(grouped) : GemmBound.of((Gemm) request);
             return Differences.beyond(bound, wanted, got);
         }
-        return difference(expected, actual, !(backend instanceof JavaBackend));
+        return difference(expected, actual, !List.of("scalar", "vector").contains(backend.name()));
     }
 
     private static boolean isNative(Request<?> request) {

@@ -1,11 +1,11 @@
 package dev.fewbits.crosscheck;
 
 import dev.fewbits.backend.ErrorSums;
-import dev.fewbits.internal.Packing;
 import dev.fewbits.internal.Shapes;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scales;
 import dev.fewbits.sqnr.GemmBound;
+import dev.fewbits.tensor.Packing;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.ValueLayout;
 import java.util.Arrays;

@@ -4,7 +4,7 @@ import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.formats.Overflow;
 import dev.fewbits.formats.Rounding;
-import dev.fewbits.internal.Packing;
+import dev.fewbits.tensor.Packing;
 import dev.fewbits.tensor.Tensor;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;

@@ -1,10 +1,10 @@
 package dev.fewbits.explain;
 
 import dev.fewbits.explain.Decoding.Cells;
-import dev.fewbits.internal.Packing;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.ScaleRule;
 import dev.fewbits.quant.Scheme;
+import dev.fewbits.tensor.Packing;
 import dev.fewbits.tensor.Tensor;
 import java.util.HashMap;
 import java.util.Map;

@@ -4,7 +4,7 @@ import dev.fewbits.formats.Draws;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.formats.Rounding;
-import dev.fewbits.internal.cpu.ElementRule;
+import dev.fewbits.internal.rule.ElementRule;
 import dev.fewbits.quant.ScaleRule;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import java.util.function.LongToDoubleFunction;
@@ -74,9 +74,10 @@ final class QuantizerTrial {
     // Projects store 0, 1 or a small floor as the scale of such a block, so only its values count.
     private boolean admitsInZeroBlock(double element, int row, int column) {
         double value = replay.found().value(element, row, column);
-        double origin = rule.zeroPoint == ZeroPoint.INT ? replay.used().zeros().at(row, column) : 0;
+        double origin =
+                rule.resolved.zeroPoint == ZeroPoint.INT ? replay.used().zeros().at(row, column) : 0;
         boolean isCodeOfZero =
-                rule.zeroPoint != ZeroPoint.FLOAT && Double.isFinite(value) && gives(element, 0, origin, 0);
+                rule.resolved.zeroPoint != ZeroPoint.FLOAT && Double.isFinite(value) && gives(element, 0, origin, 0);
         return value == 0
                 || isCodeOfZero
                 || dump.stored.value(element, row, column) == 0
@@ -113,10 +114,11 @@ final class QuantizerTrial {
     private boolean admitsElement(double element, double input, int row, int column, long index) {
         Scaling used = replay.used();
         float stored = (float) used.scales().at(row, column);
-        float zero = (float) (rule.zeroPoint == ZeroPoint.FLOAT ? used.offsets() : used.zeros()).at(row, column);
+        float zero =
+                (float) (rule.resolved.zeroPoint == ZeroPoint.FLOAT ? used.offsets() : used.zeros()).at(row, column);
         float value = (float) replay.input().applyAsDouble(input);
         double scaled = scaled(value, stored, zero, dump.amax(row, column));
-        double origin = rule.shiftsRounded ? zero : rule.origin;
+        double origin = rule.resolved.shiftsRounded ? zero : rule.resolved.origin;
         double draw = Draws.at(replay.scheme().seed(), index);
         if (gives(element, scaled, origin, draw)) {
             return true;
@@ -125,9 +127,11 @@ final class QuantizerTrial {
             return false;
         }
         float scale = rule.scale(stored);
-        double slack = rule.zeroPoint == ZeroPoint.FLOAT
+        double slack = rule.resolved.zeroPoint == ZeroPoint.FLOAT
                 ? SLACK * (Math.abs(value) + Math.abs(zero)) / scale
-                : isPowerOfTwo(scale) ? 0 : SLACK * (Math.abs(scaled) + (rule.shiftsFirst ? Math.abs(zero) : 0));
+                : isPowerOfTwo(scale)
+                        ? 0
+                        : SLACK * (Math.abs(scaled) + (rule.resolved.shiftsFirst ? Math.abs(zero) : 0));
         boolean random = replay.encoding().rounding() == Rounding.STOCHASTIC;
         return gives(element, scaled - slack, origin, random ? 0 : draw)
                 || gives(element, scaled + slack, origin, random ? 0 : draw)
@@ -143,7 +147,7 @@ final class QuantizerTrial {
             return rule.scaled(value, rule.factor(stored), zero);
         }
         float scale = rule.scale(stored);
-        float centred = rule.zeroPoint == ZeroPoint.FLOAT ? value - zero : value;
+        float centred = rule.resolved.zeroPoint == ZeroPoint.FLOAT ? value - zero : value;
         return switch (division) {
             case RECIPROCAL -> centred * (1 / scale);
             case RATIO -> isClose(scale, amax / scaleRule.max()) ? centred * (scaleRule.max() / amax) : centred / scale;

@@ -2,7 +2,7 @@ package dev.fewbits.explain;
 
 import dev.fewbits.formats.Format;
 import dev.fewbits.gemm.Operand;
-import dev.fewbits.internal.Packing;
+import dev.fewbits.tensor.Packing;
 import dev.fewbits.tensor.Tensor;
 import java.util.function.IntBinaryOperator;
 import java.util.function.IntUnaryOperator;

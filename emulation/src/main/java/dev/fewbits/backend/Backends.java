@@ -1,7 +1,7 @@
 package dev.fewbits.backend;
 
 import dev.fewbits.formats.BadInputException;
-import dev.fewbits.internal.cpu.JavaBackend;
+import dev.fewbits.internal.Services;
 import java.lang.System.Logger.Level;
 import java.util.ArrayList;
 import java.util.List;
@@ -38,7 +38,7 @@ public final class Backends {
     }
 
     public static Backend scalar(int threads) {
-        return JavaBackend.scalar(threads);
+        return Services.get(JavaBackends.class).scalar(threads);
     }
 
     /**
@@ -54,7 +54,7 @@ public final class Backends {
         if (!HAS_VECTOR_MODULE) {
             throw new UnavailableException("the vector backend is unavailable, because " + NO_VECTOR_MODULE);
         }
-        return JavaBackend.vector(threads);
+        return Services.get(JavaBackends.class).vector(threads);
     }
 
     /** The names of {@code scalar}, {@code vector} and every {@link BackendProvider}, whether or not they can run here. */

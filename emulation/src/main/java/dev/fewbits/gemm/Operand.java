@@ -6,7 +6,6 @@ import dev.fewbits.backend.Compare;
 import dev.fewbits.backend.ErrorSums;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Formats;
-import dev.fewbits.internal.cpu.TileKernels;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.tensor.Tensor;
 import java.util.Optional;
@@ -31,7 +30,7 @@ public final class Operand {
 
     /** Values with scale 1. A format with more digits than f32 is narrowed to it, and a value that does not fit is refused. */
     public static Operand of(Tensor values) {
-        if (TileKernels.fitsF32(values.format())) {
+        if (values.format().fitsF32()) {
             return new Operand(values, null, false);
         }
         Tensor narrowed = Backends.java().run(Cast.ieee(values, Formats.F32));

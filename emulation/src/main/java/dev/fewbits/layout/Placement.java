@@ -2,8 +2,8 @@ package dev.fewbits.layout;
 
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
-import dev.fewbits.internal.Packing;
 import dev.fewbits.internal.Shapes;
+import dev.fewbits.tensor.Packing;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;

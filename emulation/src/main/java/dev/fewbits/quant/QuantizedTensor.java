@@ -1,10 +1,9 @@
 package dev.fewbits.quant;
 
-import dev.fewbits.backend.Backends;
-import dev.fewbits.backend.Dequantize;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
+import dev.fewbits.internal.Services;
 import dev.fewbits.internal.Shapes;
 import dev.fewbits.tensor.Tensor;
 import java.util.ArrayList;
@@ -68,7 +67,7 @@ public final class QuantizedTensor {
 
     /** The f32 values, rounded to nearest-even in another float format. Finite values saturate. */
     public Tensor dequantize(Format format) {
-        return Backends.java().run(new Dequantize(this, format));
+        return Services.get(Quantizer.class).dequantize(this, format, Tensor.HEAP);
     }
 
     /** Positions {@code from} (inclusive) to {@code to} (exclusive) of an axis. */

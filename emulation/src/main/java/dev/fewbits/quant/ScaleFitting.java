@@ -3,8 +3,8 @@ package dev.fewbits.quant;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
-import dev.fewbits.internal.Packing;
 import dev.fewbits.internal.Shapes;
+import dev.fewbits.tensor.Packing;
 import dev.fewbits.tensor.Tensor;
 import java.util.Arrays;
 

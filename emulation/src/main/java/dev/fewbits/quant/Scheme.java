@@ -1,12 +1,11 @@
 package dev.fewbits.quant;
 
-import dev.fewbits.backend.Backends;
-import dev.fewbits.backend.Quantize;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.formats.Overflow;
 import dev.fewbits.formats.Rounding;
+import dev.fewbits.internal.Services;
 import dev.fewbits.internal.Shapes;
 import dev.fewbits.tensor.Tensor;
 import java.util.List;
@@ -141,12 +140,12 @@ public final class Scheme {
 
     /** Finds the scales and the codes. */
     public QuantizedTensor quantize(Tensor source) {
-        return Backends.java().run(Quantize.of(source, this));
+        return Services.get(Quantizer.class).quantize(source, this, Tensor.HEAP);
     }
 
     /** Finds the codes under static scales, which must be finite and above zero. */
     public QuantizedTensor quantize(Tensor source, Scales given) {
-        return Backends.java().run(Quantize.of(source, this, given));
+        return Services.get(Quantizer.class).quantize(source, this, given);
     }
 
     /** Quantizes and dequantizes to f32. */

@@ -1,12 +1,8 @@
 package dev.fewbits.quant;
 
-import dev.fewbits.backend.Backend;
-import dev.fewbits.backend.Backends;
-import dev.fewbits.backend.Dequantize;
-import dev.fewbits.backend.Quantize;
 import dev.fewbits.formats.Formats;
-import dev.fewbits.internal.Packing;
-import dev.fewbits.internal.cpu.ElementTrace;
+import dev.fewbits.internal.Services;
+import dev.fewbits.tensor.Packing;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.Arena;
 import java.util.List;
@@ -38,16 +34,16 @@ public record SchemeDifference(
 
     /** Quantizes the tensor under both schemes. It takes about ten bytes an element off the heap meanwhile. */
     public static SchemeDifference between(Scheme a, Scheme b, Tensor source) {
-        Backend backend = Backends.java();
+        Quantizer quantizer = Services.get(Quantizer.class);
         try (Arena memory = Arena.ofShared()) {
-            QuantizedTensor left = backend.run(Quantize.of(source, a), memory);
-            QuantizedTensor right = backend.run(Quantize.of(source, b), memory);
+            QuantizedTensor left = quantizer.quantize(source, a, memory);
+            QuantizedTensor right = quantizer.quantize(source, b, memory);
             Optional<Tally> codes = a.format().equals(b.format())
                     ? Optional.of(differences(left.codes(), right.codes(), false))
                     : Optional.empty();
             Tally values = differences(
-                    backend.run(new Dequantize(left, Formats.F32), memory),
-                    backend.run(new Dequantize(right, Formats.F32), memory),
+                    quantizer.dequantize(left, Formats.F32, memory),
+                    quantizer.dequantize(right, Formats.F32, memory),
                     true);
             long index = codes.filter(tally -> tally.count > 0).orElse(values).first;
             Optional<Element> first = index < 0
@@ -55,8 +51,8 @@ public record SchemeDifference(
                     : Optional.of(new Element(
                             index,
                             source.get(index),
-                            ElementTrace.of(source, left, index),
-                            ElementTrace.of(source, right, index)));
+                            quantizer.retrace(source, left, index),
+                            quantizer.retrace(source, right, index)));
             return new SchemeDifference(
                     source.size(), codes.map(Tally::count), differingScales(left, right), values.count, first);
         }

@@ -1,7 +1,6 @@
 package dev.fewbits.tensor;
 
 import dev.fewbits.formats.BadInputException;
-import dev.fewbits.internal.Packing;
 import dev.fewbits.internal.Shapes;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;

@@ -1,11 +1,10 @@
 package dev.fewbits.tensor;
 
-import dev.fewbits.backend.Backends;
-import dev.fewbits.backend.Cast;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
-import dev.fewbits.internal.Packing;
+import dev.fewbits.formats.Overflow;
+import dev.fewbits.internal.Services;
 import dev.fewbits.internal.Shapes;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
@@ -160,14 +159,14 @@ public final class Tensor {
         if (format.equals(Formats.F32)) {
             target.copyFrom(data);
         } else {
-            Backends.java().run(Cast.ieee(this, Formats.F32), (bytes, alignment) -> target);
+            Services.get(Caster.class).cast(this, Formats.F32, Overflow.NON_FINITE, (bytes, alignment) -> target);
         }
         return values;
     }
 
-    /** The values rounded once to another format: to nearest, ties to even, saturating. {@link Cast} has the other modes. */
+    /** The values rounded once to another format: to nearest, ties to even, saturating. The {@code Cast} request has the other modes. */
     public Tensor cast(Format target) {
-        return Backends.java().run(Cast.of(this, target));
+        return Services.get(Caster.class).cast(this, target, Overflow.SATURATE, HEAP);
     }
 
     /** The same elements in another shape: a view, unless padded rows have to be repacked. */

@@ -1,7 +1,6 @@
 package dev.fewbits.tensor;
 
 import dev.fewbits.formats.BadInputException;
-import dev.fewbits.internal.Packing;
 
 /** Swaps a tensor's last two axes, in squares that fit the cache. */
 final class Transposing {

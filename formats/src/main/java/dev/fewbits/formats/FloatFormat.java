@@ -122,6 +122,11 @@ public final class FloatFormat implements Format {
     }
 
     @Override
+    public boolean fitsF32() {
+        return mantissaBits <= 23 && max() <= Float.MAX_VALUE && minPositive() >= Float.MIN_VALUE;
+    }
+
+    @Override
     public double decode(long code) {
         Codes.requireFits(this, code);
         long magnitude = code & ~signBit;

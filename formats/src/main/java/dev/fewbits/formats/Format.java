@@ -29,6 +29,9 @@ public sealed interface Format permits FloatFormat, IntFormat {
     /** The smallest value above zero. */
     double minPositive();
 
+    /** Whether every value is exactly an f32. */
+    boolean fitsF32();
+
     /**
      * The exact value of a code, which is held in the low {@link #bits()} bits.
      *

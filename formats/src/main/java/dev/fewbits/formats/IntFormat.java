@@ -89,6 +89,11 @@ public final class IntFormat implements Format {
         return 1.0 / (double) (1L << fractionBits);
     }
 
+    @Override
+    public boolean fitsF32() {
+        return bits <= 24;
+    }
+
     private long lowest() {
         return signed ? -(1L << (bits - 1)) : -bias;
     }

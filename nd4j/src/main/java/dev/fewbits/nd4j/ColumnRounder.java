@@ -1,6 +1,6 @@
 package dev.fewbits.nd4j;
 
-import dev.fewbits.internal.cpu.ElementRule;
+import dev.fewbits.internal.rule.ElementRule;
 import dev.fewbits.quant.BlockGrid;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scales;

@@ -2,7 +2,7 @@ package dev.fewbits.noise;
 
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
-import dev.fewbits.internal.cpu.ElementRule;
+import dev.fewbits.internal.rule.ElementRule;
 import dev.fewbits.quant.Granularity;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import dev.fewbits.quant.Scales;
@@ -73,7 +73,7 @@ final class BlockNoise {
         ElementRule rule = new ElementRule(scheme, scales.tensorScale().orElse(1f));
         double scale = rule.scale((float) scales.multipliers().get(block));
         double zero = scales.zeroPoints().map(zeros -> zeros.get(block)).orElse(0.0);
-        double origin = zeroPoint == ZeroPoint.INT ? zero : rule.middle;
+        double origin = zeroPoint == ZeroPoint.INT ? zero : rule.resolved.middle;
         double offset = zeroPoint == ZeroPoint.FLOAT ? zero : 0;
         Format format = scheme.format();
         boolean floats = format instanceof FloatFormat;

@@ -7,7 +7,6 @@ import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.internal.rows.FloatRows;
 import dev.fewbits.internal.rows.LayerShapes;
-import dev.fewbits.noise.SqnrInterval;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
 
@@ -60,11 +59,6 @@ public final class LayerOutput {
     /** With any stand-ins for the two sides, such as transformed, quantized and dequantized ones. */
     public ErrorStats errors(Tensor otherActivations, Tensor otherWeights) {
         return ErrorStats.between(reference, product(otherActivations, otherWeights));
-    }
-
-    /** The SQNR with such stand-ins, and how far it would move with other tokens from the same source. */
-    public SqnrInterval interval(Tensor otherActivations, Tensor otherWeights, double confidence) {
-        return SqnrInterval.between(reference, product(otherActivations, otherWeights), confidence);
     }
 
     private Tensor product(Tensor activations, Tensor weights) {

@@ -2,13 +2,13 @@ package dev.fewbits.sqnr;
 
 import dev.fewbits.backend.Backends;
 import dev.fewbits.backend.Quantize;
-import dev.fewbits.internal.Packing;
-import dev.fewbits.internal.cpu.ElementRule;
 import dev.fewbits.internal.rows.FloatRows;
+import dev.fewbits.internal.rule.ElementRule;
 import dev.fewbits.quant.BlockGrid;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.ScaleRule;
 import dev.fewbits.quant.Scheme;
+import dev.fewbits.tensor.Packing;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.Arena;
 import java.util.List;
@@ -92,8 +92,9 @@ public final class Magnitudes {
     }
 
     private void addBlock(float[] values, int start, long row, int block, int from, int to) {
-        float mayFlushBelow =
-                rule.zeroPoint == ScaleRule.ZeroPoint.FLOAT ? Float.POSITIVE_INFINITY : twoSteps * scales[block];
+        float mayFlushBelow = rule.resolved.zeroPoint == ScaleRule.ZeroPoint.FLOAT
+                ? Float.POSITIVE_INFINITY
+                : twoSteps * scales[block];
         for (int column = from; column < to; column++) {
             float value = values[start + column];
             int bin = Float.floatToRawIntBits(Math.abs(value)) >>> DROPPED_BITS;

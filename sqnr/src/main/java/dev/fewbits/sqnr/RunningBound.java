@@ -5,13 +5,12 @@ import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.Operand;
 import dev.fewbits.gemm.ScaleOrder;
-import dev.fewbits.internal.cpu.TileKernels;
-import dev.fewbits.internal.cpu.Workers;
 import dev.fewbits.internal.gemm.Product;
 import dev.fewbits.internal.gemm.Row;
 import dev.fewbits.internal.gemm.ScalarGemm;
 import dev.fewbits.internal.gemm.Schedule;
 import dev.fewbits.internal.gemm.Schedule.Interval;
+import dev.fewbits.internal.work.Workers;
 import dev.fewbits.quant.QuantizedTensor;
 import java.util.ArrayList;
 import java.util.List;
@@ -45,7 +44,7 @@ final class RunningBound {
     }
 
     static void analyze(Gemm gemm, Estimates estimates) {
-        Product product = new Product(gemm, capacity -> new TileKernels());
+        Product product = new Product(gemm);
         Workers workers = product.able(new Workers(Runtime.getRuntime().availableProcessors()));
         ScalarGemm.forEach(product, workers, () -> {
             RunningBound analysis = new RunningBound(product.schedule);

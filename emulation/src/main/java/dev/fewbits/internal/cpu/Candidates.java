@@ -40,22 +40,22 @@ final class Candidates {
         low = Arrays.copyOf(solved.low, solved.count());
         high = Arrays.copyOf(solved.high, solved.count());
         codes = Arrays.copyOf(solved.codes, solved.count());
-        FloatFormat format = solver.rule.scaleFormat();
-        lowestCode = (int) format.encode(solver.floor, Rounding.NEAREST_EVEN, Overflow.SATURATE);
+        FloatFormat format = solver.resolved.rule.scaleFormat();
+        lowestCode = (int) format.encode(solver.resolved.floor, Rounding.NEAREST_EVEN, Overflow.SATURATE);
         highestCode = (int) format.encode(format.max());
     }
 
     /** The steps of each round, counted from the best of the rounds before. Of equal errors the first wins. */
     List<int[]> rounds() {
         if (stepsThroughCodes()) {
-            return solver.givesPowersOfTwo ? POWERS_OF_TWO : CODES;
+            return solver.resolved.givesPowersOfTwo ? POWERS_OF_TWO : CODES;
         }
-        int[] coarse = solver.elements.scheme.format() instanceof FloatFormat ? NARROWER_AND_WIDER : NARROWER;
+        int[] coarse = solver.resolved.scheme.format() instanceof FloatFormat ? NARROWER_AND_WIDER : NARROWER;
         return List.of(coarse, new int[] {4, -4}, new int[] {2, -2}, new int[] {1, -1});
     }
 
     private boolean stepsThroughCodes() {
-        return solver.rule.scaleFormat().bits() == Byte.SIZE;
+        return solver.resolved.rule.scaleFormat().bits() == Byte.SIZE;
     }
 
     /** Gives each block of {@code target} the scale that lies {@code from[block] + step} steps away. */
@@ -76,7 +76,7 @@ final class Candidates {
     private void stretch(int block, int steps, BandScales target) {
         float lowest = BandScales.valueOf(low[block]);
         float highest = BandScales.valueOf(high[block]);
-        float centre = solver.rule.zeroPoint() == ZeroPoint.FLOAT ? lowest / 2 + highest / 2 : 0;
+        float centre = solver.resolved.rule.zeroPoint() == ZeroPoint.FLOAT ? lowest / 2 + highest / 2 : 0;
         float share = 1 + (float) steps / WHOLE_RANGE;
         target.low[block] = steps == 0 ? low[block] : stretched(lowest, centre, share);
         target.high[block] = steps == 0 ? high[block] : stretched(highest, centre, share);

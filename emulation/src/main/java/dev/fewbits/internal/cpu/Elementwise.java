@@ -7,27 +7,28 @@ import dev.fewbits.backend.Dequantize;
 import dev.fewbits.backend.ErrorSums;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Overflow;
+import dev.fewbits.internal.work.Workers;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.SegmentAllocator;
 import java.util.function.IntFunction;
 
 /** The passes that need no new scales: casting, dequantizing and comparing. */
-record Elementwise(Workers workers, IntFunction<TileKernels> kernels) {
-    Tensor cast(Cast cast, SegmentAllocator memory) {
+public record Elementwise(Workers workers, IntFunction<TileKernels> kernels) {
+    public Tensor cast(Cast cast, SegmentAllocator memory) {
         Tensor target = Tensor.allocate(cast.format(), memory, cast.source().shape());
         new Pass(Tiling.plain(target), workers.reaching(cast.source(), target), kernels)
                 .run(ScaleSource.NONE, (tile, none, workspace) -> workspace.kernels.cast(cast, tile, target));
         return target;
     }
 
-    ErrorSums compare(Compare compare) {
+    public ErrorSums compare(Compare compare) {
         Tensor reference = compare.reference();
         return new Pass(Tiling.plain(reference), workers.reaching(reference, compare.test()), kernels)
                 .run(ScaleSource.NONE, (tile, none, workspace) -> workspace.tally(reference, compare.test(), tile));
     }
 
-    Tensor dequantize(Dequantize request, SegmentAllocator memory) {
+    public Tensor dequantize(Dequantize request, SegmentAllocator memory) {
         Tensor target =
                 Tensor.allocate(request.format(), memory, request.source().shape());
         try {
@@ -42,7 +43,7 @@ record Elementwise(Workers workers, IntFunction<TileKernels> kernels) {
         return target;
     }
 
-    ErrorSums compare(CompareQuantized compare) {
+    public ErrorSums compare(CompareQuantized compare) {
         Tensor reference = compare.reference();
         return decode(compare.test(), reference, (tile, scales, workspace) -> workspace.tallyDecoded(reference, tile));
     }

@@ -1,6 +1,7 @@
 package dev.fewbits.internal.cpu;
 
 import dev.fewbits.backend.ErrorSums;
+import dev.fewbits.internal.work.Workers;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
 

@@ -2,11 +2,14 @@ package dev.fewbits.internal.cpu;
 
 import dev.fewbits.backend.ErrorSums;
 import dev.fewbits.backend.Quantize;
-import dev.fewbits.internal.Packing;
+import dev.fewbits.internal.rule.ElementRule;
+import dev.fewbits.internal.rule.ResolvedScheme;
+import dev.fewbits.internal.work.Workers;
 import dev.fewbits.quant.Granularity;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scales;
 import dev.fewbits.quant.Scheme;
+import dev.fewbits.tensor.Packing;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.SegmentAllocator;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -14,12 +17,12 @@ import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** The passes that encode a source, and keep either the codes or only their error. */
-record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
+public record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
     /** How a source's elements get their scales, and who may read them. */
     private record Plan(
             Tensor source, ElementRule rule, Granularity granularity, ScaleSource scales, Workers workers) {}
 
-    QuantizedTensor quantize(Quantize request, SegmentAllocator memory) {
+    public QuantizedTensor quantize(Quantize request, SegmentAllocator memory) {
         Scheme scheme = request.scheme();
         long[] shape = request.source().shape();
         Tensor codes = Tensor.allocate(scheme.format(), memory, shape);
@@ -54,7 +57,7 @@ record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
         }
     }
 
-    ErrorSums measure(Quantize request) {
+    public ErrorSums measure(Quantize request) {
         Plan plan =
                 request.given().isPresent() ? givenPlan(request, workers) : solvingPlan(request, workers, null, null);
         return run(plan, (tile, band, workspace) -> {
@@ -82,7 +85,7 @@ record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
         Workers able = workers.reaching(source);
         float stated = scheme.scaleRule().tensorAmax();
         float amax = scheme.scaleRule().isTwoLevel() && stated == 0 ? amax(source, able) : stated;
-        ScaleSolver solver = new ScaleSolver(scheme, source.format(), amax);
+        ScaleSolver solver = new ScaleSolver(new ResolvedScheme(scheme, source.format()), amax);
         ScaleSearch search = new ScaleSearch(source, solver, able, kernels);
         ScaleSource scales = new SolvedScales(source, solver, search, flat(multipliers), flat(zeroPoints));
         return new Plan(source, solver.elements, scheme.granularity(), scales, able);

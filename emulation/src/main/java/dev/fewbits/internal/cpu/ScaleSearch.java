@@ -1,5 +1,6 @@
 package dev.fewbits.internal.cpu;
 
+import dev.fewbits.internal.work.Workers;
 import dev.fewbits.tensor.Tensor;
 import java.util.Arrays;
 import java.util.function.IntFunction;
@@ -33,7 +34,7 @@ record ScaleSearch(Tensor source, ScaleSolver solver, Workers workers, IntFuncti
 
     private double[][] tryAll(Candidates candidates, int[] from, int[] steps, Band band, Workspace callers) {
         double[][] errors = new double[steps.length][];
-        Tiling tiling = new Tiling(solver.elements.scheme.granularity(), source);
+        Tiling tiling = new Tiling(solver.resolved.scheme.granularity(), source);
         // Unless the threads share each band, the others are busy with bands of their own.
         boolean shared = tiling.sharesBands();
         (shared ? workers : new Workers(1)).run(steps.length, () -> {

@@ -24,7 +24,7 @@ record SolvedScales(
     }
 
     private boolean signed() {
-        return solver.rule.zeroPoint() != ZeroPoint.NONE;
+        return solver.resolved.rule.zeroPoint() != ZeroPoint.NONE;
     }
 
     @Override
@@ -39,10 +39,10 @@ record SolvedScales(
 
     @Override
     public void finish(Band band, Workspace workspace) {
-        if (solver.rule.percentile() < 100) {
-            Percentiles.narrow(source, solver.rule.percentile(), signed(), band, workspace);
+        if (solver.resolved.rule.percentile() < 100) {
+            Percentiles.narrow(source, solver.resolved.rule.percentile(), signed(), band, workspace);
         }
-        if (solver.rule.method() == Method.MSE) {
+        if (solver.resolved.rule.method() == Method.MSE) {
             search.solve(band, workspace);
         } else {
             workspace.kernels.solve(solver, workspace.band);

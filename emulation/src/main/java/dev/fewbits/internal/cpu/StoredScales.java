@@ -2,6 +2,7 @@ package dev.fewbits.internal.cpu;
 
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
+import dev.fewbits.internal.rule.ElementRule;
 import dev.fewbits.quant.Granularity;
 import dev.fewbits.quant.Scales;
 import dev.fewbits.quant.Scheme;

@@ -3,13 +3,13 @@ package dev.fewbits.internal.cpu;
 import dev.fewbits.backend.Cast;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Draws;
-import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.formats.Overflow;
 import dev.fewbits.formats.Rounding;
-import dev.fewbits.internal.Packing;
 import dev.fewbits.internal.Shapes;
+import dev.fewbits.internal.rule.ElementRule;
+import dev.fewbits.tensor.Packing;
 import dev.fewbits.tensor.Tensor;
 
 /**
@@ -18,16 +18,6 @@ import dev.fewbits.tensor.Tensor;
  * index 0 and have {@link Tile#SLACK} to spare, which a step may overwrite.
  */
 public class TileKernels {
-    /** Whether every value of a format is exactly an f32. */
-    public static boolean fitsF32(Format format) {
-        if (format instanceof FloatFormat floats) {
-            return floats.mantissaBits() <= 23
-                    && floats.max() <= Float.MAX_VALUE
-                    && floats.minPositive() >= Float.MIN_VALUE;
-        }
-        return format.bits() <= 24;
-    }
-
     public void readCodes(Tensor source, Tile tile, int[] codes) {
         for (int row = 0, i = 0; row < tile.rows(); row++) {
             for (int column = 0; column < tile.columns(); column++) {
@@ -51,7 +41,7 @@ public class TileKernels {
         }
     }
 
-    /** Reads values of a format that {@link #fitsF32}. */
+    /** Reads values of a format that {@link Format#fitsF32}. */
     public void readValues(Tensor source, Tile tile, float[] values) {
         for (int i = 0; i < tile.size(); i++) {
             values[i] = (float) valueAt(source, tile, i);

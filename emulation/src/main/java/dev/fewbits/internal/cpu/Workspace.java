@@ -1,5 +1,7 @@
 package dev.fewbits.internal.cpu;
 
+import dev.fewbits.internal.rule.ElementRule;
+import dev.fewbits.internal.rule.UnusableValue;
 import dev.fewbits.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
@@ -29,7 +31,7 @@ final class Workspace {
         if (tile.equals(loaded)) {
             return values;
         }
-        if (TileKernels.fitsF32(source.format())) {
+        if (source.format().fitsF32()) {
             kernels.readValues(source, tile, values);
         } else {
             readWide(source, tile);
@@ -59,7 +61,7 @@ final class Workspace {
 
     /** Tallies {@link #decoded} against the exact values of the pass's source. */
     void tallyDecoded(Tensor source, Tile tile) {
-        if (TileKernels.fitsF32(source.format())) {
+        if (source.format().fitsF32()) {
             kernels.tally(values(source, tile), decoded, tile.size(), tile.firstIndex(source), tally);
             return;
         }
@@ -72,7 +74,7 @@ final class Workspace {
 
     /** Tallies a tile of another tensor against the pass's source. */
     void tally(Tensor source, Tensor test, Tile tile) {
-        if (TileKernels.fitsF32(test.format())) {
+        if (test.format().fitsF32()) {
             kernels.readValues(test, tile, decoded);
             tallyDecoded(source, tile);
             return;

@@ -3,7 +3,7 @@ package dev.fewbits.internal.gemm;
 import dev.fewbits.formats.Format;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.internal.cpu.TileKernels;
-import dev.fewbits.internal.cpu.Workers;
+import dev.fewbits.internal.work.Workers;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.SegmentAllocator;
 import java.util.List;

@@ -7,9 +7,9 @@ import dev.fewbits.formats.Overflow;
 import dev.fewbits.formats.Rounding;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.Operand;
-import dev.fewbits.internal.Packing;
 import dev.fewbits.internal.cpu.TileKernels;
-import dev.fewbits.internal.cpu.Workers;
+import dev.fewbits.internal.work.Workers;
+import dev.fewbits.tensor.Packing;
 import dev.fewbits.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,6 +26,11 @@ public final class Product {
     private final Format output;
     private final @Nullable Tensor start;
     private final double[] bias;
+
+    /** On the scalar twin. */
+    public Product(Gemm gemm) {
+        this(gemm, capacity -> new TileKernels());
+    }
 
     public Product(Gemm gemm, IntFunction<TileKernels> kernels) {
         this.kernels = kernels;

@@ -2,8 +2,8 @@ package dev.fewbits.internal.gemm;
 
 import dev.fewbits.formats.Formats;
 import dev.fewbits.internal.cpu.RowReader;
-import dev.fewbits.internal.cpu.Workers;
 import dev.fewbits.internal.gemm.Schedule.Interval;
+import dev.fewbits.internal.work.Workers;
 import java.util.OptionalLong;
 
 /** Tells when a sum formed in double is close enough to the real value to round as that does, which is nearly always. */

@@ -1,8 +1,8 @@
 package dev.fewbits.internal.gemm;
 
-import dev.fewbits.internal.Packing;
 import dev.fewbits.internal.cpu.RowReader;
-import dev.fewbits.internal.cpu.Workers;
+import dev.fewbits.internal.work.Workers;
+import dev.fewbits.tensor.Packing;
 import dev.fewbits.tensor.Tensor;
 import java.util.Arrays;
 import java.util.function.Supplier;

@@ -1,11 +1,11 @@
 package dev.fewbits.internal.vector;
 
 import dev.fewbits.formats.Overflow;
-import dev.fewbits.internal.Packing;
 import dev.fewbits.internal.cpu.Tile;
 import dev.fewbits.internal.cpu.TileKernels;
 import dev.fewbits.internal.gemm.Product;
 import dev.fewbits.internal.gemm.Sampler;
+import dev.fewbits.tensor.Packing;
 import java.util.OptionalLong;
 
 /** Moves values between a task's tiles and the matrices c and C, whichever operand fills the lanes. */

@@ -8,8 +8,8 @@ import dev.fewbits.formats.IntFormat;
 import dev.fewbits.formats.Overflow;
 import dev.fewbits.formats.Rounding;
 import dev.fewbits.internal.cpu.BandScales;
-import dev.fewbits.internal.cpu.ElementRule;
 import dev.fewbits.internal.cpu.Tile;
+import dev.fewbits.internal.rule.ElementRule;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import dev.fewbits.quant.Scheme;
 import java.util.Arrays;
@@ -50,10 +50,15 @@ abstract sealed class FusedKernels permits FusedFloats, FusedInts {
 
     /** The kernels of a scheme, or null. */
     static @Nullable FusedKernels forRule(ElementRule rule, int capacity) {
-        Format format = rule.scheme.format();
-        FusedKernels kernels = of(format, rule.scheme.scaleRule().limit(), rule.clipsAbove, rule.multiplies, capacity);
+        Format format = rule.resolved.scheme.format();
+        FusedKernels kernels = of(
+                format,
+                rule.resolved.scheme.scaleRule().limit(),
+                rule.resolved.clipsAbove,
+                rule.resolved.multiplies,
+                capacity);
         if (kernels != null) {
-            Arrays.fill(kernels.origins, rule.middle);
+            Arrays.fill(kernels.origins, rule.resolved.middle);
         }
         return kernels;
     }
@@ -68,7 +73,7 @@ abstract sealed class FusedKernels permits FusedFloats, FusedInts {
     }
 
     static boolean canEncode(ElementRule rule) {
-        Scheme scheme = rule.scheme;
+        Scheme scheme = rule.resolved.scheme;
         return scheme.rounding() == Rounding.NEAREST_EVEN
                 && scheme.overflow() == Overflow.SATURATE
                 && !rule.isStepwise();

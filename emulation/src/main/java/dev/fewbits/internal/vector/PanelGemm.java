@@ -1,11 +1,11 @@
 package dev.fewbits.internal.vector;
 
-import dev.fewbits.internal.cpu.Workers;
 import dev.fewbits.internal.gemm.Product;
 import dev.fewbits.internal.gemm.RoundingOnce;
 import dev.fewbits.internal.gemm.ScalarGemm;
 import dev.fewbits.internal.gemm.Schedule;
 import dev.fewbits.internal.gemm.Side;
+import dev.fewbits.internal.work.Workers;
 import dev.fewbits.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 

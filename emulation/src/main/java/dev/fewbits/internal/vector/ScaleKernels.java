@@ -13,8 +13,8 @@ import static jdk.incubator.vector.VectorOperators.XOR;
 
 import dev.fewbits.formats.Format;
 import dev.fewbits.internal.cpu.BandScales;
-import dev.fewbits.internal.cpu.ElementRule;
 import dev.fewbits.internal.cpu.ScaleSolver;
+import dev.fewbits.internal.rule.ElementRule;
 import dev.fewbits.quant.ScaleRule;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import jdk.incubator.vector.FloatVector;
@@ -40,12 +40,12 @@ final class ScaleKernels {
 
     ScaleKernels(ScaleSolver solver, int length) {
         this.solver = solver;
-        rule = solver.rule;
+        rule = solver.resolved.rule;
         extents = new int[length];
         scratch = new int[length];
-        doubling = Float.floatToRawIntBits(2) - Float.floatToRawIntBits(solver.doublesFrom());
+        doubling = Float.floatToRawIntBits(2) - Float.floatToRawIntBits(solver.resolved.doublesFrom);
         toScale = new Narrowing(rule.scaleFormat());
-        toWorking = new Narrowing(solver.working);
+        toWorking = new Narrowing(solver.resolved.scaleWorking);
         lowestOrdinary = Float.floatToRawIntBits(solver.lowestOrdinary());
         highestOrdinary = Float.floatToRawIntBits(solver.highestOrdinary());
     }
@@ -66,7 +66,7 @@ final class ScaleKernels {
             toWorking.round(band.scale, scratch, count);
             raiseFloats(band.scale, minAmax, extents, count);
         }
-        if (solver.givesPowersOfTwo) {
+        if (solver.resolved.givesPowersOfTwo) {
             powersOfTwo(extents, doubling - (Math.getExponent(rule.max()) << 23), band, count);
         } else {
             solveQuotients(band, count);
@@ -83,42 +83,42 @@ final class ScaleKernels {
 
     private void solveQuotients(BandScales band, int count) {
         ElementRule elements = solver.elements;
-        divide(extents, solver.divisor, band.scale, count);
+        divide(extents, solver.resolved.divisor, band.scale, count);
         toWorking.round(band.scale, scratch, count);
-        rescale(band.scale, elements.tensorScale, !elements.tensorScaleDivides, count);
-        raiseFloats(band.scale, Float.floatToRawIntBits(solver.floor), band.codes, count);
+        rescale(band.scale, elements.tensorScale, !elements.resolved.tensorScaleDivides, count);
+        raiseFloats(band.scale, Float.floatToRawIntBits(solver.resolved.floor), band.codes, count);
         toScale.round(band.scale, band.codes, count);
         if (rule.application() == ScaleRule.Application.RATIO) {
             ratios(rule.max(), extents, band.factor, count);
-        } else if (elements.multiplies) {
+        } else if (elements.resolved.multiplies) {
             reciprocals(elements.tensorFactor(), band.scale, band.factor, count);
         }
-        if (elements.multiplies && elements.working.bits() < Float.SIZE) {
+        if (elements.resolved.multiplies && elements.resolved.working.bits() < Float.SIZE) {
             toWorking.round(band.factor, scratch, count);
         }
-        rescale(band.scale, elements.tensorScale, elements.tensorScaleDivides, count);
-        if (!elements.multiplies) {
+        rescale(band.scale, elements.tensorScale, elements.resolved.tensorScaleDivides, count);
+        if (!elements.resolved.multiplies) {
             System.arraycopy(band.scale, 0, band.factor, 0, count);
         }
         if (rule.zeroPoint() == ZeroPoint.INT) {
             solveIntegerZeros(band.zero, band.scale, count);
         } else if (rule.zeroPoint() == ZeroPoint.FLOAT) {
-            floatZeros(band.zero, band.scale, (solver.divisor + 1) / 2, count);
+            floatZeros(band.zero, band.scale, (solver.resolved.divisor + 1) / 2, count);
             toWorking.round(band.zero, scratch, count);
             toScale.round(band.zero, scratch, count);
         }
     }
 
     private void solveIntegerZeros(float[] lows, float[] scales, int count) {
-        Format element = solver.elements.scheme.format();
+        Format element = solver.resolved.scheme.format();
         float lowest = (float) element.min();
         stepsBelowZero(lows, scales, count);
         toWorking.round(lows, scratch, count);
-        if (solver.elements.shiftsFirst) {
+        if (solver.resolved.shiftsFirst) {
             Floats.add(lows, lowest, lows, count);
             toWorking.round(lows, scratch, count);
         }
-        roundZeros(lows, solver.elements.shiftsFirst ? 0 : lowest, (float) element.max(), count);
+        roundZeros(lows, solver.resolved.shiftsFirst ? 0 : lowest, (float) element.max(), count);
     }
 
     private static void raise(int[] amax, int lowest, int[] extents, int count) {

@@ -1,8 +1,8 @@
 package dev.fewbits.internal.vector;
 
 import dev.fewbits.internal.cpu.BandScales;
-import dev.fewbits.internal.cpu.ElementRule;
 import dev.fewbits.internal.cpu.Tile;
+import dev.fewbits.internal.rule.ElementRule;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
 
 /** {@link ElementRule#scaled} with all of its steps, for the rules that need them. */
@@ -18,7 +18,7 @@ final class Stepwise {
         this.rule = rule;
         this.zeros = zeros;
         this.scratch = scratch;
-        toWorking = new Narrowing(rule.working);
+        toWorking = new Narrowing(rule.resolved.working);
         offsets = new float[zeros.length];
     }
 
@@ -26,7 +26,7 @@ final class Stepwise {
     boolean scale(float[] values, Tile tile, BandScales band, float[] scaled) {
         int size = tile.size();
         float[] centred = values;
-        if (rule.zeroPoint == ZeroPoint.FLOAT) {
+        if (rule.resolved.zeroPoint == ZeroPoint.FLOAT) {
             centre(values, tile, band);
             centred = zeros;
             if (!toWorking.roundIfInRange(centred, scratch, size)) {
@@ -34,7 +34,7 @@ final class Stepwise {
             }
         }
         Blocks.spread(band.factor, tile, band, scaled);
-        if (rule.multiplies) {
+        if (rule.resolved.multiplies) {
             Floats.multiply(centred, scaled, scaled, size);
         } else {
             Floats.divide(centred, scaled, scaled, size);
@@ -42,14 +42,14 @@ final class Stepwise {
         if (!toWorking.roundIfInRange(scaled, scratch, size)) {
             return false;
         }
-        if (rule.dropsNegativeZero) {
+        if (rule.resolved.dropsNegativeZero) {
             Floats.add(scaled, 0, scaled, size);
         }
-        if (rule.zeroPoint != ZeroPoint.INT) {
+        if (rule.resolved.zeroPoint != ZeroPoint.INT) {
             return true;
         }
         Blocks.spread(band.zero, tile, band, zeros);
-        if (!rule.shiftsFirst) {
+        if (!rule.resolved.shiftsFirst) {
             return true;
         }
         Floats.add(scaled, zeros, scaled, size);

@@ -10,9 +10,9 @@ import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.formats.Overflow;
 import dev.fewbits.formats.Rounding;
-import dev.fewbits.internal.Packing;
 import dev.fewbits.internal.cpu.Tile;
 import dev.fewbits.internal.cpu.TileKernels;
+import dev.fewbits.tensor.Packing;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -100,7 +100,7 @@ class VectorFormatKernels extends TileKernels {
     public void readValues(Tensor source, Tile tile, double[] values) {
         if (source.format().equals(Formats.F64)) {
             MemorySegment.copy(source.data(), JAVA_DOUBLE_UNALIGNED, offset(source, tile), values, 0, tile.size());
-        } else if (fitsF32(source.format())) {
+        } else if (source.format().fitsF32()) {
             readValues(source, tile, scaled);
             for (int i = 0; i < tile.size(); i++) {
                 values[i] = scaled[i];
@@ -139,7 +139,7 @@ class VectorFormatKernels extends TileKernels {
 
     @Override
     public void cast(Cast cast, Tile tile, Tensor target) {
-        boolean fits = fitsF32(cast.source().format());
+        boolean fits = cast.source().format().fitsF32();
         if (fits) {
             readValues(cast.source(), tile, scaled);
         }

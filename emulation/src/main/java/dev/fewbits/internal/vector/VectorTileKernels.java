@@ -3,11 +3,11 @@ package dev.fewbits.internal.vector;
 import static dev.fewbits.internal.vector.Lanes.INFINITY;
 
 import dev.fewbits.internal.cpu.BandScales;
-import dev.fewbits.internal.cpu.ElementRule;
 import dev.fewbits.internal.cpu.ErrorTally;
 import dev.fewbits.internal.cpu.ScaleSolver;
 import dev.fewbits.internal.cpu.Tile;
 import dev.fewbits.internal.cpu.TileKernels;
+import dev.fewbits.internal.rule.ElementRule;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
@@ -52,7 +52,7 @@ public final class VectorTileKernels extends VectorFormatKernels {
             BandScales band,
             int[] codes,
             boolean countClipped) {
-        Scheme scheme = rule.scheme;
+        Scheme scheme = rule.resolved.scheme;
         if (!Encoder.handles(scheme.format())) {
             return super.encode(rule, values, tile, firstIndex, band, codes, countClipped);
         }
@@ -62,13 +62,13 @@ public final class VectorTileKernels extends VectorFormatKernels {
         } else if (!stepwise(rule).scale(values, tile, band, scaled)) {
             return super.encode(rule, values, tile, firstIndex, band, codes, countClipped);
         }
-        float[] origins = rule.shiftsRounded ? zeros : NO_ORIGINS;
+        float[] origins = rule.resolved.shiftsRounded ? zeros : NO_ORIGINS;
         Encoder encoder = encoder(
                 scheme.format(),
                 scheme.rounding(),
                 scheme.overflow(),
                 scheme.scaleRule().limit());
-        int largest = round(encoder, scaled, scheme.seed(), firstIndex, origins, rule.origin, codes, size);
+        int largest = round(encoder, scaled, scheme.seed(), firstIndex, origins, rule.resolved.origin, codes, size);
         if (largest > encoder.trustedUpTo) {
             Outliers.forEachAbove(scaled, size, encoder.trustedUpTo, i -> {
                 int block = band.entryOf(tile, i);
@@ -78,12 +78,12 @@ public final class VectorTileKernels extends VectorFormatKernels {
         if (!countClipped) {
             return 0;
         }
-        if (rule.shiftsRounded) {
+        if (rule.resolved.shiftsRounded) {
             Floats.clearTail(zeros, size);
-            return Floats.countOutside(scaled, zeros, size, rule.clipsBelow, rule.clipsAbove);
+            return Floats.countOutside(scaled, zeros, size, rule.resolved.clipsBelow, rule.resolved.clipsAbove);
         }
-        float lowest = rule.clipsBelow - rule.origin;
-        float highest = rule.clipsAbove - rule.origin;
+        float lowest = rule.resolved.clipsBelow - rule.resolved.origin;
+        float highest = rule.resolved.clipsAbove - rule.resolved.origin;
         return Float.intBitsToFloat(largest) <= Math.min(-lowest, highest)
                 ? 0
                 : Floats.countOutside(scaled, size, lowest, highest);
@@ -100,15 +100,15 @@ public final class VectorTileKernels extends VectorFormatKernels {
     private void scale(ElementRule rule, float[] values, Tile tile, BandScales band) {
         int size = tile.size();
         float[] centred = values;
-        if (rule.zeroPoint != ZeroPoint.NONE) {
+        if (rule.resolved.zeroPoint != ZeroPoint.NONE) {
             Blocks.spread(band.zero, tile, band, zeros);
         }
-        if (rule.zeroPoint == ZeroPoint.FLOAT) {
+        if (rule.resolved.zeroPoint == ZeroPoint.FLOAT) {
             Floats.subtract(values, zeros, zeros, size);
             centred = zeros;
         }
         Blocks.spread(band.factor, tile, band, scaled);
-        if (rule.multiplies) {
+        if (rule.resolved.multiplies) {
             Floats.multiply(centred, scaled, scaled, size);
         } else {
             Floats.divide(centred, scaled, scaled, size);
@@ -117,23 +117,23 @@ public final class VectorTileKernels extends VectorFormatKernels {
 
     @Override
     public void decode(ElementRule rule, int[] codes, Tile tile, BandScales band, float[] values) {
-        if (!Decoder.handles(rule.scheme.format())) {
+        if (!Decoder.handles(rule.resolved.scheme.format())) {
             super.decode(rule, codes, tile, band, values);
             return;
         }
         int size = tile.size();
-        decoder(rule.scheme.format()).decode(codes, values, size);
-        if (rule.zeroPoint != ZeroPoint.NONE) {
+        decoder(rule.resolved.scheme.format()).decode(codes, values, size);
+        if (rule.resolved.zeroPoint != ZeroPoint.NONE) {
             Blocks.spread(band.zero, tile, band, zeros);
         }
-        if (rule.zeroPoint == ZeroPoint.INT) {
+        if (rule.resolved.zeroPoint == ZeroPoint.INT) {
             Floats.subtract(values, zeros, values, size);
-        } else if (rule.middle != 0) {
-            Floats.add(values, -rule.middle, values, size);
+        } else if (rule.resolved.middle != 0) {
+            Floats.add(values, -rule.resolved.middle, values, size);
         }
         Blocks.spread(band.scale, tile, band, scaled);
         Floats.multiply(values, scaled, values, size);
-        if (rule.zeroPoint == ZeroPoint.FLOAT) {
+        if (rule.resolved.zeroPoint == ZeroPoint.FLOAT) {
             Floats.add(values, zeros, values, size);
         }
         if (largestMagnitude(values, size) >= INFINITY) {
@@ -205,7 +205,7 @@ public final class VectorTileKernels extends VectorFormatKernels {
         FusedKernels kernels = fused;
         return kernels != null
                         && Blocks.holdWholeVectors(tile, band)
-                        && kernels.loadZeroPoints(rule.zeroPoint, tile, band)
+                        && kernels.loadZeroPoints(rule.resolved.zeroPoint, tile, band)
                 ? kernels
                 : null;
     }

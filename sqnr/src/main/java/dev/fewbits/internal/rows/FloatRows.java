@@ -3,7 +3,7 @@ package dev.fewbits.internal.rows;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.internal.Shapes;
-import dev.fewbits.internal.cpu.Workers;
+import dev.fewbits.internal.work.Workers;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;

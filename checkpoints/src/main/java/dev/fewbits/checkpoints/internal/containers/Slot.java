@@ -1,8 +1,8 @@
 package dev.fewbits.checkpoints.internal.containers;
 
 import dev.fewbits.formats.Format;
-import dev.fewbits.internal.Packing;
 import dev.fewbits.internal.Shapes;
+import dev.fewbits.tensor.Packing;
 import java.util.Arrays;
 import java.util.Optional;
 

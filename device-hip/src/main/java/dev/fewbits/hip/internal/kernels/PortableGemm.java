@@ -7,7 +7,6 @@ import dev.fewbits.formats.Formats;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.hip.internal.runtime.Program;
 import dev.fewbits.hip.internal.runtime.Struct;
-import dev.fewbits.internal.cpu.TileKernels;
 import dev.fewbits.internal.gemm.Schedule;
 import dev.fewbits.tensor.Tensor;
 import java.util.Locale;
@@ -54,7 +53,7 @@ final class PortableGemm implements Kernel<Schedule, Long> {
         return Stream.concat(gemm.start().stream(), gemm.bias().stream())
                 .map(Tensor::format)
                 .filter(format -> gemm.output().equals(Formats.INT32) && format instanceof FloatFormat)
-                .filter(format -> !TileKernels.fitsF32(format))
+                .filter(format -> !format.fitsF32())
                 .findFirst()
                 .map(format -> "an int32 result cannot start from or add " + format + ": cast that to int32");
     }

@@ -1,4 +1,4 @@
-package dev.fewbits.internal.cpu;
+package dev.fewbits.internal.rule;
 
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
@@ -53,14 +53,14 @@ public final class ElementTrace {
                 stored,
                 Math.max(amax, quantized.scheme().scaleRule().minAmax()));
         steps.add("block " + block
-                + (rule.zeroPoint == ZeroPoint.NONE ? " has amax " + amax : " spans " + low + " to " + high));
+                + (rule.resolved.zeroPoint == ZeroPoint.NONE ? " has amax " + amax : " spans " + low + " to " + high));
         describeScale(stored, scale, zero);
         float scaled = rule.scaled(value, factor, zero);
         steps.add(formula(value, factor, zero) + " = " + scaled
-                + (rule.working.equals(Formats.F32) ? "" : ", each step rounded to " + rule.working));
+                + (rule.resolved.working.equals(Formats.F32) ? "" : ", each step rounded to " + rule.resolved.working));
         int code = (int) quantized.codes().code(index);
         Format format = quantized.scheme().format();
-        float origin = rule.shiftsRounded ? zero : rule.origin;
+        float origin = rule.resolved.shiftsRounded ? zero : rule.resolved.origin;
         steps.add((rule.clips(value, factor, zero)
                         ? "clipped"
                         : "rounded " + quantized.scheme().rounding())
@@ -74,21 +74,21 @@ public final class ElementTrace {
     private void describeScale(float stored, float scale, float zero) {
         Tensor multipliers = quantized.scales().multipliers();
         steps.add("its scale is " + stored + ", " + describeCode(multipliers.format(), multipliers.code(block))
-                + (rule.zeroPoint == ZeroPoint.NONE ? "" : ", and its zero point " + zero));
+                + (rule.resolved.zeroPoint == ZeroPoint.NONE ? "" : ", and its zero point " + zero));
         if (quantized.scheme().scaleRule().isTwoLevel()) {
-            steps.add("with the tensor scale, " + stored + (rule.tensorScaleDivides ? " / " : " * ") + rule.tensorScale
-                    + " = " + scale);
+            steps.add("with the tensor scale, " + stored + (rule.resolved.tensorScaleDivides ? " / " : " * ")
+                    + rule.tensorScale + " = " + scale);
         }
     }
 
     private String formula(float value, float factor, float zero) {
-        String centred = rule.zeroPoint == ZeroPoint.FLOAT
+        String centred = rule.resolved.zeroPoint == ZeroPoint.FLOAT
                 ? "(" + value + " - " + rule.offset(zero, factor) + ")"
                 : Float.toString(value);
         return centred
-                + (rule.multiplies ? " * " : " / ")
+                + (rule.resolved.multiplies ? " * " : " / ")
                 + factor
-                + (rule.zeroPoint == ZeroPoint.INT && rule.shiftsFirst ? " + " + zero : "");
+                + (rule.resolved.zeroPoint == ZeroPoint.INT && rule.resolved.shiftsFirst ? " + " + zero : "");
     }
 
     private static String describeCode(Format format, long code) {

@@ -1,4 +1,4 @@
-package dev.fewbits.internal.cpu;
+package dev.fewbits.internal.rule;
 
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.internal.Shapes;
@@ -9,7 +9,7 @@ import dev.fewbits.tensor.Tensor;
 public final class UnusableValue extends RuntimeException {
     private static final long serialVersionUID = 1L;
 
-    UnusableValue() {
+    public UnusableValue() {
         super(null, null, false, false);
     }
 

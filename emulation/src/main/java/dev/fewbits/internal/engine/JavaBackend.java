@@ -1,4 +1,4 @@
-package dev.fewbits.internal.cpu;
+package dev.fewbits.internal.engine;
 
 import dev.fewbits.backend.Backend;
 import dev.fewbits.backend.Cast;
@@ -12,10 +12,15 @@ import dev.fewbits.backend.UnavailableException;
 import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.GroupedGemm;
+import dev.fewbits.internal.cpu.Elementwise;
+import dev.fewbits.internal.cpu.Quantizing;
+import dev.fewbits.internal.cpu.TileKernels;
 import dev.fewbits.internal.gemm.Multiplying;
 import dev.fewbits.internal.gemm.ScalarGemm;
+import dev.fewbits.internal.rule.UnusableValue;
 import dev.fewbits.internal.vector.PanelGemm;
 import dev.fewbits.internal.vector.VectorTileKernels;
+import dev.fewbits.internal.work.Workers;
 import java.lang.foreign.SegmentAllocator;
 import java.util.List;
 import java.util.Optional;
@@ -24,7 +29,7 @@ import java.util.function.IntFunction;
 import java.util.function.Supplier;
 
 /** The pure-Java backend. Its scalar and vector forms divide the work alike and differ only in their kernels. */
-public final class JavaBackend implements Backend {
+final class JavaBackend implements Backend {
     private static final Set<Class<?>> KNOWN_REQUESTS = Set.of(
             Cast.class,
             Quantize.class,
@@ -48,12 +53,12 @@ public final class JavaBackend implements Backend {
         multiplying = new Multiplying(workers, kernels, engine);
     }
 
-    public static Backend scalar(int threads) {
+    static Backend scalar(int threads) {
         return new JavaBackend("scalar", threads, capacity -> new TileKernels(), ScalarGemm::multiply);
     }
 
     /** Call this only when the incubator module is present. */
-    public static Backend vector(int threads) {
+    static Backend vector(int threads) {
         return new JavaBackend("vector", threads, VectorTileKernels::new, PanelGemm::multiply);
     }
 

@@ -1,4 +1,4 @@
-package dev.fewbits.internal;
+package dev.fewbits.tensor;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
@@ -6,7 +6,6 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
 import dev.fewbits.formats.Format;
-import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
 
 /** The definition of where a code lies in a tensor's memory. */

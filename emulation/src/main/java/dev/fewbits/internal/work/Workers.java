@@ -1,21 +1,27 @@
-package dev.fewbits.internal.cpu;
+package dev.fewbits.internal.work;
 
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.tensor.Tensor;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.concurrent.CancellationException;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
-import java.util.concurrent.Executors;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.IntConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Runs numbered tasks on the calling thread and on pooled ones. */
 public final class Workers {
-    private static final Executor POOL = Executors.newCachedThreadPool(
+    // One pool for every caller, as large as the largest request. Its threads end when they have been idle for a while.
+    private static final ThreadPoolExecutor POOL = new ThreadPoolExecutor(
+            0,
+            Integer.MAX_VALUE,
+            30,
+            TimeUnit.SECONDS,
+            new LinkedBlockingQueue<>(),
             Thread.ofPlatform().daemon().name("fewbits-", 1).factory());
     private static final Thread ANOTHER_THREAD = Thread.ofPlatform().unstarted(() -> {});
 
@@ -51,13 +57,20 @@ public final class Workers {
      */
     public void run(long tasks, Supplier<IntConsumer> perThread) {
         Job job = new Job(Math.toIntExact(tasks), perThread);
-        List<CompletableFuture<Void>> helpers = new ArrayList<>();
-        for (int i = 1; i < Math.min(threads, tasks); i++) {
-            helpers.add(CompletableFuture.runAsync(job::work, POOL));
+        int helpers = (int) Math.min(threads, tasks) - 1;
+        if (helpers > POOL.getCorePoolSize()) {
+            growPool(helpers);
+        }
+        for (int i = 0; i < helpers; i++) {
+            POOL.execute(job::help);
         }
         job.work();
-        helpers.forEach(CompletableFuture::join);
-        job.throwFailure();
+        job.finish();
+    }
+
+    private static synchronized void growPool(int size) {
+        POOL.setCorePoolSize(Math.max(size, POOL.getCorePoolSize()));
+        POOL.allowCoreThreadTimeOut(true);
     }
 
     private static final class Job {
@@ -65,12 +78,30 @@ public final class Workers {
         private final AtomicInteger next = new AtomicInteger();
         private final int tasks;
         private final Supplier<IntConsumer> perThread;
+        // Helpers hold its read lock while they work. The caller does not wait for one that has yet to start.
+        private final ReadWriteLock helping = new ReentrantReadWriteLock();
         private int failedTask = Integer.MAX_VALUE;
         private @Nullable Throwable failure;
 
         Job(int tasks, Supplier<IntConsumer> perThread) {
             this.tasks = tasks;
             this.perThread = perThread;
+        }
+
+        void help() {
+            if (helping.readLock().tryLock()) {
+                try {
+                    work();
+                } finally {
+                    helping.readLock().unlock();
+                }
+            }
+        }
+
+        void finish() {
+            helping.writeLock().lock();
+            helping.writeLock().unlock();
+            throwFailure();
         }
 
         void work() {
@@ -99,7 +130,7 @@ public final class Workers {
             }
         }
 
-        synchronized void throwFailure() {
+        private synchronized void throwFailure() {
             if (failure instanceof RuntimeException e) {
                 throw e;
             }

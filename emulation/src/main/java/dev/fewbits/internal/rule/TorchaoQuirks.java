@@ -1,11 +1,11 @@
-package dev.fewbits.internal.cpu;
+package dev.fewbits.internal.rule;
 
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
 import dev.fewbits.quant.ScaleRule.Method;
 
 /** Where torchao 0.18.0, eager on an x86 CPU, departs from the plain rules. */
-final class TorchaoQuirks {
+public final class TorchaoQuirks {
     // The NaN that x86 makes of 0/0, and the one that PyTorch widens a NaN e4m3 scale to.
     private static final int GENERATED_NAN = 0xFFC00000;
     private static final int WIDENED_NEGATIVE_NAN = 0xFFF00000;
@@ -14,16 +14,16 @@ final class TorchaoQuirks {
     private TorchaoQuirks() {}
 
     /** The e8m0 scale, which is read off the f32 exponent field: infinity counts as 2^128, and subnormals as 2^-127. */
-    static int scaleCode(ScaleSolver solver, float amax) {
+    public static int scaleCode(ResolvedScheme resolved, float amax) {
         if (Float.isNaN(amax)) {
             return 255;
         }
-        if (solver.rule.method() == Method.RCEIL) {
-            return (int) Math.clamp(Math.ceil(log2InF32(amax / solver.rule.max())), -127, 127) + 127;
+        if (resolved.rule.method() == Method.RCEIL) {
+            return (int) Math.clamp(Math.ceil(log2InF32(amax / resolved.rule.max())), -127, 127) + 127;
         }
         int bits = Float.floatToRawIntBits(amax);
-        boolean doubled = Float.intBitsToFloat((bits & 0x7FFFFF) | 0x3F800000) >= solver.doublesFrom();
-        return Math.clamp((bits >>> 23) - Math.getExponent(solver.rule.max()) + (doubled ? 1 : 0), 0, 255);
+        boolean doubled = Float.intBitsToFloat((bits & 0x7FFFFF) | 0x3F800000) >= resolved.doublesFrom;
+        return Math.clamp((bits >>> 23) - Math.getExponent(resolved.rule.max()) + (doubled ? 1 : 0), 0, 255);
     }
 
     // Rounding the logarithm hides the last few bits of the argument, so a block just past a threshold clips.
@@ -50,7 +50,7 @@ final class TorchaoQuirks {
         return stated == Float.MIN_NORMAL ? Math.scalb(1f, working.minExponent()) : stated;
     }
 
-    static float nanScale(float amax, float tensorScale) {
+    public static float nanScale(float amax, float tensorScale) {
         return Float.intBitsToFloat(Float.isNaN(amax) || Float.isNaN(tensorScale) ? POSITIVE_NAN : GENERATED_NAN);
     }
 

@@ -1,4 +1,4 @@
-package dev.fewbits.internal.cpu;
+package dev.fewbits.internal.rule;
 
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
@@ -7,7 +7,7 @@ import dev.fewbits.formats.Overflow;
 import dev.fewbits.formats.Rounding;
 
 /** The arithmetic of eager PyTorch: each operation is done in f32 and rounded to the tensor's type. */
-final class Eager {
+public final class Eager {
     private Eager() {}
 
     /** The source's own format where that is bf16 or f16, and otherwise f32. */
@@ -15,7 +15,7 @@ final class Eager {
         return source.equals(Formats.BF16) || source.equals(Formats.F16) ? (FloatFormat) source : Formats.F32;
     }
 
-    static float round(FloatFormat type, float value) {
+    public static float round(FloatFormat type, float value) {
         if (type.bits() == Float.SIZE) {
             return value;
         }
