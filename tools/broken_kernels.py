@@ -22,6 +22,22 @@ Kernels = dict[str, Callable[[], dict[str, torch.Tensor]]]
 Job = tuple[dict[str, torch.Tensor], Kernels]
 
 
+@triton.jit(do_not_specialize=["m"])
+def plain_gemm(a: tl.tensor, b: tl.tensor, out: tl.tensor, m: int, n: int, k: int, SLICES: tl.constexpr) -> None:
+    """A sound kernel without scales. The slices of split-K take the steps in turn. N and K are whole tiles."""
+    rows = tl.program_id(0) * 64 + tl.arange(0, 64)
+    columns = tl.program_id(1) * 64 + tl.arange(0, 64)
+    total = tl.zeros((64, 64), tl.float32)
+    for step in range(tl.program_id(2), k // 64, SLICES):
+        ks = step * 64 + tl.arange(0, 64)
+        x = tl.load(a + rows[:, None] * k + ks[None, :], rows[:, None] < m, 0.0)
+        total = tl.dot(x, tl.load(b + columns[None, :] * k + ks[:, None]), total)
+    if SLICES == 1:
+        tl.store(out + rows[:, None] * n + columns[None, :], total, rows[:, None] < m)
+    else:
+        tl.atomic_add(out + rows[:, None] * n + columns[None, :], total, rows[:, None] < m)
+
+
 @triton.jit
 def block_gemm(
     a: tl.tensor, b: tl.tensor, a_scale: tl.tensor, b_scale: tl.tensor, out: tl.tensor,
