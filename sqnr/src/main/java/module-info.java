@@ -6,6 +6,12 @@ module dev.fewbits.sqnr {
     exports dev.fewbits.noise;
     exports dev.fewbits.sqnr;
     exports dev.fewbits.transforms;
+    exports dev.fewbits.internal.judge to
+            dev.fewbits.crosscheck,
+            dev.fewbits.testkit;
+    exports dev.fewbits.internal.samples to
+            dev.fewbits.crosscheck,
+            dev.fewbits.testkit;
     exports dev.fewbits.internal.rows to
             dev.fewbits.nd4j;
 }

@@ -2,7 +2,6 @@ package dev.fewbits.cli;
 
 import dev.fewbits.backend.Quantize;
 import dev.fewbits.backend.Request;
-import dev.fewbits.crosscheck.internal.OperandKind;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
@@ -10,6 +9,7 @@ import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.Operand;
 import dev.fewbits.hip.KernelChoice;
+import dev.fewbits.internal.samples.OperandKind;
 import dev.fewbits.quant.Scales;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;

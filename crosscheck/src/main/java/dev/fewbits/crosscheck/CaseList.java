@@ -1,7 +1,7 @@
 package dev.fewbits.crosscheck;
 
 import dev.fewbits.backend.Request;
-import dev.fewbits.crosscheck.internal.Samples;
+import dev.fewbits.internal.samples.Samples;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;

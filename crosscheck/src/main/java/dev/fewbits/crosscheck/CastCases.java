@@ -1,12 +1,12 @@
 package dev.fewbits.crosscheck;
 
 import dev.fewbits.backend.Cast;
-import dev.fewbits.crosscheck.internal.Samples;
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.formats.Overflow;
 import dev.fewbits.formats.Rounding;
+import dev.fewbits.internal.samples.Samples;
 import dev.fewbits.tensor.Tensor;
 import java.util.List;
 import java.util.stream.DoubleStream;

@@ -1,8 +1,6 @@
 package dev.fewbits.crosscheck;
 
 import dev.fewbits.backend.Request;
-import dev.fewbits.crosscheck.internal.OperandKind;
-import dev.fewbits.crosscheck.internal.Samples;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.gemm.Accumulator;
@@ -10,6 +8,8 @@ import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.GroupedGemm;
 import dev.fewbits.gemm.Operand;
 import dev.fewbits.gemm.ScaleOrder;
+import dev.fewbits.internal.samples.OperandKind;
+import dev.fewbits.internal.samples.Samples;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scales;
 import java.util.Arrays;

@@ -1,11 +1,11 @@
 package dev.fewbits.crosscheck;
 
-import dev.fewbits.crosscheck.internal.OperandKind;
-import dev.fewbits.crosscheck.internal.Samples;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.GroupedGemm;
+import dev.fewbits.internal.samples.OperandKind;
+import dev.fewbits.internal.samples.Samples;
 import java.util.stream.LongStream;
 
 /**

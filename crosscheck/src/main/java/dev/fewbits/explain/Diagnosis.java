@@ -1,5 +1,7 @@
 package dev.fewbits.explain;
 
+import dev.fewbits.explain.internal.search.Finding;
+import dev.fewbits.internal.judge.Words;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -95,6 +97,16 @@ public final class Diagnosis {
                         ? "one known fault reproduces the output"
                         : "each of " + causes.size() + " faults reproduces the output";
         return new Diagnosis(Verdict.EXPLAINED, summary, causes, Optional.empty(), errors, notes);
+    }
+
+    static List<Cause> causesOf(List<Finding> findings) {
+        return findings.stream()
+                .map(each -> new Cause(
+                        Fault.of(each.fault()),
+                        each.detail(),
+                        each.evidence(),
+                        each.together().stream().map(Fault::of).toList()))
+                .toList();
     }
 
     Diagnosis withNote(String note) {

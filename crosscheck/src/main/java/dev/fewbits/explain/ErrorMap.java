@@ -1,6 +1,7 @@
 package dev.fewbits.explain;
 
 import dev.fewbits.internal.Shapes;
+import dev.fewbits.internal.judge.Words;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;

@@ -2,11 +2,14 @@ package dev.fewbits.explain;
 
 import dev.fewbits.explain.Diagnosis.Cause;
 import dev.fewbits.explain.Diagnosis.Verdict;
+import dev.fewbits.explain.internal.quantizer.QuantizerDump;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.internal.Shapes;
+import dev.fewbits.internal.judge.Dump;
+import dev.fewbits.internal.judge.Judge;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.tensor.Tensor;
 import java.util.ArrayList;
@@ -126,7 +129,7 @@ public final class Explainer {
         List<Cause> common = first.causes().stream()
                 .filter(cause -> wrong.stream()
                         .allMatch(other -> other.causes().stream()
-                                .anyMatch(each -> each.fault() == cause.fault()
+                                .anyMatch(each -> each.fault().equals(cause.fault())
                                         && each.together().equals(cause.together()))))
                 .toList();
         return Diagnosis.wrong(common, first.errors(), first.notes())

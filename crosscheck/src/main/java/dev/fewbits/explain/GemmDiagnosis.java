@@ -1,10 +1,20 @@
 package dev.fewbits.explain;
 
-import dev.fewbits.explain.Diagnosis.Cause;
-import dev.fewbits.explain.Judge.Fit;
+import dev.fewbits.explain.internal.faults.Catalogue;
+import dev.fewbits.explain.internal.search.FaultSearch;
+import dev.fewbits.explain.internal.search.Support;
 import dev.fewbits.formats.Rounding;
+import dev.fewbits.internal.judge.Arithmetic;
+import dev.fewbits.internal.judge.Decoding;
+import dev.fewbits.internal.judge.Dump;
+import dev.fewbits.internal.judge.Judge;
+import dev.fewbits.internal.judge.Judge.Fit;
+import dev.fewbits.internal.judge.Patch;
+import dev.fewbits.internal.judge.Replay;
+import dev.fewbits.internal.judge.Sweep;
+import dev.fewbits.internal.judge.Trial;
+import dev.fewbits.internal.judge.Words;
 import java.util.ArrayList;
-import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
 
@@ -12,16 +22,18 @@ import java.util.Optional;
 final class GemmDiagnosis {
     private final Dump dump;
     private final Judge judge;
+    private final ErrorMap errors;
     private final List<String> notes = new ArrayList<>();
 
     GemmDiagnosis(Dump dump, double budget) {
         this.dump = dump;
         judge = new Judge(dump, budget);
+        errors = new ErrorMap(dump.output.shape());
     }
 
     Diagnosis run() {
         Arithmetic plain = Arithmetic.anyOrder(dump.gemm).getFirst();
-        Sweep sweep = judge.sweep(dump.right, plain);
+        Sweep sweep = judge.sweep(dump.right, plain, errors::add);
         if (sweep.passes()) {
             return correct(new Fit(plain, dump.size(), plain.passing()), sweep);
         }
@@ -52,7 +64,7 @@ final class GemmDiagnosis {
         String summary = Words.share(fit.checked(), dump.size(), "element")
                 + (fit.checked() == 1 ? " is " : " are ")
                 + fit.how();
-        return Diagnosis.correct(summary, match, sweep.errors.acquitted(), notes);
+        return Diagnosis.correct(summary, match, errors.acquitted(), notes);
     }
 
     private boolean looksTruncated(Arithmetic arithmetic) {
@@ -68,8 +80,8 @@ final class GemmDiagnosis {
     }
 
     private Diagnosis wrong(Sweep sweep, Arithmetic plain) {
-        FaultSearch search = new FaultSearch(judge, sweep, GemmFaults.variants(dump, EnumSet.allOf(Fault.class)));
-        List<Cause> causes = search.causes();
+        FaultSearch search = new FaultSearch(judge, sweep, Catalogue.variants(dump, Catalogue.ALL));
+        List<Diagnosis.Cause> causes = Diagnosis.causesOf(search.causes());
         if (causes.isEmpty() && !search.doubtful().isEmpty()) {
             notes.add(Words.list(search.doubtful(), "or")
                     + " would fit, but on so little evidence that it may be chance: run a larger M or N");
@@ -77,15 +89,17 @@ final class GemmDiagnosis {
         Arithmetic closest = search.arithmetic().or(() -> mostlyFitting(plain)).orElse(plain);
         if (closest.equals(plain)
                 || judge.windows(dump.right, closest, judge.sample.corner()).isEmpty()) {
-            return Diagnosis.wrong(causes, sweep.errors, notes);
+            return Diagnosis.wrong(causes, errors, notes);
         }
         if (closest.accumulator() != null && !judge.replaysEveryElement()) {
             notes.add("the bad elements include the rounding of " + closest.accumulator()
                     + "; a replay on all elements leaves that out");
-            return Diagnosis.wrong(causes, sweep.errors, notes);
+            return Diagnosis.wrong(causes, errors, notes);
         }
         notes.add("elements count as bad unless they are " + closest.passing());
-        return Diagnosis.wrong(causes, judge.sweep(dump.right, closest).errors, notes);
+        ErrorMap own = new ErrorMap(dump.output.shape());
+        judge.sweep(dump.right, closest, own::add);
+        return Diagnosis.wrong(causes, own, notes);
     }
 
     /** The arithmetic that accounts for a good part of the output, and for more than the bound does, so that its own noise does not fill the map. */

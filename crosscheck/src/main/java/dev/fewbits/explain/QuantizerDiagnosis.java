@@ -1,55 +1,61 @@
 package dev.fewbits.explain;
 
-import dev.fewbits.explain.QuantizerFaults.Form;
-import dev.fewbits.explain.QuantizerTrial.Division;
+import dev.fewbits.explain.internal.faults.Catalogue;
+import dev.fewbits.explain.internal.faults.Form;
+import dev.fewbits.explain.internal.quantizer.QuantizerDump;
+import dev.fewbits.explain.internal.quantizer.QuantizerJudge;
+import dev.fewbits.explain.internal.quantizer.QuantizerTrial;
+import dev.fewbits.explain.internal.quantizer.QuantizerTrial.Division;
+import dev.fewbits.explain.internal.search.Causes;
 import dev.fewbits.gemm.Operand;
+import dev.fewbits.internal.judge.Side;
+import dev.fewbits.internal.judge.Words;
 import dev.fewbits.tensor.Tensor;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.LongStream;
-import java.util.stream.Stream;
 
 /** The verdict on a quantization kernel's codes and scales. Every element is replayed. */
 final class QuantizerDiagnosis {
-    private static final int REFUTING_KEPT = 32;
 
     /** An approximate division can move so few ties all one way by chance. */
     private static final int TIES_BY_CHANCE = 3;
 
     private final QuantizerDump dump;
-    private final Deque<Long> refuting = new ArrayDeque<>();
+    private final QuantizerJudge judge;
     private final Causes causes = new Causes();
 
     QuantizerDiagnosis(QuantizerDump dump) {
         this.dump = dump;
+        judge = new QuantizerJudge(dump);
     }
 
     Diagnosis run() {
         if (dump.output.sameBits(dump.expected)) {
             return correct("the scales and " + codes() + " are as the scheme defines, bit for bit");
         }
-        Optional<Division> division = fit(dump.right);
+        Optional<Division> division = judge.fit(dump.right);
         if (division.isPresent() && division.get() != Division.APPROXIMATE) {
             return correct(division.get());
         }
-        List<Form> forms = QuantizerFaults.forms(dump);
+        List<Form> forms = Catalogue.forms(dump);
         if (division.isPresent()) {
             tryTieRules(forms);
             return causes.isEmpty()
                     ? correct(division.get())
-                    : Diagnosis.wrong(causes.list(), errors(Optional.of(Division.STATED)), List.of());
+                    : Diagnosis.wrong(
+                            Diagnosis.causesOf(causes.list()), errors(Optional.of(Division.STATED)), List.of());
         }
         for (Form form : forms) {
             if (!causes.faults().contains(form.fault())) {
-                fit(form.change().apply(dump.right)).ifPresent(how -> add(form, how));
+                judge.fit(form.change().apply(dump.right)).ifPresent(how -> add(form, how));
             }
         }
         if (causes.isEmpty()) {
             tryPairs(forms);
         }
-        return Diagnosis.wrong(causes.list(), errors(Optional.of(Division.APPROXIMATE)), differences());
+        return Diagnosis.wrong(
+                Diagnosis.causesOf(causes.list()), errors(Optional.of(Division.APPROXIMATE)), differences());
     }
 
     private void tryTieRules(List<Form> forms) {
@@ -60,8 +66,8 @@ final class QuantizerDiagnosis {
                         .count()
                 > TIES_BY_CHANCE) {
             forms.stream()
-                    .filter(form -> form.fault() == Fault.TIE_RULE)
-                    .forEach(form -> fit(form.change().apply(dump.right))
+                    .filter(form -> form.fault().equals(Catalogue.TIE_RULE))
+                    .forEach(form -> judge.fit(form.change().apply(dump.right))
                             .filter(how -> how != Division.APPROXIMATE)
                             .ifPresent(how -> add(form, how)));
         }
@@ -76,42 +82,14 @@ final class QuantizerDiagnosis {
             Form first = forms.get(i);
             for (Form second : forms.subList(i + 1, forms.size())) {
                 if (causes.isNewPair(first.fault(), second.fault())) {
-                    fit(second.change().apply(first.change().apply(dump.right))).ifPresent(how -> {
-                        causes.addPaired(first.fault(), first.detail(), evidence(how), second.fault());
-                        causes.addPaired(second.fault(), second.detail(), evidence(how), first.fault());
-                    });
+                    judge.fit(second.change().apply(first.change().apply(dump.right)))
+                            .ifPresent(how -> {
+                                causes.addPaired(first.fault(), first.detail(), evidence(how), second.fault());
+                                causes.addPaired(second.fault(), second.detail(), evidence(how), first.fault());
+                            });
                 }
             }
         }
-    }
-
-    /** The first way of dividing under which the replay gives the output. */
-    Optional<Division> fit(QuantizerReplay replay) {
-        Interruption.check();
-        if (!passes(new QuantizerTrial(dump, replay, Division.APPROXIMATE))) {
-            return Optional.empty();
-        }
-        return Stream.of(Division.values())
-                .filter(each -> each == Division.APPROXIMATE || passes(new QuantizerTrial(dump, replay, each)))
-                .findFirst();
-    }
-
-    private boolean passes(QuantizerTrial trial) {
-        if (refuting.stream().anyMatch(trial::rejects)) {
-            return false;
-        }
-        for (int row = 0; row < dump.rows; row++) {
-            for (int column = 0; column < dump.columns; column++) {
-                if (trial.rejects(row, column)) {
-                    refuting.addFirst((long) row * dump.columns + column);
-                    if (refuting.size() > REFUTING_KEPT) {
-                        refuting.removeLast();
-                    }
-                    return false;
-                }
-            }
-        }
-        return true;
     }
 
     private String codes() {

@@ -1,5 +1,6 @@
 package dev.fewbits.explain;
 
+import dev.fewbits.internal.judge.Words;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;

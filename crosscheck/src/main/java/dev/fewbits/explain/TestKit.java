@@ -7,17 +7,23 @@ import dev.fewbits.checkpoints.Destination;
 import dev.fewbits.checkpoints.Entry;
 import dev.fewbits.checkpoints.Sources;
 import dev.fewbits.chips.Architecture;
-import dev.fewbits.crosscheck.internal.OperandKind;
+import dev.fewbits.explain.internal.faults.Catalogue;
+import dev.fewbits.explain.internal.kits.GemmKit;
+import dev.fewbits.explain.internal.kits.KitDumps;
+import dev.fewbits.explain.internal.kits.KitFiles;
+import dev.fewbits.explain.internal.kits.KitPlan;
+import dev.fewbits.explain.internal.kits.KitWriter;
+import dev.fewbits.explain.internal.kits.QuantizerKit;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.Operand;
+import dev.fewbits.internal.samples.OperandKind;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
@@ -122,7 +128,8 @@ public final class TestKit {
 
     private List<Fault> faults(String field) {
         List<String> ids = texts(field);
-        return Arrays.stream(Fault.values())
+        return Catalogue.ALL.stream()
+                .map(Fault::of)
                 .filter(fault -> ids.contains(fault.id()))
                 .toList();
     }

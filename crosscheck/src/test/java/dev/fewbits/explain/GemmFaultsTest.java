@@ -2,7 +2,6 @@ package dev.fewbits.explain;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.fewbits.explain.Diagnosis.Cause;
 import dev.fewbits.explain.Diagnosis.Verdict;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
@@ -92,24 +91,6 @@ class GemmFaultsTest {
         assertThat(Named.ids(explain(kernel))).containsExactly("addend-dropped");
     }
 
-    @ParameterizedTest
-    @ValueSource(booleans = {false, true})
-    void offsetsThatAreTooNarrow(boolean wrap) {
-        PlainKernel kernel = kernel("int8");
-        int[] stored = kernel.b.codes.clone();
-        Arrays.setAll(kernel.b.codes, i -> i < 2048 ? stored[i] : wrap ? stored[i % 2048] : 0);
-        Dump dump = new Dump(kernel.gemm, kernel.run(), false);
-        Variants twelveBits = new Variants(Fault.OFFSET_OVERFLOW, dump);
-        AddressFaults.offsetOverflow(twelveBits, 12);
-        Judge judge = new Judge(dump, Judge.CHEAP);
-        Sweep right = judge.sweep(dump.right, new Arithmetic(Formats.F32, null));
-        assertThat(new FaultSearch(judge, right, twelveBits.list()).causes())
-                .singleElement()
-                .extracting(Cause::detail)
-                .isEqualTo("from offset 2,048 on, the elements of B are read "
-                        + (wrap ? "from its start again" : "as zero"));
-    }
-
     @Test
     void everyCauseOfAGainOfTwoIsListedWithWhatSeparatesThem() {
         PlainKernel kernel = kernel("mxfp8");
@@ -117,8 +98,7 @@ class GemmFaultsTest {
         Diagnosis diagnosis = explain(kernel);
         assertThat(Named.ids(diagnosis)).containsExactly("fnuz-ocp-mixup", "e8m0-bias");
         assertThat(diagnosis.errors().gain()).isBetween(1.9999, 2.0001);
-        assertThat(diagnosis.toString())
-                .contains(Fault.FNUZ_OCP_MIXUP.separatingInput(), Fault.E8M0_BIAS.separatingInput(), "same in B");
+        assertThat(diagnosis.toString()).contains("Put the bytes 0x80 and 0x7F", "FP4 or FP6 elements", "same in B");
     }
 
     @Test
@@ -144,7 +124,7 @@ class GemmFaultsTest {
         Diagnosis diagnosis = explain(kernel);
         assertThat(Named.ids(diagnosis)).containsExactly("k-tail-dropped", "zero-point-off-by-one");
         assertThat(diagnosis.causes().getFirst().detail()).contains("last 5 of 104");
-        assertThat(diagnosis.causes().getFirst().together()).containsExactly(Fault.ZERO_POINT_OFF_BY_ONE);
+        assertThat(diagnosis.causes().getFirst().together()).map(Fault::id).containsExactly("zero-point-off-by-one");
     }
 
     @Test
@@ -155,7 +135,7 @@ class GemmFaultsTest {
         Tensor output = Gemm.of(a, b).withAccumulator(Accumulator.parse("ada")).run();
         assertThat(Explainer.sampling().gemm(gemm, output).causes())
                 .singleElement()
-                .satisfies(cause -> assertThat(cause.fault()).isEqualTo(Fault.K_TAIL_DROPPED))
+                .satisfies(cause -> assertThat(cause.fault().id()).isEqualTo("k-tail-dropped"))
                 .satisfies(cause -> assertThat(cause.evidence()).contains("all 640 elements as ada sums them"));
     }
 

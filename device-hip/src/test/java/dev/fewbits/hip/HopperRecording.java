@@ -4,11 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.fewbits.backend.Cast;
 import dev.fewbits.backend.Request;
-import dev.fewbits.crosscheck.internal.Samples;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
+import dev.fewbits.internal.samples.Samples;
 import dev.fewbits.tensor.Tensor;
 import java.util.List;
 import java.util.stream.Collectors;

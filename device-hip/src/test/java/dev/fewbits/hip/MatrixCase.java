@@ -1,11 +1,11 @@
 package dev.fewbits.hip;
 
-import dev.fewbits.crosscheck.internal.OperandKind;
-import dev.fewbits.crosscheck.internal.Samples;
 import dev.fewbits.formats.Format;
 import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.Operand;
+import dev.fewbits.internal.samples.OperandKind;
+import dev.fewbits.internal.samples.Samples;
 import java.util.List;
 
 /** A kind of GEMM, with the matrix kernel that must take it on an architecture and the instruction in that. */

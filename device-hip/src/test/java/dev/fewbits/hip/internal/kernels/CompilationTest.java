@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.fewbits.chips.Architecture;
-import dev.fewbits.crosscheck.internal.Samples;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.hip.MatrixCase;
@@ -15,6 +14,7 @@ import dev.fewbits.hip.internal.runtime.KernelCompiler;
 import dev.fewbits.hip.internal.runtime.Program;
 import dev.fewbits.hip.internal.runtime.Settings;
 import dev.fewbits.internal.gemm.Schedule;
+import dev.fewbits.internal.samples.Samples;
 import dev.fewbits.quant.Scheme;
 import java.io.IOException;
 import java.io.UncheckedIOException;

@@ -1,0 +1,44 @@
+package dev.fewbits.explain.internal.search;
+
+import dev.fewbits.explain.internal.faults.Catalogue;
+import dev.fewbits.explain.internal.faults.KnownFault;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+
+/** The faults that have been found to fit, each once, in the order of the catalogue. */
+public final class Causes {
+    private final Map<KnownFault, Finding> found = new TreeMap<>(Comparator.comparing(Catalogue.ALL::indexOf));
+
+    public Set<KnownFault> faults() {
+        return found.keySet();
+    }
+
+    public boolean isEmpty() {
+        return found.isEmpty();
+    }
+
+    /** Whether these two are different, and not yet known to fit together. */
+    public boolean isNewPair(KnownFault first, KnownFault second) {
+        Finding known = found.get(first);
+        return !first.equals(second) && (known == null || !known.together().contains(second));
+    }
+
+    public void add(KnownFault fault, String detail, String evidence) {
+        found.putIfAbsent(fault, new Finding(fault, detail, evidence, List.of()));
+    }
+
+    public void addPaired(KnownFault fault, String detail, String evidence, KnownFault partner) {
+        Finding cause = found.getOrDefault(fault, new Finding(fault, detail, evidence, List.of()));
+        List<KnownFault> together = new ArrayList<>(cause.together());
+        together.add(partner);
+        found.put(fault, new Finding(fault, cause.detail(), cause.evidence(), together));
+    }
+
+    public List<Finding> list() {
+        return List.copyOf(found.values());
+    }
+}

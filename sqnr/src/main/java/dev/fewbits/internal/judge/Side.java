@@ -1,0 +1,125 @@
+package dev.fewbits.internal.judge;
+
+import dev.fewbits.formats.Format;
+import dev.fewbits.gemm.Operand;
+import dev.fewbits.tensor.Packing;
+import dev.fewbits.tensor.Tensor;
+import java.util.function.IntBinaryOperator;
+import java.util.function.IntUnaryOperator;
+import java.util.function.LongToDoubleFunction;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A GEMM operand as a kernel reads it. A fault wraps one of its functions, so nothing is copied until a row is needed.
+ *
+ * @param depth the elements in a stored row
+ * @param codes the code at a row and a k
+ * @param walk the values of k that are summed over
+ * @param knownRows the rows after these were read from beyond a buffer, so that nothing can be said of their results
+ * @param untouched the operand itself, as long as no fault has changed it
+ */
+public record Side(
+        Format format,
+        int rows,
+        int depth,
+        IntBinaryOperator codes,
+        Scaling scaling,
+        Walk walk,
+        int knownRows,
+        @Nullable Operand untouched) {
+
+    /** The k of each of {@code length} products. A k beyond the row runs on into the next, under the last scale. */
+    public record Walk(int length, IntUnaryOperator k) {
+        public static Walk upTo(int length) {
+            return new Walk(length, step -> step);
+        }
+    }
+
+    public static Side of(Operand operand) {
+        Tensor elements = operand.elements();
+        int rows = Math.toIntExact(elements.rows());
+        int depth = (int) elements.columns();
+        return new Side(
+                elements.format(),
+                rows,
+                depth,
+                (row, k) -> (int) Packing.read(elements, row, k),
+                operand.quantized().map(Scaling::of).orElseGet(() -> Scaling.bare(rows, depth)),
+                Walk.upTo(depth),
+                rows,
+                operand);
+    }
+
+    public Side withFormat(Format other) {
+        return new Side(other, rows, depth, codes, scaling, walk, knownRows, null);
+    }
+
+    public Side withCodes(IntBinaryOperator other) {
+        return new Side(format, rows, depth, other, scaling, walk, knownRows, null);
+    }
+
+    public Side withEachCode(IntUnaryOperator change) {
+        return withCodes((row, k) -> change.applyAsInt(codes.applyAsInt(row, k)));
+    }
+
+    public Side withScaling(UnaryOperator<Scaling> change) {
+        return new Side(format, rows, depth, codes, change.apply(scaling), walk, knownRows, null);
+    }
+
+    public Side withWalk(Walk other) {
+        return new Side(format, rows, depth, codes, scaling, other, knownRows, null);
+    }
+
+    public Side knownUpTo(int row) {
+        return new Side(format, rows, depth, codes, scaling, walk, Math.clamp(row, 0, knownRows), null);
+    }
+
+    public Scaling.Blocks blocks() {
+        return scaling.blocks();
+    }
+
+    /** The code at a row-major offset, and 0 beyond the last. */
+    public int codeAt(long offset) {
+        return offset >= (long) rows * depth ? 0 : codes.applyAsInt((int) (offset / depth), (int) (offset % depth));
+    }
+
+    public int code(int row, int k) {
+        return k < depth ? codes.applyAsInt(row, k) : codeAt((long) row * depth + k);
+    }
+
+    public int blockColumn(int k) {
+        return blocks().columnOf().applyAsInt(Math.min(k, depth - 1));
+    }
+
+    public float[] values(int row) {
+        float[] values = new float[walk.length];
+        read(row, values, 0);
+        return values;
+    }
+
+    /** Dequantizes a row to f32, and says whether all of it is finite. */
+    public boolean read(int row, float[] target, int offset) {
+        LongToDoubleFunction decode = Decoding.of(format);
+        int blockRow = blocks().rowOf().applyAsInt(row);
+        int block = -1;
+        float scale = 1;
+        float zero = 0;
+        float shift = 0;
+        boolean finite = true;
+        for (int step = 0; step < walk.length; step++) {
+            int k = walk.k.applyAsInt(step);
+            int next = blockColumn(k);
+            if (next != block) {
+                block = next;
+                scale = scaling.multiplier(blockRow, block);
+                zero = (float) scaling.zeros().at(blockRow, block);
+                shift = (float) scaling.offsets().at(blockRow, block);
+            }
+            float value = ((float) decode.applyAsDouble(Integer.toUnsignedLong(code(row, k))) - zero) * scale + shift;
+            target[offset + step] = value;
+            finite &= Float.isFinite(value);
+        }
+        return finite;
+    }
+}
