@@ -1,57 +1,111 @@
-"""Checks that a model from `fewbits quantize --layout` loads in transformers and computes what `dequantize` says.
+"""Checks that each export loads in transformers and computes what `dequantize` says, or is refused.
 
-Usage: python tools/checks/load_in_transformers.py [SCHEME...]
-Needs tools/fixtures/requirements.txt. The model is downloaded into the Hugging Face cache.
+Usage: python tools/checks/load_in_transformers.py [NAME...]
+A name is an architecture of tiny_models.py, or SmolLM2, which is downloaded. Needs tools/fixtures/requirements.txt.
 """
 
+import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
+import tiny_models
 import torch
+import transformers
 from command import fewbits, model_folder
-from transformers import AutoModelForCausalLM, AutoTokenizer
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-PROMPT = "The capital of France is Paris, and the capital of Italy is"
-LAYOUTS = {
-    "e4m3fn/tensor": "compressed-tensors",
-    "e4m3fn/row": "compressed-tensors",
-    "int8/row": "compressed-tensors",
-    "int4/group=64": "compressed-tensors",
-    "int4/group=32/asym": "compressed-tensors",
-    "mxfp8": "compressed-tensors",
-    "mxfp4": "compressed-tensors",
-    "nvfp4": "compressed-tensors",
-    "e4m3fn/block=64x64": "block-fp8",
-}
-# compressed-tensors unpacks these to bf16 whatever the model's type.
-UNPACKED_TO_BF16 = {"mxfp8", "mxfp4", "nvfp4"}
-
-
-def logits(folder: Path, dtype: torch.dtype) -> torch.Tensor:
-    model, loading = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, output_loading_info=True)
-    if any(loading.values()):
-        raise SystemExit(f"{folder} did not load cleanly: {loading}")
-    with torch.no_grad():
-        return model(**AutoTokenizer.from_pretrained(folder)(PROMPT, return_tensors="pt")).logits.double()
+REAL = "SmolLM2"
+COMPRESSED = "--layout compressed-tensors"
+FOR_ALL = [
+    f"--scheme e4m3fn/row {COMPRESSED}",
+    f"--scheme int4/group=32 {COMPRESSED}",
+    "--scheme e4m3fn/block=32x32 --layout block-fp8",
+]
+SCHEMES = "e4m3fn/tensor e4m3fn/block=32x32 int8/row int8/tensor/asym int4/group=32/asym mxfp8 mxfp4 nvfp4"
+WIDTHS = "int2/group=32/asym int3/group=32 int5/row/asym int6/group=32/asym int7/row"
+FOR_SOME = [
+    *(f"--scheme {scheme} {COMPRESSED}" for scheme in f"{SCHEMES} {WIDTHS}".split()),
+    f"--scheme int8/row {COMPRESSED} --exclude .0.",
+    f"--scheme e4m3fn/row {COMPRESSED} --exclude experts",
+    f"--scheme int8/row {COMPRESSED} --include proj,embed",
+    f"--scheme int8/row {COMPRESSED} --include proj,lm_head",
+    f"--scheme e4m3fn/row {COMPRESSED} --include role:linear,role:vision",
+    f"--budget 5.5 {COMPRESSED}",
+]
+SOME = {REAL, "llama", "qwen2-moe", "llama4", "llava", "vit"}
 
 
-def agrees(original: Path, scheme: str) -> bool:
-    name, dtype = ("bf16", torch.bfloat16) if scheme in UNPACKED_TO_BF16 else ("f32", torch.float32)
-    with tempfile.TemporaryDirectory() as scratch:
-        quantized, plain = Path(scratch, "quantized"), Path(scratch, "plain")
-        layout = LAYOUTS.get(scheme, "compressed-tensors")
-        layers = fewbits("quantize", original, "--scheme", scheme, "--layout", layout, "-o", quantized)["quantized"]
-        fewbits("audit", quantized)
-        fewbits("dequantize", quantized, "--dtype", name, "-o", plain)
-        theirs, ours = logits(quantized, dtype), logits(plain, dtype)
-    print(
-        f"{scheme} as {layout}: {len(layers)} layers, largest difference in {name} logits {(theirs - ours).abs().max()}"
+def logits(name: str, folder: Path, dtype: torch.dtype) -> torch.Tensor:
+    architecture = "llama" if name == REAL else name
+    model, loading = tiny_models.model_class(architecture).from_pretrained(
+        folder, dtype=dtype, output_loading_info=True
     )
-    return torch.equal(theirs, ours)
+    if any(loading.values()):
+        raise ValueError(f"it did not load cleanly: {loading}")
+    with torch.no_grad():
+        return model(**tiny_models.inputs(architecture, dtype)).logits
+
+
+def export(name: str, original: Path, options: list[str], scratch: Path) -> str:
+    if "--budget" in options:
+        fewbits("analyze", original, *options, "--plan", scratch / "plan.json")
+        options = ["--plan", str(scratch / "plan.json"), *options[2:]]
+    layers = fewbits("quantize", original, *options, "-o", scratch / "quantized")["quantized"]
+    return f"{name} {' '.join(options)}: {len(layers)} tensors"
+
+
+def outcome(name: str, original: Path, options: str) -> str:
+    # compressed-tensors unpacks MX and NVFP4 to bf16 whatever the model's type, and does not cast plain experts.
+    narrow = any(word in options for word in ("mxfp", "nvfp", "budget", "experts"))
+    dtype_name, dtype = ("bf16", torch.bfloat16) if narrow else ("f32", torch.float32)
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        try:
+            what = export(name, original, options.split(), scratch)
+        except subprocess.CalledProcessError as refusal:
+            print(f"{name} {options}: {refusal.stdout.decode().strip()}")
+            return "refused" if refusal.returncode == 2 and not (scratch / "quantized").exists() else "WRONG"
+        try:
+            fewbits("audit", scratch / "quantized")
+            fewbits("dequantize", scratch / "quantized", "--dtype", dtype_name, "-o", scratch / "plain")
+            theirs, ours = logits(name, scratch / "quantized", dtype), logits(name, scratch / "plain", dtype)
+        except Exception as error:
+            print(f"{what}, WRONG: {error!r}")
+            return "WRONG"
+    verdict = "loaded" if torch.equal(theirs, ours) else "WRONG"
+    print(f"{what}, {verdict}, largest difference in {dtype_name} logits {(theirs - ours).abs().max()}")
+    return verdict
+
+
+def stored_layout_raises(name: str, original: Path) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        fewbits("quantize", original, "--scheme", "int8/row", "-o", Path(folder, "stored"))
+        try:
+            logits(name, Path(folder, "stored"), torch.float32)
+        except ValueError as error:
+            return "quant_method" in str(error)
+    return False
+
+
+def outcomes(name: str) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        if name == REAL:
+            original = model_folder("HuggingFaceTB/SmolLM2-135M-Instruct")
+        else:
+            original = Path(folder, name)
+            tiny_models.create(name).save_pretrained(original)
+        results = [outcome(name, original, options) for options in FOR_ALL + (FOR_SOME if name in SOME else [])]
+        if name in SOME and not stored_layout_raises(name, original):
+            print(f"{name}: WRONG, transformers took the stored layout for plain weights")
+            results.append("WRONG")
+    return results
 
 
 if __name__ == "__main__":
-    verdicts = [agrees(model_folder(MODEL), scheme) for scheme in sys.argv[1:] or LAYOUTS]
-    sys.exit(0 if all(verdicts) else 1)
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    by_name = {name: outcomes(name) for name in sys.argv[1:] or [*tiny_models.ARCHITECTURES, REAL]}
+    counts = Counter(result for results in by_name.values() for result in results)
+    print(f"{sum('loaded' in results for results in by_name.values())} of {len(by_name)} models load; {dict(counts)}")
+    sys.exit(1 if counts["WRONG"] else 0)

@@ -42,12 +42,8 @@ public final class Audit {
     public List<Finding> run(Checkpoint checkpoint, Progress progress) {
         List<Weight> weights =
                 checkpoint.entriesAsFound().stream().map(Entry::weight).toList();
-        Checks checks = new Checks(
-                checkpoint.contents(),
-                checkpoint.convention(),
-                checkpoint.conv1dWeights().names(),
-                ranks,
-                architecture);
+        Checks checks =
+                new Checks(checkpoint.contents(), checkpoint.convention(), checkpoint.model(), ranks, architecture);
         long total = weights.stream().mapToLong(Weight::storedBytes).sum();
         long done = 0;
         for (Weight weight : weights) {

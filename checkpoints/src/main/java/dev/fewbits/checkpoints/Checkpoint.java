@@ -2,13 +2,16 @@ package dev.fewbits.checkpoints;
 
 import dev.fewbits.checkpoints.internal.containers.Contents;
 import dev.fewbits.checkpoints.internal.containers.StoredTensor;
+import dev.fewbits.checkpoints.internal.families.Model;
 import dev.fewbits.checkpoints.internal.layouts.Layout;
 import dev.fewbits.checkpoints.internal.layouts.Layouts;
 import dev.fewbits.checkpoints.internal.layouts.Weight;
-import dev.fewbits.checkpoints.model.Conv1dWeights;
+import dev.fewbits.checkpoints.internal.outputs.SideFiles;
+import dev.fewbits.checkpoints.model.ModelDescription;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.Arena;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.HashMap;
@@ -28,13 +31,16 @@ public final class Checkpoint implements AutoCloseable {
     private final Layout convention;
     private final String layout;
     private final boolean narrowed;
+    private final @Nullable Checkpoint whole;
     private final Map<String, Entry> entries = new LinkedHashMap<>();
+    private @Nullable Model model;
 
     /** Takes over the arena, which holds the mappings. */
     Checkpoint(Contents contents, @Nullable Arena arena) {
         this.contents = contents;
         this.arena = arena;
         narrowed = false;
+        whole = null;
         convention = Layouts.of(contents);
         Map<String, Weight> owners = new HashMap<>();
         for (Weight entry : convention.quantizedWeights()) {
@@ -57,6 +63,7 @@ public final class Checkpoint implements AutoCloseable {
         convention = whole.convention;
         layout = only.isQuantized() ? whole.layout : "plain";
         narrowed = true;
+        this.whole = whole;
         entries.put(only.name(), only);
     }
 
@@ -111,14 +118,30 @@ public final class Checkpoint implements AutoCloseable {
                                 .getOrDefault(name, "there is no tensor '" + name + "'; " + describeNames(name))));
     }
 
-    /** The linear weights that are stored as [in, out]. */
-    public Conv1dWeights conv1dWeights() {
-        return Conv1dWeights.of(
-                contents,
-                entries.values().stream()
-                        .filter(entry -> entry.shape().length == 2)
-                        .map(Entry::name)
-                        .toList());
+    /** What each tensor is in the model. */
+    public ModelDescription model() {
+        return families();
+    }
+
+    synchronized Model families() {
+        if (whole != null) {
+            return whole.families();
+        }
+        if (model == null) {
+            Map<String, long[]> shapes = new LinkedHashMap<>();
+            entries.forEach((name, entry) -> shapes.put(name, entry.shape()));
+            model = new Model(contents.config.model(), shapes);
+        }
+        return model;
+    }
+
+    /** The files of its folder that a changed copy does not carry, each with what it is. */
+    public Map<String, String> filesLeftBehind() {
+        return sideFiles().map(SideFiles::leftBehind).orElse(Map.of());
+    }
+
+    Optional<SideFiles> sideFiles() {
+        return path().filter(Files::isDirectory).map(folder -> new SideFiles(folder, contents));
     }
 
     /** The string metadata of the files. */

@@ -2,23 +2,18 @@ package dev.fewbits.checkpoints;
 
 import com.fasterxml.jackson.databind.node.MissingNode;
 import dev.fewbits.backend.Backend;
-import dev.fewbits.backend.Cast;
-import dev.fewbits.backend.Dequantize;
 import dev.fewbits.checkpoints.internal.containers.Slot;
-import dev.fewbits.checkpoints.internal.containers.TensorSink;
+import dev.fewbits.checkpoints.internal.dequantize.PlainValues;
+import dev.fewbits.checkpoints.internal.dequantize.Restacking;
+import dev.fewbits.checkpoints.internal.layouts.Weight;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
-import dev.fewbits.internal.files.Scratch;
-import dev.fewbits.quant.Granularity;
-import dev.fewbits.quant.QuantizedTensor;
-import dev.fewbits.tensor.Tensor;
-import java.io.IOException;
-import java.lang.foreign.MemorySegment;
-import java.lang.foreign.SegmentAllocator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /** Writes a copy of a checkpoint with plain values in place of codes and scales, a few megabytes at a time. */
 public final class CheckpointDequantizer {
@@ -36,6 +31,8 @@ public final class CheckpointDequantizer {
     /**
      * Writes the f32 values, rounded to nearest-even in {@code type}, and returns the bytes of tensor data written.
      * Other tensors are copied as they are, and the config loses its quantization settings.
+     *
+     * @throws BadInputException if a value is too large for the type
      */
     public static long write(
             Checkpoint source, Format type, Backend backend, Destination destination, Progress progress) {
@@ -44,49 +41,31 @@ public final class CheckpointDequantizer {
         }
         CheckpointWriter writer =
                 new CheckpointWriter(source, source.contents().config.withQuantization(MissingNode.getInstance()));
+        PlainValues values = new PlainValues(type, backend, SLAB_ELEMENTS);
+        List<Weight> weights = source.entries().stream().map(Entry::weight).toList();
+        Set<Weight> stacked = new HashSet<>();
+        for (Restacking stack : Restacking.needed(source.families(), weights)) {
+            stacked.addAll(stack.members());
+            writer.plan(
+                    stack.members().getFirst().main().file(),
+                    List.of(stack.slot(type)),
+                    Map.of(),
+                    sink -> stack.write(values, sink));
+        }
         for (Entry entry : source.entries()) {
-            List<Slot> slot = List.of(Slot.of(entry.name(), type, entry.shape()));
-            if (entry.isQuantized()) {
+            if (stacked.contains(entry.weight())) {
+                continue;
+            }
+            if (widens(entry) || entry.main().isUntyped()) {
                 writer.plan(
                         entry.main().file(),
-                        slot,
+                        List.of(Slot.of(entry.name(), type, entry.shape())),
                         Map.of(),
-                        sink -> dequantize(entry, type, backend, SLAB_ELEMENTS, sink));
-            } else if (widens(entry) || entry.main().isUntyped()) {
-                writer.planTensors(
-                        entry.main().file(),
-                        slot,
-                        Map.of(),
-                        memory -> List.of(backend.run(Cast.ieee(entry.tensor(), type), memory)));
+                        sink -> values.write(entry.weight(), sink));
             } else {
                 writer.copy(entry.main());
             }
         }
         return writer.write(destination, progress);
-    }
-
-    static void dequantize(Entry entry, Format type, Backend backend, long slabElements, TensorSink sink)
-            throws IOException {
-        try (Scratch memory = new Scratch()) {
-            QuantizedTensor whole = entry.quantized(memory);
-            if (whole.codes().rank() < 2 || entry.size() <= slabElements) {
-                sink.append(
-                        entry.name(),
-                        backend.run(new Dequantize(whole, type), memory).data());
-                return;
-            }
-            long length = whole.codes().length(0);
-            long blockRows = whole.scheme().granularity().blockRows();
-            long unit = whole.codes().rank() > 2 || blockRows == Granularity.WHOLE_AXIS ? 1 : blockRows;
-            long step = Math.min(length, Math.ceilDiv(Math.ceilDiv(slabElements, entry.size() / length), unit) * unit);
-            MemorySegment slab = memory.allocate(Tensor.byteSize(type, step, entry.size() / length), Long.BYTES);
-            for (long from = 0; from < length; from += step) {
-                Dequantize request = new Dequantize(whole.slice(0, from, Math.min(from + step, length)), type);
-                sink.append(
-                        entry.name(),
-                        backend.run(request, SegmentAllocator.prefixAllocator(slab))
-                                .data());
-            }
-        }
     }
 }

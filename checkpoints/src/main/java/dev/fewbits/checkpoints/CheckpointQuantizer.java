@@ -2,23 +2,24 @@ package dev.fewbits.checkpoints;
 
 import com.fasterxml.jackson.databind.node.MissingNode;
 import dev.fewbits.backend.Backend;
-import dev.fewbits.backend.Quantize;
+import dev.fewbits.checkpoints.internal.containers.Slot;
+import dev.fewbits.checkpoints.internal.layouts.StoredLayout;
+import dev.fewbits.checkpoints.internal.layouts.Weight;
+import dev.fewbits.checkpoints.model.InputAxis;
 import dev.fewbits.formats.BadInputException;
-import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scheme;
-import dev.fewbits.tensor.Tensor;
-import java.lang.foreign.SegmentAllocator;
 import java.util.Map;
 import java.util.Set;
 
-/** Writes a quantized copy of a checkpoint, holding one tensor's codes at a time. */
+/** Writes a quantized copy of a checkpoint in the stored layout, holding one tensor's codes at a time. */
 public final class CheckpointQuantizer {
     private CheckpointQuantizer() {}
 
     /**
-     * Quantizes the tensors of the plan, copies the others as they are, and returns the bytes of tensor data written.
+     * Quantizes the tensors of the plan, copies the others as they are, and returns the bytes of tensor data written. A
+     * convolution is quantized as the matrix [out, in·kh·kw].
      *
-     * @param plan the scheme for each tensor, by name
+     * @param plan the scheme for each tensor, by name, as it applies to the stored axes
      * @throws BadInputException if a tensor holds a value that its scheme refuses, or the name of a scale is taken
      */
     public static long write(
@@ -32,22 +33,19 @@ public final class CheckpointQuantizer {
                 new CheckpointWriter(source, source.contents().config.withQuantization(MissingNode.getInstance()));
         for (Entry entry : source.entries()) {
             Scheme scheme = plan.get(entry.name());
-            String origin = entry.main().file();
+            Weight weight = entry.weight();
             if (scheme != null) {
+                InputAxis axis = source.model().of(entry.name()).inputAxis();
                 writer.addQuantized(
-                        origin,
-                        entry.name(),
-                        scheme,
-                        entry.shape(),
+                        weight.main().file(),
+                        new StoredLayout.Form(entry.name(), scheme, axis.matrixShape(entry.shape()), entry.shape()),
                         false,
-                        memory -> quantize(entry, scheme, backend, memory));
+                        memory -> weight.quantize(axis.matrix(entry.tensor()), scheme, backend, memory));
             } else if (entry.isQuantized()) {
                 writer.addQuantized(
-                        origin,
-                        entry.name(),
-                        entry.scheme().orElseThrow(),
-                        entry.shape(),
-                        entry.hasGroupIndex(),
+                        weight.main().file(),
+                        StoredLayout.Form.of(weight, entry.scheme().orElseThrow()),
+                        weight.hasGroupIndex(),
                         entry::quantized);
             } else {
                 writer.copy(entry.main());
@@ -56,13 +54,20 @@ public final class CheckpointQuantizer {
         return writer.write(destination, progress);
     }
 
-    static QuantizedTensor quantize(Entry entry, Scheme scheme, Backend backend, SegmentAllocator memory) {
-        Tensor values = entry.tensor();
-        try {
-            return backend.run(Quantize.of(values, scheme), memory);
-        } catch (BadInputException e) {
-            throw new BadInputException(
-                    "the tensor '" + entry.name() + "' in " + entry.main().file() + ": " + e.getMessage(), e);
+    /** The bytes of tensor data that {@link #write} would write. */
+    public static long bytes(Checkpoint source, Map<String, Scheme> plan) {
+        long bytes = 0;
+        for (Entry entry : source.entries()) {
+            Scheme scheme = plan.get(entry.name());
+            if (scheme == null) {
+                bytes += entry.storedBytes();
+            } else {
+                long[] matrix = source.model().of(entry.name()).inputAxis().matrixShape(entry.shape());
+                bytes += StoredLayout.slots(entry.name(), scheme, matrix, false).stream()
+                        .mapToLong(Slot::byteSize)
+                        .sum();
+            }
         }
+        return bytes;
     }
 }

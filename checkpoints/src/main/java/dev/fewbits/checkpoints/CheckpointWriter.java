@@ -9,13 +9,15 @@ import dev.fewbits.checkpoints.internal.containers.Slot;
 import dev.fewbits.checkpoints.internal.containers.StoredTensor;
 import dev.fewbits.checkpoints.internal.containers.TensorSink;
 import dev.fewbits.checkpoints.internal.layouts.StoredLayout;
+import dev.fewbits.checkpoints.internal.outputs.JsonFiles;
+import dev.fewbits.checkpoints.internal.outputs.Privacy;
+import dev.fewbits.checkpoints.internal.outputs.ShardNames;
 import dev.fewbits.checkpoints.internal.outputs.SideFiles;
 import dev.fewbits.checkpoints.internal.outputs.StagedOutput;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.internal.files.Interruption;
 import dev.fewbits.internal.files.Scratch;
 import dev.fewbits.quant.QuantizedTensor;
-import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -26,7 +28,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
@@ -85,9 +86,7 @@ public final class CheckpointWriter {
     public CheckpointWriter add(String name, QuantizedTensor tensor) {
         addQuantized(
                 "",
-                name,
-                tensor.scheme(),
-                tensor.shape(),
+                new StoredLayout.Form(name, tensor.scheme(), tensor.shape(), tensor.shape()),
                 tensor.scales().groupIndex().isPresent(),
                 _ -> tensor);
         return this;
@@ -108,17 +107,12 @@ public final class CheckpointWriter {
 
     void addQuantized(
             String origin,
-            String name,
-            Scheme scheme,
-            long[] shape,
+            StoredLayout.Form form,
             boolean hasGroupIndex,
             Function<SegmentAllocator, QuantizedTensor> tensor) {
-        List<Slot> slots = StoredLayout.slots(name, scheme, shape, hasGroupIndex);
-        planTensors(
-                origin,
-                slots,
-                StoredLayout.metadata(name, scheme, shape),
-                memory -> StoredLayout.parts(tensor.apply(memory)));
+        String name = form.name();
+        List<Slot> slots = StoredLayout.slots(name, form.scheme(), form.shape(), hasGroupIndex);
+        planTensors(origin, slots, form.metadata(), memory -> StoredLayout.parts(tensor.apply(memory)));
         if (!hasGroupIndex) {
             // A reader would take a tensor of this name for the index.
             claim(name + StoredLayout.GROUP_INDEX, name);
@@ -177,6 +171,10 @@ public final class CheckpointWriter {
         return write(new Destination(path, false));
     }
 
+    long bytes() {
+        return pieces.stream().mapToLong(Piece::bytes).sum();
+    }
+
     long write(Destination destination, Progress progress) {
         if (source != null) {
             destination.requireApartFrom(source);
@@ -213,40 +211,49 @@ public final class CheckpointWriter {
     }
 
     private void writeFolder(Path folder, Run run) throws IOException {
-        Map<String, List<Piece>> byOrigin = new LinkedHashMap<>();
-        pieces.forEach(piece ->
-                byOrigin.computeIfAbsent(piece.origin, _ -> new ArrayList<>()).add(piece));
-        List<List<Piece>> shards = byOrigin.isEmpty() ? List.of(List.of()) : List.copyOf(byOrigin.values());
-        Map<String, List<Slot>> index = new LinkedHashMap<>();
-        for (List<Piece> shard : shards) {
-            String name = shards.size() == 1
-                    ? CheckpointFolder.SINGLE_FILE
-                    : String.format(
-                            Locale.ROOT,
-                            "model-%05d-of-%05d%s",
-                            index.size() + 1,
-                            shards.size(),
-                            CheckpointFolder.SUFFIX);
-            index.put(name, run.writeFile(folder.resolve(name), shard, Map.of()));
-        }
-        if (!pieces.isEmpty()) {
-            SideFiles.writeIndex(folder, index);
-        }
         Optional<Path> original =
                 Optional.ofNullable(source).flatMap(Checkpoint::path).filter(Files::isDirectory);
-        boolean copiesConfig = original.isPresent() && source != null && config.equals(source.contents().config);
-        if (!copiesConfig) {
-            SideFiles.writeConfig(folder, config);
+        Map<String, List<Piece>> shards = new TreeMap<>();
+        Map<String, String> shardOfOrigin = new HashMap<>();
+        for (Piece piece : pieces) {
+            String name = shardOfOrigin.computeIfAbsent(piece.origin, file -> ShardNames.of(file, original));
+            shards.computeIfAbsent(name, _ -> new ArrayList<>()).add(piece);
+        }
+        if (shards.isEmpty()) {
+            run.writeFile(folder.resolve(CheckpointFolder.SINGLE_FILE), List.of(), Map.of());
+        }
+        Map<String, List<Slot>> index = new LinkedHashMap<>();
+        for (Map.Entry<String, List<Piece>> shard : shards.entrySet()) {
+            Path file = folder.resolve(shard.getKey());
+            Files.createDirectories(file.getParent());
+            index.put(shard.getKey(), run.writeFile(file, shard.getValue(), Map.of()));
+        }
+        Optional<String> indexName = ShardNames.index(shards.keySet(), original);
+        if (indexName.isPresent()) {
+            JsonFiles.writeIndex(folder.resolve(indexName.get()), index);
+        }
+        boolean isStoredLayout =
+                pieces.stream().anyMatch(piece -> piece.metadata.containsKey(StoredLayout.VERSION_KEY));
+        ModelConfig written = isStoredLayout && !config.model().isMissingNode()
+                ? config.withQuantization(StoredLayout.mark())
+                : config;
+        Optional<SideFiles> others = Optional.ofNullable(source).flatMap(Checkpoint::sideFiles);
+        boolean isUnchanged = source != null && written.equals(source.contents().config);
+        if (others.isPresent()) {
+            others.get().copyTo(folder, isUnchanged);
+        }
+        if (!isUnchanged || !others.map(SideFiles::hasConfig).orElse(false)) {
+            JsonFiles.writeConfig(folder, written);
         }
         if (original.isPresent()) {
-            SideFiles.copy(original.get(), folder, copiesConfig);
+            Privacy.inherit(original.get(), folder);
         }
     }
 
     /** One pass over the pieces. */
     private final class Run {
         private final Progress progress;
-        private final long total = pieces.stream().mapToLong(Piece::bytes).sum();
+        private final long total = bytes();
         private long done;
 
         Run(Progress progress) {

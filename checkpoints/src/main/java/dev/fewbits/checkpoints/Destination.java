@@ -1,21 +1,21 @@
 package dev.fewbits.checkpoints;
 
 import dev.fewbits.checkpoints.internal.containers.CheckpointFolder;
+import dev.fewbits.checkpoints.internal.containers.ModelConfig;
 import dev.fewbits.checkpoints.internal.containers.StoredTensor;
-import dev.fewbits.checkpoints.internal.outputs.StagedOutput;
+import dev.fewbits.checkpoints.internal.outputs.Replacement;
 import dev.fewbits.formats.BadInputException;
-import dev.fewbits.internal.files.InputFiles;
-import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.HashSet;
 import java.util.Locale;
-import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
 
 /**
  * Where a result goes. For tensors, a path that ends in {@code .safetensors} is one file, and any other a folder.
  *
- * @param replace whether something that is already there may be replaced, once the result is complete
+ * @param replace whether a file, or a folder that holds nothing but an earlier result, may be replaced once the new
+ *     result is complete
  */
 public record Destination(Path path, boolean replace) {
     public boolean isSingleFile() {
@@ -28,46 +28,37 @@ public record Destination(Path path, boolean replace) {
      * @throws BadInputException if it exists and may not be replaced
      */
     public void requireFree() {
-        StagedOutput.requireFree(path, replace);
+        Replacement.requireAllowed(path, replace);
     }
 
     /**
-     * Refuses a path whose replacement would destroy a source.
+     * Refuses a path whose replacement would harm a source.
      *
-     * @throws BadInputException if it is, or holds, one of the source's files
+     * @throws BadInputException if it is one of the source's files, holds one, or is a file in the source's folder
      */
     public void requireApartFrom(Checkpoint source) {
-        if (source.path().isEmpty() || !Files.exists(path)) {
-            return;
-        }
-        Set<Path> inputs = new HashSet<>(Set.of(source.path().get()));
-        source.contents().tensors().values().stream()
-                .map(StoredTensor::file)
-                .distinct()
-                .map(Path::of)
-                .filter(Files::exists)
-                .forEach(inputs::add);
-        Path folder = source.path().get();
-        if (Files.isDirectory(folder)) {
-            InputFiles.list(folder).stream()
-                    .filter(name -> name.endsWith(".json"))
-                    .map(folder::resolve)
-                    .filter(Files::exists)
-                    .forEach(inputs::add);
-        }
-        try {
-            Path replaced = path.toRealPath();
-            for (Path input : inputs) {
-                // A link in the replaced folder would go too, wherever it points.
-                Path holder = input.toAbsolutePath().getParent();
-                if (input.toRealPath().startsWith(replaced)
-                        || (holder != null && holder.toRealPath().startsWith(replaced))) {
-                    throw new BadInputException("writing " + path + " would replace the source " + source.label()
-                            + ": choose another name");
-                }
-            }
-        } catch (IOException e) {
-            throw InputFiles.unreadable(path, e);
-        }
+        requireNoInputOf(source);
+        source.path()
+                .filter(Files::isDirectory)
+                .ifPresent(folder -> Replacement.requireOutside(path, folder, "the source " + source.label()));
+    }
+
+    /**
+     * As {@link #requireApartFrom}, but allows a file in the source's folder that was not read.
+     *
+     * @throws BadInputException if it is one of the files that were read, or holds one
+     */
+    public void requireNoInputOf(Checkpoint source) {
+        source.path().ifPresent(opened -> {
+            Stream<Path> tensors = source.contents().tensors().values().stream()
+                    .map(StoredTensor::file)
+                    .distinct()
+                    .map(Path::of);
+            Stream<Path> config = Stream.concat(Stream.of(ModelConfig.FILE), ModelConfig.QUANTIZATION_FILES.stream())
+                    .map(name -> Files.isDirectory(opened) ? opened.resolve(name) : opened.resolveSibling(name));
+            Stream.of(Stream.of(opened), tensors, config)
+                    .flatMap(Function.identity())
+                    .forEach(input -> Replacement.requireApartFrom(path, input, "the source " + source.label()));
+        });
     }
 }

@@ -79,7 +79,9 @@ public final class Entry {
         return weight.tensor();
     }
 
-    /** The codes and scales, as views of the file where its packing allows, and otherwise on the heap. */
+    /**
+     * The codes and scales, as views of the file where its packing allows, and otherwise on the heap. Those of a
+     * convolution are the matrix [out, in·kh·kw]. */
     public QuantizedTensor quantized() {
         return quantized(Tensor.HEAP);
     }
@@ -96,7 +98,10 @@ public final class Entry {
 
     /** {@link #tensor()}, or for a quantized tensor its f32 values in {@code memory}. */
     public Tensor values(Backend backend, SegmentAllocator memory) {
-        return isQuantized() ? backend.run(new Dequantize(quantized(memory), Formats.F32), memory) : tensor();
+        return isQuantized()
+                ? backend.run(new Dequantize(quantized(memory), Formats.F32), memory)
+                        .reshape(shape())
+                : tensor();
     }
 
     /**

@@ -120,7 +120,8 @@ public final class Fp8Converter {
             } else if (entry.isQuantized() && isOwnLayout()) {
                 items.put(
                         entry.name(),
-                        StoredLayout.metadata(entry.name(), entry.scheme().orElseThrow(), entry.shape()));
+                        StoredLayout.Form.of(entry.weight(), entry.scheme().orElseThrow())
+                                .metadata());
             }
         }
         if (recoded.isEmpty()) {
@@ -187,11 +188,12 @@ public final class Fp8Converter {
         recoded.put(
                 weight.name(),
                 scheme.isPresent() && isOwnLayout()
-                        ? StoredLayout.metadata(
-                                entry.name(),
-                                withFormat(
-                                        scheme.get(), recoding(weight.dtype()).target()),
-                                entry.shape())
+                        ? StoredLayout.Form.of(
+                                        entry.weight(),
+                                        withFormat(
+                                                scheme.get(),
+                                                recoding(weight.dtype()).target()))
+                                .metadata()
                         : Map.of());
         Layer.ACTIVATION_SCALES.forEach(
                 part -> source.contents().find(prefix + part).ifPresent(scale -> rescaled.put(scale.name(), factor)));

@@ -5,7 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.fewbits.backend.Backends;
-import dev.fewbits.checkpoints.internal.layouts.CompressedTensorsExport;
+import dev.fewbits.checkpoints.internal.writers.CompressedTensorsWriter;
+import dev.fewbits.checkpoints.model.Role;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
@@ -34,14 +35,16 @@ class CheckpointExporterTest {
     @TempDir
     Path folder;
 
-    private Path export(CheckpointExporter export, Map<String, Tensor> model, String name) {
+    private static final CheckpointExporter COMPRESSED = CheckpointExporter.of("compressed-tensors", false);
+
+    private Path export(CheckpointExporter exporter, Scheme scheme, Map<String, Tensor> model, String name) {
         try (Checkpoint source = Checkpoint.of("model", model)) {
-            List<Entry> chosen = source.entries().stream()
-                    .filter(entry -> export.objection(entry)
-                            .or(() -> CheckpointExporter.sensitiveRole(entry))
-                            .isEmpty())
+            List<Entry> wanted = source.entries().stream()
+                    .filter(entry -> source.model().of(entry.name()).role() == Role.LINEAR)
                     .toList();
-            export.write(source, chosen, Backends.java(), Samples.fresh(folder.resolve(name)), Progress.NONE);
+            Export export = exporter.plan(source, wanted, scheme);
+            assertThat(export.write(Backends.java(), Samples.fresh(folder.resolve(name)), Progress.NONE))
+                    .isEqualTo(export.bytes());
         }
         return folder.resolve(name);
     }
@@ -53,6 +56,11 @@ class CheckpointExporterTest {
                 "e4m3fn/row",
                 "e4m3fn/block=8x48",
                 "int8/row",
+                "int2/group=32/asym",
+                "int3/group=32",
+                "int5/row/asym",
+                "int6/tensor",
+                "int7/group=32/asym",
                 "int8/tensor/asym",
                 "int4/group=32",
                 "int4/group=32/asym",
@@ -63,20 +71,21 @@ class CheckpointExporterTest {
                 "nvfp4"
             })
     void compressedTensorsReadsBackWithTheSchemesValues(String scheme) {
-        assertReadsBack(CheckpointExporter.compressedTensors(Scheme.parse(scheme), false), "folder");
+        assertReadsBack(COMPRESSED, Scheme.parse(scheme), "folder");
     }
 
     @Test
     void soDoDynamicActivationsBlockFp8AndASingleFile() {
-        assertReadsBack(CheckpointExporter.compressedTensors(Scheme.parse("int8/row"), true), "w8a8");
-        assertReadsBack(CheckpointExporter.blockFp8(Scheme.parse("e4m3fn/block=8x48")), "block.safetensors");
+        assertReadsBack(CheckpointExporter.of("compressed-tensors", true), Scheme.parse("int8/row"), "w8a8");
+        assertReadsBack(
+                CheckpointExporter.of("block-fp8", false), Scheme.parse("e4m3fn/block=8x48"), "block.safetensors");
     }
 
-    private void assertReadsBack(CheckpointExporter export, String name) {
-        Path out = export(export, MODEL, name);
+    private void assertReadsBack(CheckpointExporter exporter, Scheme scheme, String name) {
+        Path out = export(exporter, scheme, MODEL, name);
         assertThat(Samples.names(out)).containsExactlyInAnyOrderElementsOf(MODEL.keySet());
         assertThat(Samples.values(out + "#a.o_proj.weight"))
-                .isEqualTo(export.scheme()
+                .isEqualTo(exporter.stored(scheme)
                         .fakeQuantize(MODEL.get("a.o_proj.weight"))
                         .toFloatArray());
         assertThat(Samples.values(out + "#embed_tokens.weight"))
@@ -86,10 +95,11 @@ class CheckpointExporterTest {
 
     @Test
     void fusedProjectionsAreQuantizedAsOneMatrix() {
-        CheckpointExporter export = CheckpointExporter.compressedTensors(Scheme.parse("nvfp4"), false);
-        Tensor both = export.scheme()
+        Scheme scheme = Scheme.parse("nvfp4");
+        Tensor both = COMPRESSED
+                .stored(scheme)
                 .fakeQuantize(Tensor.concat(0, List.of(MODEL.get("a.q_proj.weight"), MODEL.get("a.k_proj.weight"))));
-        Path out = export(export, MODEL, "m");
+        Path out = export(COMPRESSED, scheme, MODEL, "m");
         assertThat(Samples.values(out + "#a.q_proj.weight"))
                 .isEqualTo(both.slice(0, 0, 12).toFloatArray());
         assertThat(Samples.values(out + "#a.k_proj.weight"))
@@ -100,7 +110,7 @@ class CheckpointExporterTest {
     void packsTheWordsThatCompressedTensorsPacks() {
         try (OpenTensor layer = Sources.openTensor(Samples.LAYOUTS + "/ct-pack4-asym")) {
             QuantizedTensor theirs = layer.entry().quantized(Tensor.HEAP);
-            List<Tensor> parts = new CompressedTensorsExport(theirs.scheme(), false).parts(theirs, Tensor.HEAP);
+            List<Tensor> parts = new CompressedTensorsWriter(false).parts(theirs, Tensor.HEAP);
             assertThat(parts).hasSize(4);
             for (int i = 0; i < parts.size(); i++) {
                 assertThat(parts.get(i)
@@ -112,10 +122,44 @@ class CheckpointExporterTest {
     }
 
     @Test
+    void codesFromElsewhereAreWrittenAsTheyAre() {
+        // Codes that no rounding of the source would give, as GPTQ's are.
+        QuantizedTensor codes = Scheme.parse("int3/group=32/asym").quantize(normal(77, 9, 96));
+        try (Checkpoint source = Checkpoint.of("model", MODEL)) {
+            COMPRESSED
+                    .planQuantized(source, Map.of("a.o_proj.weight", codes))
+                    .write(Backends.java(), Samples.fresh(folder.resolve("m")), Progress.NONE);
+            assertThatThrownBy(() -> COMPRESSED.planQuantized(source, Map.of("a.q_proj.weight", codes)))
+                    .hasMessageContainingAll("[9, 96]", "[12, 64]");
+            QuantizedTensor multiplied = Scheme.parse("nvfp4").quantize(normal(77, 9, 96));
+            assertThatThrownBy(() -> COMPRESSED.planQuantized(source, Map.of("a.o_proj.weight", multiplied)))
+                    .hasMessageContaining("whose values differ");
+        }
+        assertThat(Samples.values(folder.resolve("m") + "#a.o_proj.weight"))
+                .isEqualTo(codes.dequantize().toFloatArray());
+    }
+
+    @Test
+    void fusedCodesUnderDifferentTensorScalesAreRefused() {
+        Scheme scheme = COMPRESSED.stored(Scheme.parse("nvfp4"));
+        try (Checkpoint source = Checkpoint.of("model", MODEL)) {
+            Export export = COMPRESSED.planQuantized(
+                    source,
+                    Map.of(
+                            "a.q_proj.weight",
+                            scheme.quantize(normal(1, 12, 64)),
+                            "a.k_proj.weight",
+                            scheme.quantize(normal(2, 5, 64))));
+            assertThatThrownBy(() -> export.write(Backends.java(), Samples.fresh(folder.resolve("m")), Progress.NONE))
+                    .hasMessageContaining("one tensor scale");
+        }
+        assertThat(folder).isEmptyDirectory();
+    }
+
+    @Test
     void rowsThatEndInsideAWordSurvive() {
         Scheme scheme = Scheme.parse("int4/row");
-        Path out =
-                export(CheckpointExporter.compressedTensors(scheme, false), Map.of("l.weight", normal(1, 3, 13)), "m");
+        Path out = export(COMPRESSED, scheme, Map.of("l.weight", normal(1, 3, 13)), "m");
         assertThat(Samples.values(out.toString()))
                 .isEqualTo(scheme.fakeQuantize(normal(1, 3, 13)).toFloatArray());
     }
@@ -133,9 +177,8 @@ class CheckpointExporterTest {
                 "e2m1/row"
             })
     void refusesWhatTheLayoutsCannotHold(String scheme) {
-        assertThatThrownBy(() -> CheckpointExporter.compressedTensors(Scheme.parse(scheme), false))
-                .hasMessageContaining("cannot hold");
-        assertThatThrownBy(() -> CheckpointExporter.blockFp8(Scheme.parse(scheme)))
+        assertThatThrownBy(() -> COMPRESSED.stored(Scheme.parse(scheme))).hasMessageContaining("cannot hold");
+        assertThatThrownBy(() -> CheckpointExporter.of("block-fp8", false).stored(Scheme.parse(scheme)))
                 .hasMessageContaining("cannot hold");
     }
 }

@@ -59,6 +59,7 @@ final class Samples {
     static Path folder(Path folder, String settings, Map<String, Tensor> tensors) throws IOException {
         CheckpointWriter writer = new CheckpointWriter();
         new TreeMap<>(tensors).forEach(writer::add);
+        Files.deleteIfExists(folder.resolve("config.json"));
         writer.write(new Destination(folder, true));
         if (!settings.isEmpty()) {
             Files.writeString(

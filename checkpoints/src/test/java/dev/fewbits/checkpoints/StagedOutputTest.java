@@ -33,13 +33,16 @@ class StagedOutputTest {
 
     @Test
     void replacesOnlyWhenAskedAndThenAsAWhole() throws IOException {
-        Path out = Files.createDirectory(folder.resolve("out"));
-        Files.writeString(out.resolve("old.safetensors"), "earlier");
+        Path out = folder.resolve("out");
+        StagedOutput.write(
+                out,
+                false,
+                path -> Files.writeString(Files.createDirectory(path).resolve("old"), "earlier"));
         StagedOutput.Writing writing =
                 path -> Files.writeString(Files.createDirectory(path).resolve("new"), "later");
         assertThatThrownBy(() -> StagedOutput.write(out, false, writing)).hasMessageContaining("--force");
         StagedOutput.write(out, true, writing);
-        assertThat(InputFiles.list(out)).containsExactly("new");
+        assertThat(InputFiles.list(out)).containsExactly(".fewbits-result", "new");
         assertThat(InputFiles.list(folder)).containsExactly("out");
     }
 
@@ -55,10 +58,22 @@ class StagedOutputTest {
     }
 
     @Test
+    void keepsAFileThatJoinedTheEarlierResultDuringTheWork() {
+        Path out = folder.resolve("out");
+        StagedOutput.write(out, false, Files::createDirectory);
+        assertThatThrownBy(() -> StagedOutput.write(out, true, path -> {
+                    Files.createDirectory(path);
+                    Files.writeString(out.resolve("notes.txt"), "mine");
+                }))
+                .hasMessageContaining("notes.txt");
+        assertThat(out.resolve("notes.txt")).hasContent("mine");
+    }
+
+    @Test
     void neverReplacesATreeOfOtherThings() throws IOException {
         Path photos = Files.createDirectories(folder.resolve("home/photos"));
         assertThatThrownBy(() -> StagedOutput.write(photos.getParent(), true, Files::createDirectory))
-                .hasMessageContaining("not replaced");
+                .hasMessageContaining("delete it yourself");
         assertThat(photos).exists();
     }
 

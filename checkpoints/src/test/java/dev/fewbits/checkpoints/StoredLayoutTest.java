@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.fewbits.backend.Backends;
+import dev.fewbits.checkpoints.internal.dequantize.PlainValues;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scheme;
@@ -114,12 +115,8 @@ class StoredLayoutTest {
             ByteArrayOutputStream slabs = new ByteArrayOutputStream();
             try (OpenTensor open =
                     Sources.openTensor(folder.resolve("q.safetensors").toString())) {
-                CheckpointDequantizer.dequantize(
-                        open.entry(),
-                        Formats.F32,
-                        Backends.java(),
-                        200,
-                        (_, slab) -> slabs.writeBytes(slab.toArray(JAVA_BYTE)));
+                new PlainValues(Formats.F32, Backends.java(), 200)
+                        .write(open.entry().weight(), (_, slab) -> slabs.writeBytes(slab.toArray(JAVA_BYTE)));
             }
             assertThat(slabs.toByteArray()).isEqualTo(tensor.dequantize().data().toArray(JAVA_BYTE));
         }

@@ -47,8 +47,9 @@ class ThreadsTest {
                     CheckpointQuantizer.write(
                             source, Map.of("b.weight", scheme), Backends.java(), fresh(out), progress);
                 case EXPORT ->
-                    CheckpointExporter.compressedTensors(scheme, false)
-                            .write(source, source.entries(), Backends.java(), fresh(out), progress);
+                    CheckpointExporter.of("compressed-tensors", false)
+                            .plan(source, source.entries(), scheme)
+                            .write(Backends.java(), fresh(out), progress);
                 case DEQUANTIZE ->
                     CheckpointDequantizer.write(source, Formats.F16, Backends.java(), fresh(out), progress);
                 case CONVERT -> Fp8Converter.write(source, Architecture.Fp8.FNUZ, fresh(out), progress);

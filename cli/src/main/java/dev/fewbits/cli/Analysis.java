@@ -1,9 +1,11 @@
 package dev.fewbits.cli;
 
+import dev.fewbits.checkpoints.Checkpoint;
 import dev.fewbits.checkpoints.Entry;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.sqnr.ErrorStats;
 import dev.fewbits.sqnr.Measurement;
+import dev.fewbits.tensor.Tensor;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -17,22 +19,26 @@ import java.util.stream.IntStream;
  * What each scheme costs on each tensor.
  *
  * @param names the schemes as they were typed, so that a script finds what it asked for
+ * @param forecasts for each scheme, what {@code quantize} would write
  * @param rows the tensors that could be measured
  */
 record Analysis(
-        String source,
+        Checkpoint checkpoint,
         List<String> names,
         List<Scheme> schemes,
         Selection selection,
         List<Row> rows,
-        List<Skipped> skipped) {
+        List<Skipped> skipped,
+        List<Optional<Forecast>> forecasts) {
     /**
      * One tensor's results, in the order of the schemes.
      *
+     * @param matrix the values in the shape in which they are quantized
      * @param outputs none unless its activations were given
      */
     record Row(
             Entry entry,
+            Tensor matrix,
             List<Measurement> measurements,
             Optional<Prediction> prediction,
             List<Activations.Output> outputs) {
@@ -82,10 +88,28 @@ record Analysis(
                             .mapToObj(scheme -> schemeOf(row, scheme))
                             .toList();
                     return new Row(
-                            row.entry, row.measurements, Prediction.of(row.entry.tensor(), asStored), row.outputs);
+                            row.entry, row.matrix, row.measurements, Prediction.of(row.matrix, asStored), row.outputs);
                 })
                 .toList();
-        return new Analysis(source, names, schemes, selection, predicted, skipped);
+        return new Analysis(checkpoint, names, schemes, selection, predicted, skipped, forecasts);
+    }
+
+    String source() {
+        return checkpoint.label();
+    }
+
+    long sourceBytes() {
+        return checkpoint.entries().stream().mapToLong(Entry::storedBytes).sum();
+    }
+
+    /** One scheme over the tensors that {@code quantize} would give it to. */
+    Optional<Measurement> asWritten(int scheme) {
+        return forecasts
+                .get(scheme)
+                .flatMap(forecast -> rows.stream()
+                        .filter(row -> forecast.tensors().contains(row.name()))
+                        .map(row -> row.measurements.get(scheme))
+                        .reduce(Measurement::merge));
     }
 
     IntStream schemeNumbers() {

@@ -27,21 +27,45 @@ final class AnalysisData {
 
     Map<String, @Nullable Object> json() {
         return Json.object(
-                "source", analysis.source(),
-                "results", analysis.rows().stream().flatMap(this::results),
-                "summary", analysis.schemeNumbers().mapToObj(this::summaryOf),
-                "skipped", analysis.skipped().stream().map(Skipped::json));
+                "source",
+                analysis.source(),
+                "source_bytes",
+                analysis.sourceBytes(),
+                "results",
+                analysis.rows().stream().flatMap(this::results),
+                "summary",
+                analysis.schemeNumbers().mapToObj(this::summaryOf),
+                "left_alone",
+                Skipped.each(analysis.selection().leftAlone()).stream().map(Skipped::json),
+                "skipped",
+                analysis.skipped().stream().map(Skipped::json));
     }
 
     private Map<String, ?> summaryOf(int scheme) {
         Measurement all = analysis.overall(scheme);
         Analysis.Row worst = analysis.worstFirst(scheme).getFirst();
         Map<String, @Nullable Object> summary = Json.object(
-                "scheme", analysis.names().get(scheme),
-                "sqnr_db", all.errors().sqnrDb(),
-                "bits_per_weight", all.bitsPerWeight(),
-                "worst_tensor", worst.name(),
-                "worst_sqnr_db", worst.sqnrDb(scheme));
+                "scheme",
+                analysis.names().get(scheme),
+                "sqnr_db",
+                all.errors().sqnrDb(),
+                "bits_per_weight",
+                all.bitsPerWeight(),
+                "worst_tensor",
+                worst.name(),
+                "worst_sqnr_db",
+                worst.sqnrDb(scheme),
+                "quantized_tensors",
+                analysis.forecasts()
+                        .get(scheme)
+                        .map(written -> written.tensors().size())
+                        .orElse(null),
+                "quantized_sqnr_db",
+                analysis.asWritten(scheme)
+                        .map(written -> written.errors().sqnrDb())
+                        .orElse(null),
+                "model_bytes",
+                analysis.forecasts().get(scheme).map(Forecast::bytes).orElse(null));
         if (hasLayers) {
             summary.putAll(outputFields(
                     scheme,
@@ -67,17 +91,30 @@ final class AnalysisData {
         Measurement measurement = row.measurements().get(scheme);
         ErrorStats errors = measurement.errors();
         Map<String, @Nullable Object> result = Json.object(
-                "tensor", row.name(),
-                "scheme", analysis.names().get(scheme),
-                "sqnr_db", errors.sqnrDb(),
-                "bits_per_weight", measurement.bitsPerWeight(),
-                "max_abs_error", errors.maxAbsError(),
-                "max_error_index", errors.maxErrorIndex(),
-                "bias", errors.bias(),
-                "clipped_share", errors.clippedShare(),
-                "flushed_share", errors.flushedShare(),
-                "elements", errors.count(),
-                "transposed", analysis.selection().isTransposed(row.entry()));
+                "tensor",
+                row.name(),
+                "scheme",
+                analysis.names().get(scheme),
+                "sqnr_db",
+                errors.sqnrDb(),
+                "bits_per_weight",
+                measurement.bitsPerWeight(),
+                "max_abs_error",
+                errors.maxAbsError(),
+                "max_error_index",
+                errors.maxErrorIndex(),
+                "bias",
+                errors.bias(),
+                "clipped_share",
+                errors.clippedShare(),
+                "flushed_share",
+                errors.flushedShare(),
+                "elements",
+                errors.count(),
+                "transposed",
+                analysis.selection().isTransposed(row.entry()),
+                "role",
+                analysis.checkpoint().model().of(row.name()).role().toString());
         if (predicted) {
             result.putAll(Json.object(
                     "distribution", row.prediction().map(Prediction::fit).orElse(null),

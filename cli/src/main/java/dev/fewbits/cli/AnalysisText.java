@@ -14,6 +14,9 @@ record AnalysisText(Analysis analysis, UnaryOperator<String> activationScheme) {
         report.line("");
         report.table(summary());
         exactNote().ifPresent(report::line);
+        section(report, forecastTitle() + ":", forecast());
+        Skipped.summarize(Skipped.each(analysis.selection().leftAlone()))
+                .forEach(line -> report.line("It would copy " + line));
         if (worst > 0) {
             section(report, "Worst tensors, SQNR in dB:", worstTensors(worst));
         }
@@ -40,7 +43,7 @@ record AnalysisText(Analysis analysis, UnaryOperator<String> activationScheme) {
                 + Numbers.count(analysis.overall(0).errors().count(), "weight");
     }
 
-    /** Tensors such as attention masks, which add signal and no noise. */
+    /** Tensors that add signal and no noise. */
     Optional<String> exactNote() {
         List<Analysis.Row> exact = analysis.rows().stream()
                 .filter(row -> row.measurements().stream()
@@ -69,6 +72,26 @@ record AnalysisText(Analysis analysis, UnaryOperator<String> activationScheme) {
                     Numbers.percent(all.errors().clippedShare()),
                     Numbers.percent(all.errors().flushedShare()),
                     ranked.getFirst().name());
+        });
+        return table;
+    }
+
+    String forecastTitle() {
+        return "What quantize would make of the model's " + Numbers.bytes(analysis.sourceBytes());
+    }
+
+    Table forecast() {
+        Table table = new Table("scheme", ">tensors", ">their SQNR dB", ">whole model");
+        analysis.schemeNumbers().forEach(scheme -> {
+            Optional<Forecast> forecast = analysis.forecasts().get(scheme);
+            table.row(
+                    analysis.names().get(scheme),
+                    forecast.map(written -> Numbers.grouped(written.tensors().size()))
+                            .orElse("-"),
+                    analysis.asWritten(scheme)
+                            .map(all -> Numbers.fixed(all.errors().sqnrDb()))
+                            .orElse("-"),
+                    forecast.map(written -> Numbers.bytes(written.bytes())).orElse("refused"));
         });
         return table;
     }

@@ -2,6 +2,7 @@ package dev.fewbits.cli;
 
 import dev.fewbits.backend.Backend;
 import dev.fewbits.checkpoints.Checkpoint;
+import dev.fewbits.checkpoints.CheckpointExporter;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.quant.ScaleRule;
 import dev.fewbits.quant.Scheme;
@@ -12,9 +13,11 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -69,6 +72,14 @@ final class AnalyzeCommand implements Subcommand {
     @Option(names = "--plan", paramLabel = "F", description = "Write that choice to this file, for quantize --plan.")
     private @Nullable Path plan;
 
+    @Option(
+            names = "--force",
+            description = "Let --csv, --html and --plan replace a file that is no earlier report of their kind.")
+    private boolean force;
+
+    @Mixin
+    LayoutOptions layouts;
+
     @Mixin
     BackendOptions backends;
 
@@ -89,59 +100,72 @@ final class AnalyzeCommand implements Subcommand {
             throw new BadInputException("--plan writes what a budget chooses: add one, such as --budget 4.5");
         }
         Function<Scheme, Optional<Scheme>> activationScheme = activations.schemeRule();
+        Optional<CheckpointExporter> exporter = layouts.exporter();
         predict |= html != null;
         try (Backend backend = backends.open();
                 Checkpoint checkpoint = source == null ? SyntheticModel.create() : report.open(source);
                 Checkpoint captured = activations.open(report)) {
-            checkFiles(checkpoint);
+            checkFiles(Stream.of(checkpoint, captured).filter(Objects::nonNull).toList());
             Selection selection = tensors.select(checkpoint);
-            if (budgetBits != null && selection.weights() > 0) {
-                Budget.requireReachable(budgetBits, selection, schemes);
+            if (budgetBits != null && !selection.measured().isEmpty()) {
+                Budget.requireReachable(
+                        budgetBits,
+                        selection,
+                        schemes,
+                        Candidates.of(checkpoint, selection.chosen(), schemes, exporter));
             }
             Activations inputs = null;
-            if (captured != null && !selection.chosen().isEmpty()) {
-                checkFiles(captured);
+            if (captured != null && !selection.measured().isEmpty()) {
+
                 inputs = new Activations(
                         captured,
-                        LayerNames.pair(captured, checkpoint, selection.chosen(), report::warn),
+                        LayerNames.pair(captured, checkpoint, selection.measured(), report::warn),
                         activationScheme,
                         backend);
             }
             Analysis analysis;
             try (ProgressBar progress = report.progress()) {
-                analysis = new Analyzer(names, schemes, backend, predict, inputs).run(checkpoint, selection, progress);
+                analysis = new Analyzer(names, schemes, backend, predict, inputs, exporter)
+                        .run(checkpoint, selection, progress);
             }
-            deliver(analysis, budgetBits == null ? Optional.empty() : Optional.of(new Budget(analysis, budgetBits)));
+            deliver(
+                    analysis,
+                    budgetBits == null ? Optional.empty() : Optional.of(new Budget(analysis, budgetBits, exporter)));
         }
         return Status.DONE;
     }
 
-    private void checkFiles(Checkpoint input) {
+    private Optional<ReportFile> file(@Nullable Path path, ReportFile.Kind kind) {
+        return Optional.ofNullable(path).map(file -> new ReportFile(file, kind, force));
+    }
+
+    private void checkFiles(List<Checkpoint> inputs) {
         Set<Path> taken = new HashSet<>();
-        for (Path file : new @Nullable Path[] {csv, html, plan}) {
-            if (file != null) {
-                ReportFile.check(file, input);
-                if (!taken.add(file.toAbsolutePath().normalize())) {
-                    throw new BadInputException(file + " is named twice: give --csv, --html and --plan a file each");
-                }
-            }
-        }
+        Stream.of(
+                        file(csv, ReportFile.Kind.RESULTS),
+                        file(html, ReportFile.Kind.ANALYSIS_PAGE),
+                        file(plan, ReportFile.Kind.PLAN))
+                .flatMap(Optional::stream)
+                .forEach(output -> {
+                    if (!taken.add(output.file().toAbsolutePath().normalize())) {
+                        throw new BadInputException(
+                                output.file() + " is named twice: give --csv, --html and --plan a file each");
+                    }
+                    output.check(inputs);
+                });
     }
 
     private void deliver(Analysis analysis, Optional<Budget> budget) {
         AnalysisData data = new AnalysisData(analysis, activations::schemeName, predict);
         AnalysisText text = new AnalysisText(analysis, activations::schemeName);
-        if (csv != null) {
-            ReportFile.write(csv, data::writeCsv);
-        }
-        if (plan != null) {
+        file(csv, ReportFile.Kind.RESULTS).ifPresent(file -> file.write(data::writeCsv));
+        file(plan, ReportFile.Kind.PLAN).ifPresent(file -> {
             StringWriter json = new StringWriter();
             Json.printIndented(budget.orElseThrow().json(), new PrintWriter(json));
-            ReportFile.write(plan, out -> out.write(json.toString()));
-        }
-        if (html != null) {
-            ReportFile.write(html, new ReportPage(text, budget, worst)::write);
-        }
+            file.write(out -> out.write(json.toString()));
+        });
+        file(html, ReportFile.Kind.ANALYSIS_PAGE)
+                .ifPresent(file -> file.write(new ReportPage(text, budget, worst)::write));
         report.print(
                 () -> {
                     Map<String, @Nullable Object> json = data.json();

@@ -1,89 +1,123 @@
 package dev.fewbits.cli;
 
+import dev.fewbits.checkpoints.CheckpointExporter;
+import dev.fewbits.checkpoints.CheckpointQuantizer;
+import dev.fewbits.checkpoints.Entry;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.sqnr.Allocation;
 import dev.fewbits.sqnr.Allocation.Option;
 import dev.fewbits.sqnr.Measurement;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
-import java.util.stream.IntStream;
+import java.util.function.BiFunction;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** The scheme for each tensor of an analysis that gives the least total error within a number of bits per weight. */
+/** The scheme for each tensor that gives the least total error within a number of bits per weight, averaged over them. */
 final class Budget {
     private final Analysis analysis;
     private final double limit;
     private final Allocation allocation;
     private final Optional<Allocation> bestSingle;
+    private final Map<String, Integer> choices = new HashMap<>();
+    private final long modelBytes;
 
-    Budget(Analysis analysis, double limit) {
+    /** @throws BadInputException if the budget cannot be met, or the layout's loader would not take the plan */
+    Budget(Analysis analysis, double limit, Optional<CheckpointExporter> exporter) {
         this.analysis = analysis;
         this.limit = limit;
-        List<List<Option>> options = analysis.rows().stream().map(this::options).toList();
-        long weights = analysis.overall(0).errors().count();
-        allocation = Allocation.within(limit, options, weights);
-        bestSingle = Allocation.uniformWithin(limit, options, weights);
+        Map<String, Analysis.Row> rows =
+                analysis.rows().stream().collect(Collectors.toMap(Analysis.Row::name, row -> row));
+        List<Entry> chosen = analysis.selection().chosen().stream()
+                .filter(entry -> rows.containsKey(entry.name()))
+                .toList();
+        Candidates candidates = Candidates.of(analysis.checkpoint(), chosen, analysis.schemes(), exporter);
+        List<List<Option>> options = candidates.options(
+                analysis.schemes().size(),
+                (entry, scheme) -> option(Objects.requireNonNull(rows.get(entry.name())), scheme));
+        for (int unit = 0; unit < options.size(); unit++) {
+            if (options.get(unit).stream().noneMatch(option -> Double.isFinite(option.error()))) {
+                throw new BadInputException("every scheme turns a value of '"
+                        + candidates.units().get(unit).members().getFirst().name()
+                        + "' into NaN or infinity: add a scheme that does not, or leave the tensor out with --exclude");
+            }
+        }
+        allocation = Allocation.within(limit, options, candidates.weights());
+        bestSingle = Allocation.uniformWithin(limit, options, candidates.weights());
+        for (int unit = 0; unit < options.size(); unit++) {
+            int scheme = allocation.choices().get(unit);
+            candidates.units().get(unit).members().forEach(entry -> choices.put(entry.name(), scheme));
+        }
+        modelBytes = exporter.isPresent()
+                ? exporter.get()
+                        .plan(
+                                analysis.checkpoint(),
+                                schemes((_, scheme) -> analysis.schemes().get(scheme)))
+                        .bytes()
+                : CheckpointQuantizer.bytes(analysis.checkpoint(), schemes(analysis::schemeOf));
     }
 
     /** Refuses, from the shapes alone and so before the work, a budget that cannot be met. */
-    static void requireReachable(double limit, Selection selection, List<Scheme> schemes) {
+    static void requireReachable(double limit, Selection selection, List<Scheme> schemes, Candidates candidates) {
         List<Scheme> turned = schemes.stream().map(Scheme::transposed).toList();
-        List<List<Option>> smallest = selection.chosen().stream()
-                .map(entry -> (selection.isTransposed(entry) ? turned : schemes)
-                        .stream()
-                                .mapToLong(scheme ->
-                                        Math.round(scheme.bitsPerWeight(entry.shape()) * (double) entry.size()))
-                                .min()
-                                .orElseThrow())
-                .map(bits -> List.of(new Option(bits, 0)))
+        List<List<Option>> sizes = candidates.options(schemes.size(), (entry, scheme) -> {
+            double bits = (selection.isTransposed(entry) ? turned : schemes)
+                    .get(scheme)
+                    .bitsPerWeight(selection.axis(entry).matrixShape(entry.shape()));
+            return new Option(Math.round(bits * (double) entry.size()), 0);
+        });
+        Allocation.within(limit, sizes, candidates.weights());
+    }
+
+    private static Option option(Analysis.Row row, int scheme) {
+        Measurement weights = row.measurements().get(scheme);
+        return row.output(scheme)
+                .map(output -> Option.of(weights, output.weightsOnly(), output.tokens()))
+                .orElseGet(() -> Option.of(weights));
+    }
+
+    private List<Analysis.Row> planned() {
+        return analysis.rows().stream()
+                .filter(row -> choices.containsKey(row.name()))
                 .toList();
-        Allocation.within(limit, smallest, selection.weights());
     }
 
-    private List<Option> options(Analysis.Row row) {
-        List<Option> options = analysis.schemeNumbers()
-                .mapToObj(scheme -> {
-                    Measurement weights = row.measurements().get(scheme);
-                    return row.output(scheme)
-                            .map(output -> Option.of(weights, output.weightsOnly(), output.tokens()))
-                            .orElseGet(() -> Option.of(weights));
-                })
-                .toList();
-        if (options.stream().noneMatch(option -> Double.isFinite(option.error()))) {
-            throw new BadInputException("every scheme turns a value of '" + row.name()
-                    + "' into NaN or infinity: add a scheme that does not, or leave the tensor out with --exclude");
-        }
-        return options;
+    private int schemeOf(Analysis.Row planned) {
+        return Objects.requireNonNull(choices.get(planned.name()));
     }
 
-    /** The name of the scheme chosen for a row. */
-    String choice(int row) {
-        return analysis.names().get(allocation.choices().get(row));
+    private Map<String, Scheme> schemes(BiFunction<Analysis.Row, Integer, Scheme> form) {
+        return planned().stream().collect(Collectors.toMap(Analysis.Row::name, row -> form.apply(row, schemeOf(row))));
     }
 
-    /** All tensors together, each under its choice. */
+    /** The name of the scheme chosen for a row, if it is planned. */
+    Optional<String> choice(Analysis.Row row) {
+        return Optional.ofNullable(choices.get(row.name())).map(analysis.names()::get);
+    }
+
+    /** The planned tensors together, each under its choice. */
     Measurement overall() {
-        return IntStream.range(0, analysis.rows().size())
-                .mapToObj(row -> analysis.rows()
-                        .get(row)
-                        .measurements()
-                        .get(allocation.choices().get(row)))
+        return planned().stream()
+                .map(row -> row.measurements().get(schemeOf(row)))
                 .reduce(Measurement::merge)
                 .orElseThrow();
     }
 
-    /** What the plan achieves, in two sentences. */
+    /** What the plan achieves. */
     String describe() {
         String error = analysis.layers().isEmpty() ? "squared error" : "squared output error";
         return "Within " + Numbers.exact(limit) + " bits per weight, the plan takes "
                 + Numbers.fixed(allocation.bitsPerWeight()) + " and gives the weights "
-                + Numbers.fixed(overall().errors().sqnrDb()) + " dB. "
+                + Numbers.fixed(overall().errors().sqnrDb()) + " dB. The whole model becomes "
+                + Numbers.bytes(modelBytes) + ". "
                 + bestSingle
-                        .map(single -> "Its " + error + " is "
+                        .map(single -> "The plan's " + error + " is "
                                 + Numbers.percent(single.error() == 0 ? 1 : allocation.error() / single.error())
                                 + " of that of " + nameOf(single) + ", the best single scheme that fits.")
                         .orElse("No single scheme fits.");
@@ -97,9 +131,9 @@ final class Budget {
     Table uses() {
         Table table = new Table("scheme", ">tensors", ">weights");
         analysis.schemeNumbers().forEach(scheme -> {
-            long[] sizes = IntStream.range(0, analysis.rows().size())
-                    .filter(row -> allocation.choices().get(row) == scheme)
-                    .mapToLong(row -> analysis.rows().get(row).entry().size())
+            long[] sizes = planned().stream()
+                    .filter(row -> schemeOf(row) == scheme)
+                    .mapToLong(row -> row.entry().size())
                     .toArray();
             if (sizes.length > 0) {
                 table.row(
@@ -114,24 +148,30 @@ final class Budget {
     /** What {@link Plan} reads, and the figures. */
     Map<String, @Nullable Object> json() {
         Map<String, String> tensors = new LinkedHashMap<>();
-        for (int row = 0; row < analysis.rows().size(); row++) {
-            tensors.put(analysis.rows().get(row).name(), choice(row));
-        }
+        planned().forEach(row -> tensors.put(row.name(), choice(row).orElseThrow()));
         return Json.object(
-                "version", Plan.VERSION,
-                "budget", limit,
-                "bits_per_weight", allocation.bitsPerWeight(),
-                "sqnr_db", overall().errors().sqnrDb(),
-                "total_error", allocation.error(),
+                "version",
+                Plan.VERSION,
+                "budget",
+                limit,
+                "bits_per_weight",
+                allocation.bitsPerWeight(),
+                "sqnr_db",
+                overall().errors().sqnrDb(),
+                "model_bytes",
+                modelBytes,
+                "total_error",
+                allocation.error(),
                 "best_single",
-                        bestSingle.map(single -> Json.object(
-                                "scheme", nameOf(single),
-                                "bits_per_weight", single.bitsPerWeight(),
-                                "total_error", single.error())),
-                "tensors", tensors,
+                bestSingle.map(single -> Json.object(
+                        "scheme", nameOf(single),
+                        "bits_per_weight", single.bitsPerWeight(),
+                        "total_error", single.error())),
+                "tensors",
+                tensors,
                 "transposed",
-                        analysis.rows().stream()
-                                .filter(row -> analysis.selection().isTransposed(row.entry()))
-                                .map(Analysis.Row::name));
+                planned().stream()
+                        .filter(row -> analysis.selection().isTransposed(row.entry()))
+                        .map(Analysis.Row::name));
     }
 }

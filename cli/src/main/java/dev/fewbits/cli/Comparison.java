@@ -3,14 +3,16 @@ package dev.fewbits.cli;
 import dev.fewbits.backend.Backend;
 import dev.fewbits.backend.Compare;
 import dev.fewbits.backend.CompareQuantized;
-import dev.fewbits.backend.ErrorSums;
 import dev.fewbits.checkpoints.Checkpoint;
 import dev.fewbits.checkpoints.Entry;
 import dev.fewbits.checkpoints.Progress;
+import dev.fewbits.checkpoints.model.ExpertMatrix;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.internal.files.Scratch;
+import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.sqnr.ErrorStats;
 import dev.fewbits.tensor.Tensor;
+import java.lang.foreign.SegmentAllocator;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
@@ -43,7 +45,11 @@ record Comparison(List<Row> rows, List<String> onlyInReference, List<String> onl
         for (Entry entry : references) {
             progress.at(entry.name(), done, total);
             Entry partner = unpaired.remove(entry.name());
-            if (partner == null
+            List<ExpertMatrix> apart =
+                    partner == null && !entry.isQuantized() ? reference.model().expertsIn(entry.name()) : List.of();
+            if (!apart.isEmpty() && apart.stream().map(ExpertMatrix::name).allMatch(unpaired::containsKey)) {
+                rows.add(compareApart(entry, apart, unpaired, backend));
+            } else if (partner == null
                     && entry.shape().length == 3
                     && test.layout().equals("gpt-oss")
                     && unpaired.containsKey(entry.name() + ".weight")) {
@@ -76,12 +82,30 @@ record Comparison(List<Row> rows, List<String> onlyInReference, List<String> onl
                     + Arrays.toString(test.shape()) + ": reshape or transpose one of them");
         }
         try (Scratch memory = new Scratch()) {
-            Tensor expected = reference.values(backend, memory);
-            ErrorSums sums = test.isQuantized()
-                    ? backend.run(new CompareQuantized(expected, test.quantized(memory)))
-                    : backend.run(new Compare(expected, test.tensor()));
-            return new Row(reference, ErrorStats.of(sums));
+            return new Row(reference, errors(reference.values(backend, memory), test, backend, memory));
         }
+    }
+
+    private static ErrorStats errors(Tensor expected, Entry test, Backend backend, SegmentAllocator memory) {
+        if (!test.isQuantized()) {
+            return ErrorStats.of(backend.run(new Compare(expected, test.tensor())));
+        }
+        QuantizedTensor codes = test.quantized(memory);
+        Tensor shaped = Arrays.equals(expected.shape(), test.shape()) ? expected.reshape(codes.shape()) : expected;
+        return ErrorStats.of(backend.run(new CompareQuantized(shaped, codes)));
+    }
+
+    /** An export stores stacked experts one by one. */
+    private static Row compareApart(
+            Entry stack, List<ExpertMatrix> matrices, Map<String, Entry> unpaired, Backend backend) {
+        ErrorStats all = ErrorStats.EMPTY;
+        for (ExpertMatrix matrix : matrices) {
+            try (Scratch memory = new Scratch()) {
+                Entry partner = Objects.requireNonNull(unpaired.remove(matrix.name()));
+                all = all.merge(errors(matrix.cutFrom(stack.tensor()), partner, backend, memory));
+            }
+        }
+        return new Row(stack, all);
     }
 
     /** transformers keeps the plain experts of gpt-oss as [experts, in, out], and the quantized ones the other way round. */

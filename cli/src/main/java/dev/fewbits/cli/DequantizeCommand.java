@@ -8,6 +8,7 @@ import dev.fewbits.checkpoints.Entry;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import java.util.List;
+import java.util.Map;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -52,6 +53,7 @@ final class DequantizeCommand implements Subcommand {
                 report.warn("found no scale for " + Numbers.count(bare.size(), "tensor") + ", such as '"
                         + bare.getFirst() + "', and used 1");
             }
+            Map<String, String> leftBehind = report.leftBehind(checkpoint, destination);
             report.print(
                     () -> Json.object(
                             "output",
@@ -60,6 +62,8 @@ final class DequantizeCommand implements Subcommand {
                             type,
                             "bytes",
                             bytes,
+                            "left_behind",
+                            leftBehind,
                             "dequantized",
                             widened.stream().map(Entry::name)),
                     () -> report.line("Dequantized " + Numbers.count(widened.size(), "tensor") + " to " + type + ": "

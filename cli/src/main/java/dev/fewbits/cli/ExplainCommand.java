@@ -80,6 +80,9 @@ final class ExplainCommand implements Subcommand {
     @Option(names = "--html", paramLabel = "FILE", description = "Also write one offline page with a heat map.")
     private @Nullable Path page;
 
+    @Option(names = "--force", description = "Let --html replace a file that is no earlier page of explain's.")
+    private boolean force;
+
     @Mixin
     Report report;
 
@@ -93,7 +96,7 @@ final class ExplainCommand implements Subcommand {
             diagnosis = isGemm ? ofGemm(explainer, files) : ofQuantizer(explainer, files);
         }
         if (page != null) {
-            ReportFile.write(page, out -> out.write(ExplainPage.of(tensors.getLast(), diagnosis)));
+            pageFile(page).write(out -> out.write(ExplainPage.of(tensors.getLast(), diagnosis)));
         }
         report.print(() -> ExplainReport.json(diagnosis), () -> ExplainReport.print(diagnosis, report));
         return diagnosis.verdict() == Diagnosis.Verdict.CORRECT ? Status.DONE : Status.FOUND;
@@ -146,7 +149,11 @@ final class ExplainCommand implements Subcommand {
 
     private void checkPage(OpenTensors files) {
         if (page != null) {
-            files.checkReport(page);
+            files.checkReport(pageFile(page));
         }
+    }
+
+    private ReportFile pageFile(Path path) {
+        return new ReportFile(path, ReportFile.Kind.EXPLANATION_PAGE, force);
     }
 }

@@ -52,6 +52,7 @@ final class ExplainPage {
         String policy = "default-src 'none'; style-src 'unsafe-inline'";
         page.lone("meta", "http-equiv", "Content-Security-Policy", "content", policy);
         page.lone("meta", "name", "viewport", "content", "width=device-width, initial-scale=1");
+        page.lone("meta", "name", "generator", "content", "fewbits explain");
         page.element("title", diagnosis.verdict() + ": " + output);
         page.open("style").verbatim(STYLE).close().close().open("body");
         page.element("h1", diagnosis.verdict() + ": " + diagnosis.summary());

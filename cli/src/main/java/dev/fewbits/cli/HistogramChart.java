@@ -39,7 +39,7 @@ final class HistogramChart {
     /** Empty for a tensor of zeros. */
     static Optional<HistogramChart> of(Analysis analysis, Analysis.Result result) {
         List<Magnitudes.Bin> bins =
-                Magnitudes.histogram(result.row().entry().tensor(), analysis.schemeOf(result.row(), result.scheme()));
+                Magnitudes.histogram(result.row().matrix(), analysis.schemeOf(result.row(), result.scheme()));
         return bins.isEmpty()
                 ? Optional.empty()
                 : Optional.of(new HistogramChart(result, analysis.names().get(result.scheme()), bins));

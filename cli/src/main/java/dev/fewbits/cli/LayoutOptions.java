@@ -2,18 +2,16 @@ package dev.fewbits.cli;
 
 import dev.fewbits.checkpoints.CheckpointExporter;
 import dev.fewbits.formats.BadInputException;
-import dev.fewbits.quant.Scheme;
-import java.util.Locale;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** The options that choose the layout which {@code quantize} writes. */
+/** The options that choose the layout which {@code quantize} writes, and which {@code analyze} plans for. */
 final class LayoutOptions {
     @Option(
             names = "--layout",
             paramLabel = "L",
-            description =
-                    "fewbits (the default), compressed-tensors or block-fp8. The last two take linear layers only.")
+            description = "fewbits (the default), or one that servers load: compressed-tensors or block-fp8.")
     private String layout = "fewbits";
 
     @Option(
@@ -21,25 +19,22 @@ final class LayoutOptions {
             description = "With compressed-tensors: have servers quantize activations too (W8A8).")
     private boolean dynamicActivations;
 
-    boolean isGiven() {
-        return dynamicActivations || !layout.equalsIgnoreCase("fewbits");
-    }
+    @Option(
+            names = "--loader",
+            paramLabel = "NAME",
+            description = "The program that must load the result: transformers (the default) or vllm.")
+    private @Nullable String loader;
 
-    /** The export that was asked for, or empty for the stored layout. */
-    Optional<CheckpointExporter> export(Scheme scheme) {
-        Optional<CheckpointExporter> export = switch (layout.toLowerCase(Locale.ROOT)
-                .replace('_', '-')) {
-            case "fewbits" -> Optional.empty();
-            case "compressed-tensors" -> Optional.of(CheckpointExporter.compressedTensors(scheme, dynamicActivations));
-            case "block-fp8", "fp8-block", "fp8", "deepseek" -> Optional.of(CheckpointExporter.blockFp8(scheme));
-            default ->
-                throw new BadInputException(
-                        "unknown layout '" + layout + "': use fewbits, compressed-tensors or block-fp8");
-        };
-        if (dynamicActivations && export.isEmpty()) {
-            throw new BadInputException(
-                    "--dynamic-activations is an instruction to servers: add --layout compressed-tensors");
+    /** The exporter that was asked for, or empty for the stored layout. */
+    Optional<CheckpointExporter> exporter() {
+        if (!layout.equalsIgnoreCase("fewbits")) {
+            CheckpointExporter exporter = CheckpointExporter.of(layout, dynamicActivations);
+            return Optional.of(loader == null ? exporter : exporter.forLoader(loader));
         }
-        return export;
+        if (dynamicActivations || loader != null) {
+            throw new BadInputException((loader == null ? "--dynamic-activations" : "--loader")
+                    + " concerns a result that servers load: add --layout compressed-tensors");
+        }
+        return Optional.empty();
     }
 }

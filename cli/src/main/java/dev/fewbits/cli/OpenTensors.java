@@ -4,7 +4,6 @@ import dev.fewbits.checkpoints.Destination;
 import dev.fewbits.checkpoints.Entry;
 import dev.fewbits.checkpoints.OpenTensor;
 import dev.fewbits.tensor.Tensor;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -37,8 +36,8 @@ final class OpenTensors implements AutoCloseable {
     }
 
     /** Likewise for a report. */
-    void checkReport(Path file) {
-        open.forEach(tensor -> ReportFile.check(file, tensor.checkpoint()));
+    void checkReport(ReportFile file) {
+        file.check(open.stream().map(OpenTensor::checkpoint).toList());
     }
 
     @Override

@@ -14,7 +14,9 @@ final class OutputOptions {
             description = "A file if it ends in .safetensors, otherwise a folder.")
     private @Nullable Path path;
 
-    @Option(names = "--force", description = "Replace OUT if it exists, once the result is complete.")
+    @Option(
+            names = "--force",
+            description = "Replace OUT if it is a file or an earlier result, once the new one is complete.")
     private boolean force;
 
     boolean isGiven() {

@@ -7,7 +7,6 @@ import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import dev.fewbits.checkpoints.Checkpoint;
-import dev.fewbits.checkpoints.model.Conv1dWeights;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.quant.Scheme;
 import java.io.IOException;
@@ -107,12 +106,10 @@ record Plan(Path file, Map<String, Scheme> schemes, Optional<Set<String>> transp
                         "the plan " + file + " is for other tensors; make one from this source. " + e.getMessage(), e);
             }
         }
-        Selection selection = options.select(
-                source, entry -> schemes.containsKey(entry.name()) ? Optional.empty() : Optional.of("not in the plan"));
+        Selection selection = options.select(source, Optional.of(schemes.keySet()));
         return transposed
                 .filter(_ -> !options.hasInOut())
-                .map(names -> new Selection(
-                        selection.chosen(), selection.skipped(), new Conv1dWeights(names, "as the plan says")))
+                .map(names -> selection.withTransposed(names::contains))
                 .orElse(selection);
     }
 

@@ -6,14 +6,17 @@ import dev.fewbits.checkpoints.CheckpointExporter;
 import dev.fewbits.checkpoints.CheckpointQuantizer;
 import dev.fewbits.checkpoints.Destination;
 import dev.fewbits.checkpoints.Entry;
+import dev.fewbits.checkpoints.Export;
+import dev.fewbits.checkpoints.internal.outputs.Replacement;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.quant.Scheme;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -31,7 +34,9 @@ final class QuantizeCommand implements Subcommand {
     @Option(
             names = "--plan",
             paramLabel = "F",
-            description = "Instead, a scheme for each tensor, from analyze --budget.")
+            description =
+                    "Instead, a scheme for each tensor, from analyze --budget. With neither, --layout takes a model"
+                            + " that is quantized already.")
     private @Nullable Path planFile;
 
     @Mixin
@@ -49,90 +54,105 @@ final class QuantizeCommand implements Subcommand {
     @Mixin
     Report report;
 
+    /** What was written. */
+    private record Written(List<String> quantized, List<Skipped> copied, long bytes, List<Export.Support> support) {}
+
     @Override
     public int run() {
-        if (schemeName != null && planFile == null) {
-            Scheme scheme = AnalyzeCommand.dynamicScheme(schemeName);
-            Optional<CheckpointExporter> export = layouts.export(scheme);
-            quantize(
-                    checkpoint ->
-                            export.isPresent() ? linearLayers(checkpoint, export.get()) : tensors.select(checkpoint),
-                    _ -> scheme,
-                    export);
-        } else if (planFile != null && schemeName == null) {
-            if (layouts.isGiven()) {
-                throw new BadInputException("a plan is written in the fewbits layout alone: leave out --layout and"
-                        + " --dynamic-activations, or give one --scheme");
+        Optional<CheckpointExporter> exporter = layouts.exporter();
+        if (schemeName != null && planFile != null) {
+            throw needsOneChoice();
+        }
+        Optional<Scheme> scheme = Optional.ofNullable(schemeName).map(AnalyzeCommand::dynamicScheme);
+        exporter.ifPresent(layout -> scheme.ifPresent(layout::stored));
+        Optional<Plan> plan = Optional.ofNullable(planFile).map(Plan::read);
+        if (scheme.isEmpty() && plan.isEmpty() && exporter.isEmpty()) {
+            throw needsOneChoice();
+        }
+        Destination destination = output.destination();
+        plan.ifPresent(
+                read -> Replacement.requireApartFrom(destination.path(), read.file(), "the plan " + read.file()));
+        try (Backend backend = backends.open();
+                Checkpoint checkpoint = report.open(source)) {
+            Selection selection =
+                    plan.map(read -> read.select(checkpoint, tensors)).orElseGet(() -> tensors.select(checkpoint));
+            Function<String, Scheme> schemeOf =
+                    name -> scheme.orElseGet(() -> plan.orElseThrow().schemeOf(name));
+            boolean keepsCodes = exporter.isPresent() && !checkpoint.layout().equals("plain");
+            if (scheme.isEmpty() && plan.isEmpty() && !keepsCodes) {
+                throw needsOneChoice();
             }
-            Plan plan = Plan.read(planFile);
-            quantize(checkpoint -> plan.select(checkpoint, tensors), plan::schemeOf, Optional.empty());
-        } else {
-            throw new BadInputException("give either --scheme S, such as mxfp4, or --plan F from analyze --budget");
+            if (selection.chosen().isEmpty() && !(keepsCodes && scheme.isEmpty())) {
+                throw Skipped.nothingLeft("quantize", checkpoint, selection.copied());
+            }
+            Written written;
+            try (ProgressBar progress = report.progress()) {
+                if (exporter.isPresent()) {
+                    Export export = export(exporter.get(), checkpoint, selection, scheme, plan);
+                    written = exported(export, checkpoint, selection, export.write(backend, destination, progress));
+                } else {
+                    Map<String, Scheme> schemes = selection.asStored(schemeOf);
+                    long bytes = CheckpointQuantizer.write(checkpoint, schemes, backend, destination, progress);
+                    written = new Written(List.copyOf(schemes.keySet()), selection.copied(), bytes, List.of());
+                }
+            }
+            print(
+                    checkpoint,
+                    selection,
+                    destination,
+                    exporter.isPresent() ? asLoaded(written, checkpoint, destination) : written);
         }
         return Status.DONE;
     }
 
-    private void quantize(
-            Function<Checkpoint, Selection> select,
-            Function<String, Scheme> schemeOf,
-            Optional<CheckpointExporter> export) {
-        Destination destination = output.destination();
-        try (Backend backend = backends.open();
-                Checkpoint checkpoint = report.open(source)) {
-            Selection selection = select.apply(checkpoint);
-            if (selection.chosen().isEmpty()) {
-                throw Skipped.nothingLeft("quantize", checkpoint, selection.skipped());
-            }
-
-            long bytes;
-            try (ProgressBar progress = report.progress()) {
-                bytes = export.isPresent()
-                        ? export.get().write(checkpoint, selection.chosen(), backend, destination, progress)
-                        : CheckpointQuantizer.write(
-                                checkpoint, asStored(selection, schemeOf), backend, destination, progress);
-            }
-            if (export.isPresent()
-                    && (destination.isSingleFile()
-                            || !checkpoint
-                                    .path()
-                                    .map(path -> Files.exists(path.resolve("config.json")))
-                                    .orElse(false))) {
-                report.warn(
-                        "servers need the model's config.json too: for a result that they load, quantize the model's folder into a folder");
-            }
-            print(
-                    selection,
-                    destination,
-                    checkpoint.entries().stream().mapToLong(Entry::storedBytes).sum(),
-                    bytes);
-        }
+    private static BadInputException needsOneChoice() {
+        return new BadInputException("give either --scheme S, such as mxfp4, or --plan F from analyze --budget");
     }
 
-    private static Map<String, Scheme> asStored(Selection selection, Function<String, Scheme> schemeOf) {
-        Map<String, Scheme> schemes = new LinkedHashMap<>();
+    private static Export export(
+            CheckpointExporter exporter,
+            Checkpoint checkpoint,
+            Selection selection,
+            Optional<Scheme> scheme,
+            Optional<Plan> plan) {
         for (Entry entry : selection.chosen()) {
-            Scheme scheme = schemeOf.apply(entry.name());
-            schemes.put(entry.name(), selection.isTransposed(entry) ? scheme.transposed() : scheme);
+            if (selection.axis(entry) != checkpoint.model().of(entry.name()).inputAxis()) {
+                throw new BadInputException("loaders decide for themselves whether '" + entry.name()
+                        + "' is [in, out]: leave out --in-out, and any \"transposed\" in the plan");
+            }
         }
-        return schemes;
-    }
-
-    private Selection linearLayers(Checkpoint checkpoint, CheckpointExporter export) {
-        Selection selection = tensors.select(
+        if (scheme.isPresent()) {
+            return exporter.plan(checkpoint, selection.chosen(), scheme.get());
+        }
+        return exporter.plan(
                 checkpoint,
-                entry -> CheckpointExporter.sensitiveRole(entry)
-                        .filter(_ -> !tensors.hasIncludes())
-                        .map(role -> role + ", which only --include takes")
-                        .or(() -> export.objection(entry)));
-        selection.chosen().stream().filter(selection::isTransposed).findFirst().ifPresent(entry -> {
-            throw new BadInputException("'" + entry.name() + "' is a Conv1D weight, stored as [in, out] ("
-                    + selection.transposed().evidence()
-                    + "), and loaders of this layout take only Linear layers: leave out --layout");
-        });
-        return selection;
+                plan.map(read -> selection.chosen().stream()
+                                .collect(Collectors.toMap(Entry::name, entry -> read.schemeOf(entry.name()))))
+                        .orElse(Map.of()));
     }
 
-    private void print(Selection selection, Destination destination, long bytesBefore, long bytes) {
+    private static Written exported(Export export, Checkpoint checkpoint, Selection selection, long bytes) {
+        Map<String, String> copied = new LinkedHashMap<>(export.leftPlain());
+        selection.copied().forEach(one -> copied.put(one.tensor(), one.reason()));
+        checkpoint.entries().forEach(entry -> copied.putIfAbsent(entry.name(), "plain in the source"));
+        export.quantized().forEach(copied::remove);
+        return new Written(export.quantized(), Skipped.each(copied), bytes, export.support());
+    }
+
+    /** No loader takes weights without the model's config. */
+    private Written asLoaded(Written written, Checkpoint checkpoint, Destination destination) {
+        if (!destination.isSingleFile() && checkpoint.model().type().isPresent()) {
+            return written;
+        }
+        report.warn(
+                "servers need the model's config.json too: for a result that they load, quantize the model's folder into a folder");
+        return new Written(written.quantized, written.copied, written.bytes, List.of());
+    }
+
+    private void print(Checkpoint checkpoint, Selection selection, Destination destination, Written written) {
+        long bytesBefore =
+                checkpoint.entries().stream().mapToLong(Entry::storedBytes).sum();
+        Map<String, String> leftBehind = report.leftBehind(checkpoint, destination);
         report.print(
                 () -> Json.object(
                         "output",
@@ -144,22 +164,33 @@ final class QuantizeCommand implements Subcommand {
                         "source_bytes",
                         bytesBefore,
                         "bytes",
-                        bytes,
+                        written.bytes,
                         "quantized",
-                        selection.chosen().stream().map(Entry::name),
+                        written.quantized,
                         "transposed",
-                        selection.chosen().stream()
-                                .filter(selection::isTransposed)
-                                .map(Entry::name),
+                        written.quantized.stream().filter(name -> selection.isTransposed(checkpoint.entry(name))),
                         "skipped",
-                        selection.skipped().stream().map(Skipped::json)),
+                        written.copied.stream().map(Skipped::json),
+                        "left_behind",
+                        leftBehind,
+                        "loaders",
+                        written.support.stream()
+                                .map(one -> Json.object(
+                                        "loader", one.loader(), "loads", one.loads(), "detail", one.detail()))),
                 () -> {
-                    report.line("Quantized " + Numbers.count(selection.chosen().size(), "tensor")
-                            + (planFile == null ? " to " + schemeName : " as " + planFile + " says") + ": "
-                            + Numbers.bytes(bytesBefore) + " became " + Numbers.bytes(bytes) + " in "
+                    String how = schemeName != null
+                            ? " to " + schemeName
+                            : planFile != null ? " as " + planFile + " says" : " as they were";
+                    report.line("Quantized " + Numbers.count(written.quantized.size(), "tensor") + how + ": "
+                            + Numbers.bytes(bytesBefore) + " became " + Numbers.bytes(written.bytes) + " in "
                             + destination.path());
-                    selection.transposedNote().ifPresent(report::line);
-                    Skipped.summarize(selection.skipped()).forEach(line -> report.line("Copied " + line));
+                    selection
+                            .transposedNote()
+                            .filter(_ -> written.support.isEmpty())
+                            .ifPresent(report::line);
+                    Skipped.summarize(written.copied).forEach(line -> report.line("Copied " + line));
+                    written.support.forEach(one -> report.line(
+                            one.loader() + (one.loads() ? " loads it: " : " does not load it: ") + one.detail()));
                 });
     }
 }

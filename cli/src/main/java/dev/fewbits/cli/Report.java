@@ -1,6 +1,7 @@
 package dev.fewbits.cli;
 
 import dev.fewbits.checkpoints.Checkpoint;
+import dev.fewbits.checkpoints.Destination;
 import dev.fewbits.checkpoints.OpenTensor;
 import dev.fewbits.checkpoints.Sources;
 import java.io.PrintWriter;
@@ -70,6 +71,13 @@ final class Report {
         }
         checkpoint.notes().forEach(this::warn);
         return checkpoint;
+    }
+
+    /** Names the source's files that a folder made from it lacks. */
+    Map<String, String> leftBehind(Checkpoint source, Destination copy) {
+        Map<String, String> files = copy.isSingleFile() ? Map.of() : source.filesLeftBehind();
+        files.forEach((file, what) -> warn("left behind " + file + ": " + what));
+        return files;
     }
 
     /** Likewise for a T. */

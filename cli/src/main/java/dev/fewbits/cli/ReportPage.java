@@ -54,6 +54,7 @@ final class ReportPage {
         page.open("head").lone("meta", "charset", "utf-8");
         page.lone("meta", "http-equiv", "Content-Security-Policy", "content", policy);
         page.lone("meta", "name", "viewport", "content", "width=device-width, initial-scale=1");
+        page.lone("meta", "name", "generator", "content", "fewbits analyze");
         page.element("title", "fewbits: " + analysis.source());
         page.open("style").verbatim(resource("report.css")).close().close();
     }
@@ -115,6 +116,12 @@ final class ReportPage {
     private void summaries() {
         section("schemes", "Schemes", "All weights together, then the median and the lowest tensor.");
         text.summary().draw(page);
+        page.close();
+        section(
+                "written",
+                "Written",
+                text.forecastTitle() + ". It copies embeddings, heads, routers and towers unless asked.");
+        text.forecast().draw(page);
         page.close();
         if (!analysis.layers().isEmpty()) {
             section(

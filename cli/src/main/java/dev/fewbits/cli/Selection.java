@@ -1,30 +1,76 @@
 package dev.fewbits.cli;
 
 import dev.fewbits.checkpoints.Entry;
-import dev.fewbits.checkpoints.model.Conv1dWeights;
+import dev.fewbits.checkpoints.model.InputAxis;
+import dev.fewbits.quant.Scheme;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /**
  * The tensors that a command works on.
  *
- * @param transposed those of them that are stored as [in, out]
+ * @param measured those that can be quantized, which {@code analyze} measures
+ * @param leftAlone those of them that {@code quantize} copies all the same, each with the reason
+ * @param skipped all others
+ * @param axes where the measured ones have their inputs
  */
-record Selection(List<Entry> chosen, List<Skipped> skipped, Conv1dWeights transposed) {
-    boolean isTransposed(Entry entry) {
-        return transposed.names().contains(entry.name());
+record Selection(
+        List<Entry> measured, Map<String, String> leftAlone, List<Skipped> skipped, Map<String, InputAxis> axes) {
+    /** Those that are quantized. */
+    List<Entry> chosen() {
+        return measured.stream().filter(this::isChosen).toList();
     }
 
-    long weights() {
-        return chosen.stream().mapToLong(Entry::size).sum();
+    boolean isChosen(Entry entry) {
+        return !leftAlone.containsKey(entry.name());
+    }
+
+    /** All that are not chosen. */
+    List<Skipped> copied() {
+        return Stream.concat(Skipped.each(leftAlone).stream(), skipped.stream()).toList();
+    }
+
+    InputAxis axis(Entry entry) {
+        return axes.getOrDefault(entry.name(), InputAxis.LAST);
+    }
+
+    boolean isTransposed(Entry entry) {
+        return axis(entry) == InputAxis.SECOND_LAST;
+    }
+
+    /** The same tensors, of which just these are stored as [in, out]. */
+    Selection withTransposed(Predicate<String> isTransposed) {
+        Map<String, InputAxis> changed = new HashMap<>(axes);
+        changed.replaceAll((name, axis) -> axis == InputAxis.ALL_BUT_FIRST
+                ? axis
+                : isTransposed.test(name) ? InputAxis.SECOND_LAST : InputAxis.LAST);
+        return new Selection(measured, leftAlone, skipped, changed);
+    }
+
+    /** The schemes of the chosen tensors, as they apply to the stored axes. */
+    Map<String, Scheme> asStored(Function<String, Scheme> schemeOf) {
+        Map<Scheme, Scheme> turned = new HashMap<>();
+        Map<String, Scheme> schemes = new LinkedHashMap<>();
+        for (Entry entry : chosen()) {
+            Scheme scheme = schemeOf.apply(entry.name());
+            schemes.put(
+                    entry.name(), isTransposed(entry) ? turned.computeIfAbsent(scheme, Scheme::transposed) : scheme);
+        }
+        return schemes;
     }
 
     /** The sentence that tells the user of transposed weights, if there are any. */
     Optional<String> transposedNote() {
-        long count = chosen.stream().filter(this::isTransposed).count();
+        long count = measured.stream().filter(this::isTransposed).count();
         return count == 0
                 ? Optional.empty()
                 : Optional.of("Blocks run down the columns of " + Numbers.count(count, "weight")
-                        + " stored as [in, out] (" + transposed.evidence() + "; see --in-out).");
+                        + " stored as [in, out] (see --in-out).");
     }
 }

@@ -2,14 +2,19 @@ package dev.fewbits.cli;
 
 import dev.fewbits.checkpoints.Checkpoint;
 import dev.fewbits.checkpoints.Entry;
-import dev.fewbits.checkpoints.model.Conv1dWeights;
+import dev.fewbits.checkpoints.model.InputAxis;
+import dev.fewbits.checkpoints.model.ModelDescription;
+import dev.fewbits.checkpoints.model.Role;
+import dev.fewbits.checkpoints.model.TensorDescription;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.FloatFormat;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Option;
@@ -20,49 +25,78 @@ final class SelectionOptions {
             names = "--include",
             paramLabel = "PATTERN",
             description =
-                    "Take only tensors whose names match: a part of the name, a glob such as '*.mlp.*', or re:REGEX. Repeatable.")
+                    "Take only tensors that match: a part of the name, a glob such as '*.mlp.*', re:REGEX, or a role"
+                            + " such as role:embedding. Embeddings, heads, routers and towers are quantized only if a pattern"
+                            + " singles them out. Repeatable.")
     private List<String> included = new ArrayList<>();
 
-    @Option(
-            names = "--exclude",
-            paramLabel = "PATTERN",
-            description = "Leave out tensors whose names match. Repeatable.")
+    @Option(names = "--exclude", paramLabel = "PATTERN", description = "Leave out tensors that match. Repeatable.")
     private List<String> excluded = new ArrayList<>();
 
     @Option(
             names = "--in-out",
             paramLabel = "WHICH",
-            description =
-                    "The weights stored as [in, out], whose blocks run down the columns: auto (the default, which finds GPT-2's), none, or a PATTERN.")
+            description = "The weights stored as [in, out], whose blocks run down the columns: auto (the default, which"
+                    + " finds GPT-2's and stacked experts), none, or a PATTERN.")
     private String inOut = "auto";
-
-    boolean hasIncludes() {
-        return !included.isEmpty();
-    }
 
     boolean hasInOut() {
         return !inOut.equalsIgnoreCase("auto");
     }
 
     Selection select(Checkpoint source) {
-        return select(source, _ -> Optional.empty());
+        return select(source, Optional.empty());
     }
 
-    /** Every float tensor of rank 2 or more that the patterns allow and {@code objection} has nothing against. */
-    Selection select(Checkpoint source, Function<Entry, Optional<String>> objection) {
-        Predicate<String> isIncluded = included.isEmpty() ? _ -> true : NamePattern.anyOf(included);
-        Predicate<String> isExcluded = NamePattern.anyOf(excluded);
-        List<Entry> chosen = new ArrayList<>();
+    /** @param planned the tensors of a plan, which asks for each of them and for no other */
+    Selection select(Checkpoint source, Optional<Set<String>> planned) {
+        ModelDescription model = source.model();
+        Predicate<String> isIncluded = included.isEmpty() ? _ -> true : NamePattern.anyOf(included, model);
+        Predicate<String> isExcluded = NamePattern.anyOf(excluded, model);
+        Set<String> asked = planned.orElseGet(() -> singledOut(source));
+        List<Entry> measured = new ArrayList<>();
+        Map<String, String> leftAlone = new LinkedHashMap<>();
+        Map<String, InputAxis> axes = new HashMap<>();
         List<Skipped> skipped = new ArrayList<>();
         for (Entry entry : source.entries()) {
-            Optional<String> reason = !isIncluded.test(entry.name())
+            String name = entry.name();
+            Optional<String> reason = !isIncluded.test(name)
                     ? Optional.of("not matched by --include")
-                    : isExcluded.test(entry.name())
-                            ? Optional.of("matched by --exclude")
-                            : unsuitable(entry).or(() -> objection.apply(entry));
-            reason.ifPresentOrElse(why -> skipped.add(new Skipped(entry.name(), why)), () -> chosen.add(entry));
+                    : isExcluded.test(name) ? Optional.of("matched by --exclude") : unsuitable(entry);
+            if (reason.isPresent() || (planned.isPresent() && !asked.contains(name))) {
+                skipped.add(new Skipped(name, reason.orElse("not in the plan")));
+                continue;
+            }
+            TensorDescription tensor = model.of(name);
+            if (tensor.role() == Role.BUFFER && !asked.contains(name)) {
+                skipped.add(new Skipped(name, "a buffer, not a weight"));
+                continue;
+            }
+            measured.add(entry);
+            axes.put(name, tensor.inputAxis());
+            if (!tensor.isQuantizedByDefault() && !asked.contains(name)) {
+                leftAlone.put(
+                        name,
+                        tensor.tower()
+                                .map(tower -> "in the " + tower + " tower")
+                                .orElse(tensor.role().phrase()));
+            }
         }
-        return new Selection(chosen, skipped, transposed(source, chosen));
+        return withInOut(new Selection(measured, leftAlone, skipped, axes), model);
+    }
+
+    private Set<String> singledOut(Checkpoint source) {
+        List<String> names = source.entries().stream()
+                .filter(entry -> unsuitable(entry).isEmpty())
+                .map(Entry::name)
+                .toList();
+        if (source.isNarrowed()
+                || (source.entries().size() == 1 && source.model().type().isEmpty())) {
+            return Set.copyOf(names);
+        }
+        return NamePattern.each(included, source.model()).stream()
+                .flatMap(pattern -> pattern.singlesOut(names, source.model()))
+                .collect(Collectors.toSet());
     }
 
     private static Optional<String> unsuitable(Entry entry) {
@@ -78,16 +112,18 @@ final class SelectionOptions {
         return entry.shape().length < 2 ? Optional.of("fewer than 2 axes") : Optional.empty();
     }
 
-    private Conv1dWeights transposed(Checkpoint source, List<Entry> chosen) {
+    private Selection withInOut(Selection selection, ModelDescription model) {
         if (!hasInOut()) {
-            return source.conv1dWeights();
+            return selection;
         }
-        Predicate<String> matches = inOut.equalsIgnoreCase("none") ? _ -> false : NamePattern.anyOf(List.of(inOut));
-        Set<String> names = chosen.stream().map(Entry::name).filter(matches).collect(Collectors.toSet());
-        if (names.isEmpty() && !inOut.equalsIgnoreCase("none")) {
+        if (inOut.equalsIgnoreCase("none")) {
+            return selection.withTransposed(_ -> false);
+        }
+        Predicate<String> matches = NamePattern.anyOf(List.of(inOut), model);
+        if (selection.measured().stream().map(Entry::name).noneMatch(matches)) {
             throw new BadInputException("--in-out '" + inOut
                     + "' matches none of the tensors: use auto, none or a pattern such as '*.c_fc.weight'");
         }
-        return new Conv1dWeights(names, "as asked");
+        return selection.withTransposed(matches);
     }
 }

@@ -13,6 +13,12 @@ record Skipped(String tensor, String reason) {
     private static final int NAMES_SHOWN = 2;
     private static final int REASONS_SHOWN = 20;
 
+    static List<Skipped> each(Map<String, String> reasons) {
+        return reasons.entrySet().stream()
+                .map(one -> new Skipped(one.getKey(), one.getValue()))
+                .toList();
+    }
+
     Map<String, ?> json() {
         return Json.object("tensor", tensor, "reason", reason);
     }

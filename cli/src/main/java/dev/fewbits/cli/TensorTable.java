@@ -29,7 +29,8 @@ final class TensorTable {
                 row -> row.prediction()
                         .map(expected -> expected.fit().toString())
                         .orElse(""));
-        budget.ifPresent(plan -> table.columns.add(new Column("plan", "word", plan::choice)));
+        budget.ifPresent(plan -> table.columns.add(new Column(
+                "plan", "word", row -> plan.choice(analysis.rows().get(row)).orElse(""))));
         int leading = table.columns.size();
         boolean hasLayers = !analysis.layers().isEmpty();
         analysis.schemeNumbers().forEach(scheme -> {

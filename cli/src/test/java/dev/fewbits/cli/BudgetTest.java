@@ -132,8 +132,7 @@ class BudgetTest {
         Run.of("quantize", model, "-o", out).isRefused("--scheme", "--plan");
         Run.of("quantize", model, "-o", out, "--plan", plan, "--scheme", "mxfp4")
                 .isRefused("either");
-        Run.of("quantize", model, "-o", out, "--plan", plan, "--layout", "block-fp8")
-                .isRefused("leave out --layout");
+
         Run.of("quantize", model, "-o", out, "--plan", plan).isRefused("there is no plan");
         withPlan("").isRefused("names no tensors");
         withPlan("{'version': 2}").isRefused("version 2");

@@ -56,7 +56,7 @@ class CheckpointCommandsTest {
     void quantizesInspectsDequantizesAndCompares() throws IOException {
         assertThat(Run.json(0, "quantize", model, "--scheme", "nvfp4", "-o", out)
                         .get("quantized"))
-                .hasSize(5);
+                .hasSize(2);
         assertThat(Run.of("inspect", out).out())
                 .containsPattern("l.weight +\\[4, 64] +nvfp4")
                 .doesNotContain("_scale");
@@ -110,7 +110,11 @@ class CheckpointCommandsTest {
                 .hasToString("[\"l.weight\"]");
         assertThat(out.toFile().list())
                 .containsExactlyInAnyOrder(
-                        "config.json", "tokenizer.json", "model.safetensors", "model.safetensors.index.json");
+                        "config.json",
+                        "tokenizer.json",
+                        "model.safetensors",
+                        "model.safetensors.index.json",
+                        ".fewbits-result");
         assertThat(Files.readString(out.resolve("config.json")))
                 .contains("llama", ": Infinity", "pack-quantized", "\"lm_head\"", "\"odd\"", "\"mlp.gate\"");
         Run.json(0, "dequantize", out, "-o", folder.resolve("plain"));
@@ -151,11 +155,7 @@ class CheckpointCommandsTest {
                                 16)));
         Tensor original =
                 Tensor.of(IntStream.range(0, 64).mapToDouble(i -> 1 + i % 2).toArray(), 1, 32, 2);
-        assertThat(Run.json(
-                                0,
-                                "compare",
-                                Run.save(model, Map.of("bias", normal(1, 1), "down_proj", original)),
-                                quantized)
+        assertThat(Run.json(0, "compare", Run.save(out, Map.of("bias", normal(1, 1), "down_proj", original)), quantized)
                         .get("elements")
                         .asLong())
                 .isEqualTo(65);
@@ -181,7 +181,7 @@ class CheckpointCommandsTest {
         Run.json(0, "quantize", model, "--scheme", "e4m3fnuz/tensor", "-o", fnuz, "--force");
         assertThat(Run.json(1, "convert", fnuz, "--to", "ocp", "-o", out, "--force")
                         .get("not_kept"))
-                .hasSize(5);
+                .hasSize(2);
     }
 
     @Test

@@ -52,10 +52,10 @@ class ReportPageTest {
     }
 
     @Test
-    void saysThatAMaskRaisesTheOverallFigure() throws IOException {
-        Tensor mask = Tensor.of(new float[] {1, 0, 1, 1}, 2, 2);
-        assertThat(page(Map.of("mask", mask, "w", Run.normal(2, 8)), "mxfp4"))
-                .contains("1 tensor exactly, such as mask");
+    void saysThatAnExactTensorRaisesTheOverallFigure() throws IOException {
+        Tensor ones = Tensor.of(new float[] {1, 0, 1, 1}, 2, 2);
+        assertThat(page(Map.of("ones", ones, "w", Run.normal(2, 8)), "mxfp4"))
+                .contains("1 tensor exactly, such as ones");
         assertThat(page(Map.of("w", Run.normal(2, 8)), "mxfp4")).doesNotContain("exactly");
     }
 

@@ -7,13 +7,13 @@ import dev.fewbits.checkpoints.internal.layouts.Fault;
 import dev.fewbits.checkpoints.internal.layouts.Layer;
 import dev.fewbits.checkpoints.internal.layouts.Layout;
 import dev.fewbits.checkpoints.internal.layouts.Weight;
+import dev.fewbits.checkpoints.model.ModelDescription;
 import dev.fewbits.chips.Architecture;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.internal.files.Scratch;
 import dev.fewbits.quant.QuantizedTensor;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Runs every check of an audit on the tensors of one checkpoint. */
@@ -26,11 +26,11 @@ public final class Checks {
     private final @Nullable Architecture architecture;
 
     public Checks(
-            Contents contents, Layout layout, Set<String> transposed, int ranks, @Nullable Architecture architecture) {
+            Contents contents, Layout layout, ModelDescription model, int ranks, @Nullable Architecture architecture) {
         this.layout = layout;
         this.ranks = ranks;
         this.architecture = architecture;
-        serving = new ServingChecks(contents, layout, transposed, findings::add);
+        serving = new ServingChecks(layout, model, findings::add);
         contents.missing()
                 .forEach((name, why) ->
                         findings.add(Fault.error("missing-tensor", name, why, "download the missing files again")));

@@ -1,13 +1,15 @@
 package dev.fewbits.checkpoints.internal.audit;
 
-import dev.fewbits.checkpoints.internal.containers.Contents;
 import dev.fewbits.checkpoints.internal.containers.DType;
 import dev.fewbits.checkpoints.internal.containers.Names;
 import dev.fewbits.checkpoints.internal.containers.StoredTensor;
 import dev.fewbits.checkpoints.internal.layouts.Fault;
 import dev.fewbits.checkpoints.internal.layouts.Layout;
 import dev.fewbits.checkpoints.internal.layouts.Weight;
-import dev.fewbits.checkpoints.model.LayerRoles;
+import dev.fewbits.checkpoints.model.InputAxis;
+import dev.fewbits.checkpoints.model.ModelDescription;
+import dev.fewbits.checkpoints.model.Split;
+import dev.fewbits.checkpoints.model.TensorDescription;
 import dev.fewbits.chips.Architecture;
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.internal.Shapes;
@@ -15,30 +17,27 @@ import dev.fewbits.quant.Granularity;
 import dev.fewbits.quant.QuantizedTensor;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.Consumer;
 
 /** The checks of an audit that ask how a server would use the weights. */
 final class ServingChecks {
     private record Shared(String tensor, double scale) {}
 
-    private final Contents contents;
     private final Layout layout;
     private final Consumer<Fault> findings;
-    private final Set<String> transposed;
+    private final ModelDescription model;
     private final Map<String, Shared> firstOfFusion = new HashMap<>();
 
-    ServingChecks(Contents contents, Layout layout, Set<String> transposed, Consumer<Fault> findings) {
-        this.contents = contents;
+    ServingChecks(Layout layout, ModelDescription model, Consumer<Fault> findings) {
+
         this.layout = layout;
         this.findings = findings;
-        this.transposed = transposed;
+        this.model = model;
     }
 
     /** A fused matrix has room for one per-tensor scale of each kind. */
     void checkFusion(Weight entry, QuantizedTensor tensor) {
-        if (LayerRoles.fusionKey(entry.name()).equals(entry.name())
-                || layout.name().equals("fewbits")) {
+        if (model.of(entry.name()).fusedGroup().isEmpty() || layout.name().equals("fewbits")) {
             return;
         }
         tensor.scales()
@@ -69,7 +68,7 @@ final class ServingChecks {
 
     private void requireShared(Weight entry, String kind, double scale, boolean harmless, String effect) {
         Shared first = firstOfFusion.computeIfAbsent(
-                LayerRoles.fusionKey(entry.name()) + kind, _ -> new Shared(entry.name(), scale));
+                model.of(entry.name()).fusedGroup().orElseThrow() + kind, _ -> new Shared(entry.name(), scale));
         if (Double.compare(first.scale, scale) != 0) {
             findings.accept(Fault.error(
                             "fused-scales",
@@ -84,39 +83,30 @@ final class ServingChecks {
 
     void checkSplit(Weight entry, QuantizedTensor tensor, int ranks) {
         long[] shape = entry.shape();
-        String module = LayerRoles.moduleOf(entry.name());
-        LayerRoles.Split split = LayerRoles.split(module);
-        if (shape.length < 2 || ranks == 1 || split == LayerRoles.Split.NONE) {
+        TensorDescription described = model.of(entry.name());
+        Split.Side split = described.split().side();
+        if (shape.length < 2 || ranks == 1 || split == Split.Side.NONE) {
             return;
         }
-        boolean inOut = transposed.contains(entry.name());
+        boolean inOut = described.inputAxis() == InputAxis.SECOND_LAST;
         Granularity blocks = inOut
                 ? tensor.scheme().granularity().transposed()
                 : tensor.scheme().granularity();
-        String doubt = split == LayerRoles.Split.UNKNOWN ? " (its name does not tell which side a server splits)" : "";
-        if (split != LayerRoles.Split.INPUT) {
+        String doubt = split == Split.Side.UNKNOWN ? " (its name does not tell which side a server splits)" : "";
+        if (split != Split.Side.INPUT) {
             checkCut(
                     entry,
                     "outputs" + doubt,
                     shape[shape.length - (inOut ? 1 : 2)],
-                    outputShards(Names.partOf(module), shape, ranks),
+                    described.split().shards(ranks),
                     blocks.blockRows(),
                     ranks);
         }
         // Under a group index every rank keeps all the scales.
-        if (split != LayerRoles.Split.OUTPUT) {
+        if (split != Split.Side.OUTPUT) {
             long extent = tensor.scales().groupIndex().isPresent() ? 1 : blocks.blockColumns();
             checkCut(entry, "inputs" + doubt, shape[shape.length - (inOut ? 2 : 1)], ranks, extent, ranks);
         }
-    }
-
-    /** Key and value heads are repeated when there are more ranks than heads, and each half of a gate_up_proj is split by itself. */
-    private long outputShards(String part, long[] shape, int ranks) {
-        int heads = contents.config.model().path("num_key_value_heads").asInt(0);
-        if (heads > 0 && (part.equals("k_proj") || part.equals("v_proj"))) {
-            return Math.min(ranks, heads);
-        }
-        return part.equals("gate_up_proj") && shape.length == 2 ? 2L * ranks : ranks;
     }
 
     private void checkCut(Weight entry, String side, long length, long shards, long extent, int ranks) {

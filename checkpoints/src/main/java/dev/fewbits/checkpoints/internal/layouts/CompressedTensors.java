@@ -4,7 +4,9 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.fewbits.checkpoints.internal.containers.Contents;
 import dev.fewbits.checkpoints.internal.containers.DType;
 import dev.fewbits.checkpoints.internal.containers.StoredTensor;
-import dev.fewbits.checkpoints.model.LayerRoles;
+import dev.fewbits.checkpoints.internal.families.Model;
+import dev.fewbits.checkpoints.model.ModelDescription;
+import dev.fewbits.checkpoints.model.Role;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
@@ -48,6 +50,8 @@ final class CompressedTensors extends LayerLayout {
     private final Map<String, JsonNode> byName = new HashMap<>();
     private final Map<ConfigPattern, JsonNode> byPattern = new LinkedHashMap<>();
     private final Set<JsonNode> all = new HashSet<>();
+    // Shapes are not known until the layers are read.
+    private final ModelDescription model = new Model(contents.config.model(), Map.of());
 
     CompressedTensors(Contents contents) {
         super(contents);
@@ -81,7 +85,8 @@ final class CompressedTensors extends LayerLayout {
                         .filter(target -> target.getKey().matches(module))
                         .map(Map.Entry::getValue)
                         .findFirst())
-                .or(() -> Optional.ofNullable(byName.get(LayerRoles.isEmbedding(module) ? "Embedding" : "Linear")))
+                .or(() -> Optional.ofNullable(
+                        byName.get(model.of(module + ".weight").role() == Role.EMBEDDING ? "Embedding" : "Linear")))
                 .orElseThrow(() -> new BadInputException("none of the config_groups has the target '" + module + "'"));
     }
 

@@ -15,16 +15,16 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Matrices of 32-bit words that hold narrow unsigned fields, lowest bits first. */
-final class PackedWords {
+public final class PackedWords {
     private static final int SQUARE = 32;
 
     private PackedWords() {}
 
-    static long count(long fields, int bits) {
+    public static long count(long fields, int bits) {
         return Math.ceilDiv(fields * bits, Integer.SIZE);
     }
 
-    static int word(MemorySegment words, long index) {
+    public static int word(MemorySegment words, long index) {
         return words.getAtIndex(JAVA_INT_UNALIGNED, index);
     }
 
@@ -48,7 +48,7 @@ final class PackedWords {
     }
 
     /** The inverse of {@link #rows}. */
-    static Tensor words(Tensor codes, SegmentAllocator memory) {
+    public static Tensor words(Tensor codes, SegmentAllocator memory) {
         Tensor words = Tensor.allocate(
                 Formats.INT32,
                 memory,
@@ -83,12 +83,12 @@ final class PackedWords {
     }
 
     /** The code that a matrix has at a position. */
-    interface Lookup {
+    public interface Lookup {
         int at(long row, long column);
     }
 
     /** A matrix of codes, looked up one by one. */
-    static Tensor gather(Format format, long rows, long columns, SegmentAllocator memory, Lookup lookup) {
+    public static Tensor gather(Format format, long rows, long columns, SegmentAllocator memory, Lookup lookup) {
         Tensor codes = Tensor.allocate(format, memory, rows, columns);
         for (long row = 0; row < rows; row++) {
             for (long column = 0; column < columns; column++) {

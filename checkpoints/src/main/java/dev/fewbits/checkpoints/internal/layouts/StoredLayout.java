@@ -2,11 +2,14 @@ package dev.fewbits.checkpoints.internal.layouts;
 
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import dev.fewbits.checkpoints.internal.containers.Contents;
 import dev.fewbits.checkpoints.internal.containers.DType;
 import dev.fewbits.checkpoints.internal.containers.Limits;
 import dev.fewbits.checkpoints.internal.containers.Slot;
 import dev.fewbits.checkpoints.internal.containers.StoredTensor;
+import dev.fewbits.checkpoints.model.InputAxis;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.internal.Shapes;
@@ -26,7 +29,7 @@ import java.util.regex.Pattern;
 /** The layout that fewbits itself stores quantized tensors in, in both directions. docs/stored-layout.md defines it. */
 public final class StoredLayout implements Layout {
     public static final String PREFIX = Contents.OWN_METADATA;
-    static final String VERSION_KEY = PREFIX + "layout_version";
+    public static final String VERSION_KEY = PREFIX + "layout_version";
     public static final String SCHEME_KEY = PREFIX + "scheme.";
     static final String SCALE = "_scale";
     public static final String TENSOR_SCALE = "_tensor_scale";
@@ -34,6 +37,7 @@ public final class StoredLayout implements Layout {
 
     private static final String VERSION = "1";
     private static final String SHAPE_KEY = PREFIX + "shape.";
+    private static final String UNFLATTENED_KEY = PREFIX + "unflattened.";
     private static final String ZERO_POINT = "_zero_point";
     private static final Pattern SHAPE = Pattern.compile("\\[([0-9, ]{0,1000})]");
 
@@ -88,13 +92,23 @@ public final class StoredLayout implements Layout {
                 }
                 parts.add(part);
             }
-            return Weight.ofCodes(
+            Weight weight = Weight.ofCodes(
                     name,
                     shape,
                     scheme,
                     parts,
                     _ -> QuantizedTensor.of(
                             scheme, Tensor.of(scheme.format(), codes.data(), shape), scales(name, scheme)));
+            String unflattened = contents.metadata().get(UNFLATTENED_KEY + name);
+            if (unflattened == null) {
+                return weight;
+            }
+            long[] own = parseShape(unflattened);
+            if (!Arrays.equals(InputAxis.ALL_BUT_FIRST.matrixShape(own), shape)) {
+                throw new BadInputException("its metadata gives the shape " + unflattened
+                        + ", which does not flatten to " + Arrays.toString(shape));
+            }
+            return weight.unflattened(own);
         } catch (BadInputException e) {
             return Weight.broken(name, List.of(codes), e);
         }
@@ -155,8 +169,43 @@ public final class StoredLayout implements Layout {
         return parts;
     }
 
-    public static Map<String, String> metadata(String name, Scheme scheme, long[] shape) {
-        return Map.of(
-                VERSION_KEY, VERSION, SCHEME_KEY + name, scheme.toString(), SHAPE_KEY + name, Arrays.toString(shape));
+    /**
+     * The quantization_config of a folder in this layout. It has no quant_method on purpose: transformers then raises an
+     * error, whereas it only warns of a method that it does not know, and takes the codes for weights.
+     */
+    public static JsonNode mark() {
+        return JsonNodeFactory.instance
+                .objectNode()
+                .put(VERSION_KEY, VERSION)
+                .put(
+                        "note",
+                        "Only fewbits reads these weights. Use 'fewbits dequantize', or 'fewbits quantize --layout'.");
+    }
+
+    /**
+     * What the metadata says of a quantized tensor.
+     *
+     * @param shape that of the codes
+     * @param ownShape that of the values, which differs for a convolution
+     */
+    @SuppressWarnings("ArrayRecordComponent") // forms are never compared
+    public record Form(String name, Scheme scheme, long[] shape, long[] ownShape) {
+        public static Form of(Weight weight, Scheme scheme) {
+            return new Form(weight.name(), scheme, weight.codesShape(), weight.shape());
+        }
+
+        public Map<String, String> metadata() {
+            Map<String, String> items = new HashMap<>(Map.of(
+                    VERSION_KEY,
+                    VERSION,
+                    SCHEME_KEY + name,
+                    scheme.toString(),
+                    SHAPE_KEY + name,
+                    Arrays.toString(shape)));
+            if (!Arrays.equals(shape, ownShape)) {
+                items.put(UNFLATTENED_KEY + name, Arrays.toString(ownShape));
+            }
+            return Map.copyOf(items);
+        }
     }
 }

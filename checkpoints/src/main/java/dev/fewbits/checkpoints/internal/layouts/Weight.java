@@ -1,5 +1,7 @@
 package dev.fewbits.checkpoints.internal.layouts;
 
+import dev.fewbits.backend.Backend;
+import dev.fewbits.backend.Quantize;
 import dev.fewbits.checkpoints.internal.containers.StoredTensor;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
@@ -19,6 +21,7 @@ import org.jspecify.annotations.Nullable;
 public final class Weight {
     private final String name;
     private final long[] shape;
+    private final long[] codesShape;
     private final List<StoredTensor> parts;
     private final @Nullable Scheme scheme;
     private final @Nullable Function<SegmentAllocator, QuantizedTensor> loader;
@@ -27,12 +30,14 @@ public final class Weight {
     private Weight(
             String name,
             long[] shape,
+            long[] codesShape,
             List<StoredTensor> parts,
             @Nullable Scheme scheme,
             @Nullable Function<SegmentAllocator, QuantizedTensor> loader,
             @Nullable String problem) {
         this.name = name;
         this.shape = shape;
+        this.codesShape = codesShape;
         this.parts = List.copyOf(parts);
         this.scheme = scheme;
         this.loader = loader;
@@ -40,7 +45,7 @@ public final class Weight {
     }
 
     public static Weight plain(StoredTensor stored) {
-        return new Weight(stored.name(), stored.shape(), List.of(stored), null, null, null);
+        return new Weight(stored.name(), stored.shape(), stored.shape(), List.of(stored), null, null, null);
     }
 
     /** The first of the parts holds the codes. */
@@ -50,12 +55,13 @@ public final class Weight {
             Scheme scheme,
             List<StoredTensor> parts,
             Function<SegmentAllocator, QuantizedTensor> loader) {
-        return new Weight(name, shape, parts, scheme, loader, null);
+        return new Weight(name, shape, shape, parts, scheme, loader, null);
     }
 
     /** A quantized tensor whose parts are missing or do not fit. It is kept so that an audit can go on. */
     static Weight broken(String name, List<StoredTensor> parts, BadInputException cause) {
-        return new Weight(name, parts.getFirst().shape(), parts, null, null, cause.getMessage());
+        long[] shape = parts.getFirst().shape();
+        return new Weight(name, shape, shape, parts, null, null, cause.getMessage());
     }
 
     public String name() {
@@ -64,6 +70,25 @@ public final class Weight {
 
     public long[] shape() {
         return shape.clone();
+    }
+
+    /** The shape of the codes, which for a convolution is that of its matrix. */
+    public long[] codesShape() {
+        return codesShape.clone();
+    }
+
+    /** The same codes, as the matrix of a convolution of this shape. */
+    Weight unflattened(long[] ownShape) {
+        return new Weight(name, ownShape, codesShape, parts, scheme, loader, problem);
+    }
+
+    /** Quantizes some or all of its values. A refusal names the tensor. */
+    public QuantizedTensor quantize(Tensor values, Scheme target, Backend backend, SegmentAllocator memory) {
+        try {
+            return backend.run(Quantize.of(values, target), memory);
+        } catch (BadInputException e) {
+            throw new BadInputException("the tensor '" + name + "' in " + main().file() + ": " + e.getMessage(), e);
+        }
     }
 
     public long storedBytes() {

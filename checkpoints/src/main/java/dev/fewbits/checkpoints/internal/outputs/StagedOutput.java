@@ -27,7 +27,7 @@ public final class StagedOutput {
         void to(Path path) throws IOException;
     }
 
-    private static final String MARK = ".fewbits-partial-";
+    static final String MARK = ".fewbits-partial-";
     private static final String THIS_PROCESS = Long.toHexString(new Random().nextLong()) + "-";
     private static final String LOCK = "lock";
     private static final String EARLIER = "earlier";
@@ -41,7 +41,7 @@ public final class StagedOutput {
     private StagedOutput(Path destination, boolean replace) throws IOException {
         this.destination = destination;
         this.replace = replace;
-        target = Files.exists(destination) ? destination.toRealPath() : destination.toAbsolutePath();
+        target = Replacement.placeOf(destination);
         Path parent = target.getParent();
         if (parent == null) {
             throw new BadInputException("cannot replace " + destination + ": choose another name");
@@ -66,7 +66,7 @@ public final class StagedOutput {
      * @throws BadInputException if the destination is taken or cannot be written; it is then as it was
      */
     public static void write(Path destination, boolean replace, Writing writing) {
-        requireFree(destination, replace);
+        Replacement.requireAllowed(destination, replace);
         try {
             new StagedOutput(destination, replace).run(writing);
         } catch (IOException e) {
@@ -78,24 +78,21 @@ public final class StagedOutput {
         }
     }
 
-    /** Refuses a path that is taken and may not be replaced. */
-    public static void requireFree(Path path, boolean replace) {
-        if (!replace && Files.exists(path, LinkOption.NOFOLLOW_LINKS)) {
-            throw new BadInputException(path + " already exists: choose another name, or add --force to replace it");
-        }
-    }
-
     private void run(Writing writing) throws IOException {
         Thread onExit = new Thread(this::abandon);
         Runtime.getRuntime().addShutdownHook(onExit);
         try (FileChannel lock =
                 FileChannel.open(stage.resolve(LOCK), StandardOpenOption.CREATE, StandardOpenOption.WRITE)) {
             isFree(lock);
-            if (Files.isDirectory(target)) {
-                requireDisposableFolder();
-            }
+
             Path result = stage.resolve("result");
             writing.to(result);
+            if (Files.isDirectory(result)) {
+                Replacement.mark(result);
+            }
+            if (Files.isDirectory(result) == Files.isDirectory(target)) {
+                Privacy.inherit(target, result);
+            }
             Interruption.check();
             commit(result);
         } finally {
@@ -108,25 +105,13 @@ public final class StagedOutput {
         }
     }
 
-    /** A slip such as {@code -o ~ --force} must not cost the user a tree of other things. */
-    private void requireDisposableFolder() throws IOException {
-        List<String> names = InputFiles.list(target);
-        boolean isResult = names.stream().anyMatch(name -> name.endsWith(".safetensors"));
-        boolean isTree = names.stream().anyMatch(name -> Files.isDirectory(target.resolve(name)));
-        if (Path.of("").toRealPath().startsWith(target) || (isTree && !isResult)) {
-            throw new BadInputException(
-                    destination + " is the working folder, or a tree of folders that is no checkpoint, "
-                            + "and is not replaced even by force: choose another name");
-        }
-    }
-
     private synchronized void commit(Path result) throws IOException {
         if (abandoned) {
             throw new IOException("the run was stopped");
         }
         // Two threads must not both find the place free.
         synchronized (StagedOutput.class) {
-            requireFree(destination, replace);
+            Replacement.requireAllowed(destination, replace);
             if (!Files.exists(target, LinkOption.NOFOLLOW_LINKS)) {
                 Files.move(result, target);
                 return;
@@ -164,7 +149,7 @@ public final class StagedOutput {
         } catch (IOException notOurs) {
             // It is another user's, or has just gone.
         }
-        requireFree(destination, replace);
+        Replacement.requireAllowed(destination, replace);
     }
 
     /** Takes the lock if nobody holds it. On a file system without locks, nothing counts as stale. */

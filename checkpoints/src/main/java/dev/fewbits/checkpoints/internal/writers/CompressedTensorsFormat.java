@@ -1,12 +1,12 @@
-package dev.fewbits.checkpoints.internal.layouts;
+package dev.fewbits.checkpoints.internal.writers;
 
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.fewbits.checkpoints.internal.containers.DType;
 import dev.fewbits.checkpoints.internal.containers.Slot;
+import dev.fewbits.checkpoints.internal.layouts.PackedWords;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
@@ -24,9 +24,9 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 
-/** Writes FP8, integers, MXFP8, MXFP4 and NVFP4 as compressed-tensors stores them. */
-public final class CompressedTensorsExport implements ExportFormat {
-    private enum Kind {
+/** How compressed-tensors stores and declares the layers of one scheme. */
+final class CompressedTensorsFormat {
+    enum Kind {
         FLOAT("float-quantized"),
         INT("int-quantized"),
         PACK("pack-quantized"),
@@ -44,8 +44,9 @@ public final class CompressedTensorsExport implements ExportFormat {
     private final Scheme scheme;
     private final Kind kind;
     private final boolean dynamicActivations;
+    private final ObjectNode declaration;
 
-    public CompressedTensorsExport(Scheme asked, boolean dynamicActivations) {
+    CompressedTensorsFormat(Scheme asked, boolean dynamicActivations) {
         this.dynamicActivations = dynamicActivations;
         kind = kindOf(asked, dynamicActivations)
                 .orElseThrow(
@@ -53,8 +54,9 @@ public final class CompressedTensorsExport implements ExportFormat {
                                 "the compressed-tensors layout cannot hold " + asked
                                         + (dynamicActivations
                                                 ? " with dynamic activations: use e4m3fn by tensor, row or block, or int8 by tensor or row"
-                                                : ": use e4m3fn, int8 or int4 by tensor, row or group (e4m3fn also by block), mxfp8, mxfp4 or nvfp4")));
+                                                : ": use e4m3fn or int2 to int8 by tensor, row or group (e4m3fn also by block), mxfp8, mxfp4 or nvfp4")));
         scheme = kind == Kind.NVFP4 ? asked.with("tensor-scale=divide") : asked;
+        declaration = declare();
     }
 
     private static Optional<Kind> kindOf(Scheme scheme, boolean dynamicActivations) {
@@ -82,20 +84,47 @@ public final class CompressedTensorsExport implements ExportFormat {
                     ? Optional.of(Kind.INT)
                     : Optional.empty();
         }
-        boolean packs = List.of(
-                        Formats.INT4, Formats.INT8, Formats.UINT4, Formats.UINT8, Formats.UINT4B8, Formats.UINT8B128)
-                .contains(format);
+        boolean packs = format instanceof IntFormat integers
+                && integers.fractionBits() == 0
+                && format.bits() >= 2
+                && format.bits() <= Byte.SIZE
+                && (rule.zeroPoint() == ScaleRule.ZeroPoint.INT || format.min() == -(1 << (format.bits() - 1)));
         return packs && (whole || grouped) && rule.zeroPoint() != ScaleRule.ZeroPoint.FLOAT
                 ? Optional.of(Kind.PACK)
                 : Optional.empty();
     }
 
-    @Override
-    public Scheme scheme() {
+    Scheme scheme() {
         return scheme;
     }
 
-    private String strategy() {
+    Kind kind() {
+        return kind;
+    }
+
+    /** Whether the codes are in {@code weight_packed}, so that the layer has no {@code weight}. */
+    boolean isPacked() {
+        return kind == Kind.PACK || scheme.format().bits() < Byte.SIZE;
+    }
+
+    boolean hasOneScalePerRowAtMost() {
+        return scheme.granularity().blockColumns() == Granularity.WHOLE_AXIS;
+    }
+
+    /** What the config asks loaders to quantize the activations to. */
+    Optional<String> activations() {
+        String blocks = strategy().equals("block")
+                ? " in groups of " + scheme.granularity().blockColumns()
+                : " by token";
+        return dynamicActivations ? Optional.of(scheme.format() + blocks) : Optional.empty();
+    }
+
+    /** A config group without its targets. Schemes that differ only in how they find their scales have equal ones. */
+    ObjectNode declaration() {
+        return declaration;
+    }
+
+    String strategy() {
         String text = scheme.granularity().toString();
         return kind == Kind.NVFP4
                 ? "tensor_group"
@@ -106,17 +135,21 @@ public final class CompressedTensorsExport implements ExportFormat {
         return scheme.granularity().equals(Granularity.TENSOR);
     }
 
-    @Override
-    public Optional<String> objection(long[] shape) {
+    Optional<String> objection(long[] shape) {
         long group = scheme.granularity().blockColumns();
+        int bits = scheme.format().bits();
+        // Otherwise a reader could not tell this packing from that of older releases.
+        if (Integer.SIZE % bits != 0 && shape[1] % Integer.SIZE != 0) {
+            return Optional.of("compressed-tensors packs " + bits + " bits in runs of 32, which does not divide "
+                    + shape[1] + " inputs");
+        }
         return strategy().endsWith("group") && shape[1] % group != 0
                 ? Optional.of("compressed-tensors needs whole groups, and " + group + " does not divide " + shape[1]
                         + " inputs")
                 : Optional.empty();
     }
 
-    @Override
-    public List<Slot> slots(String prefix, long[] shape) {
+    List<Slot> slots(String prefix, long[] shape) {
         int bits = scheme.format().bits();
         long[] grid = isPerTensor() ? new long[] {1} : scheme.grid(shape).shape();
         Format scales = scheme.scaleRule().scaleFormat();
@@ -124,7 +157,7 @@ public final class CompressedTensorsExport implements ExportFormat {
         slots.add(
                 kind == Kind.PACK
                         ? Slot.of(prefix + "weight_packed", Formats.INT32, shape[0], PackedWords.count(shape[1], bits))
-                        : Slot.of(prefix + (bits < Byte.SIZE ? "weight_packed" : "weight"), scheme.format(), shape));
+                        : Slot.of(prefix + (isPacked() ? "weight_packed" : "weight"), scheme.format(), shape));
         slots.add(Slot.of(prefix + "weight_scale", scales.equals(Formats.E8M0) ? Formats.UINT8 : scales, grid));
         if (kind == Kind.NVFP4) {
             slots.add(Slot.of(prefix + "weight_global_scale", Formats.F32, 1));
@@ -145,8 +178,7 @@ public final class CompressedTensorsExport implements ExportFormat {
         return slots;
     }
 
-    @Override
-    public List<Tensor> parts(QuantizedTensor weight, SegmentAllocator memory) {
+    List<Tensor> parts(QuantizedTensor weight, SegmentAllocator memory) {
         Scales scales = weight.scales();
         List<Tensor> parts = new ArrayList<>(List.of(
                 kind == Kind.PACK ? offsetWords(weight.codes(), memory) : weight.codes(), scales.multipliers()));
@@ -162,13 +194,16 @@ public final class CompressedTensorsExport implements ExportFormat {
     private static Tensor offsetWords(Tensor codes, SegmentAllocator memory) {
         Tensor words = PackedWords.words(codes, memory);
         if (codes.format() instanceof IntFormat integers && integers.isSigned()) {
-            int topBits = integers.bits() == Byte.SIZE ? 0x80808080 : 0x88888888;
-            int lastBits = topBits & (-1 >>> (words.columns() * Integer.SIZE - codes.columns() * integers.bits()));
+            int[] topBits = new int[Math.toIntExact(words.columns())];
+            for (long column = 1; column <= codes.columns(); column++) {
+                long bit = column * integers.bits() - 1;
+                topBits[(int) (bit / Integer.SIZE)] |= 1 << (int) (bit % Integer.SIZE);
+            }
             MemorySegment data = words.data();
             for (long row = 0, at = 0; row < words.rows(); row++) {
-                for (long left = words.columns(); left > 0; left--, at++) {
-                    data.setAtIndex(
-                            JAVA_INT_UNALIGNED, at, PackedWords.word(data, at) ^ (left == 1 ? lastBits : topBits));
+                for (int flipped : topBits) {
+                    data.setAtIndex(JAVA_INT_UNALIGNED, at, PackedWords.word(data, at) ^ flipped);
+                    at++;
                 }
             }
         }
@@ -190,16 +225,8 @@ public final class CompressedTensorsExport implements ExportFormat {
         return PackedWords.words(byColumn, memory).transpose();
     }
 
-    @Override
-    public JsonNode settings(List<String> embeddings, List<String> ignored) {
-        ObjectNode settings = JsonNodeFactory.instance
-                .objectNode()
-                .put("quant_method", "compressed-tensors")
-                .put("format", kind.label)
-                .put("quantization_status", "compressed");
-        ObjectNode group =
-                settings.putObject("config_groups").putObject("group_0").put("format", kind.label);
-        embeddings.forEach(group.putArray("targets").add("Linear")::add);
+    private ObjectNode declare() {
+        ObjectNode group = JsonNodeFactory.instance.objectNode().put("format", kind.label);
         ObjectNode weights = arguments(group.putObject("weights"), strategy(), false)
                 .put("symmetric", scheme.zeroPointFormat().isEmpty());
         Granularity blocks = scheme.granularity();
@@ -220,8 +247,7 @@ public final class CompressedTensorsExport implements ExportFormat {
         } else {
             arguments(group.putObject("input_activations"), "token", true);
         }
-        ignored.forEach(settings.putArray("ignore")::add);
-        return settings;
+        return group;
     }
 
     private ObjectNode arguments(ObjectNode into, String strategy, boolean dynamic) {
