@@ -11,7 +11,12 @@ import dev.fewbits.checkpoints.internal.hub.HubClient;
 import dev.fewbits.checkpoints.internal.hub.HubSettings;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.internal.files.InputFiles;
+import java.io.BufferedReader;
 import java.io.IOException;
+import java.io.InputStreamReader;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
@@ -21,11 +26,14 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class HubTest {
@@ -155,14 +163,96 @@ class HubTest {
     }
 
     @Test
-    void theCacheStandsInForAFailingHubButNotForARefusal() {
-        last(MODEL);
-        hub.listingStatus = 502;
-        assertThat(last(MODEL)).isEqualTo(1);
+    void theCacheStandsInForAFailingOrRefusingHubButNotForAWrongRevision() {
         hub.listingStatus = 401;
         assertThatThrownBy(() -> last(MODEL))
                 .isInstanceOf(BadInputException.class)
                 .hasMessageContaining("set HF_TOKEN");
+        hub.listingStatus = 200;
+        last(MODEL);
+        for (int status : List.of(502, 401, 403)) {
+            hub.listingStatus = status;
+            assertThat(last(MODEL)).isEqualTo(1);
+        }
+        hub.listingStatus = 404;
+        assertThatThrownBy(() -> last(MODEL)).hasMessageContaining("HTTP 404");
+        // A gated model lists its files to anyone.
+        hub.listingStatus = 200;
+        hub.commit = "b".repeat(40);
+        hub.fileStatus = 403;
+        assertThat(last(MODEL)).isEqualTo(1);
+    }
+
+    @Test
+    void waitsUntilTheRateLimitIsReset() {
+        hub.faults.add(Fault.RATE_LIMITED);
+        long start = System.nanoTime();
+        assertThat(last(MODEL)).isEqualTo(1);
+        assertThat(System.nanoTime() - start).isGreaterThan(2_000_000_000L);
+    }
+
+    @Test
+    void aFileOver50GbIsRefusedBeforeItIsAskedFor() {
+        hub.statedSize = 50_000_000_001L;
+        assertThatThrownBy(() -> last(MODEL))
+                .isInstanceOf(UnavailableException.class)
+                .hasMessageContaining("hf download");
+        assertThat(hub.downloads()).isEmpty();
+    }
+
+    @Test
+    void theOlderVariablesCountUnlessTheNewerAreSet() {
+        environment.putAll(Map.of("TRANSFORMERS_OFFLINE", "1", "HUGGING_FACE_HUB_TOKEN", "older"));
+        assertThatThrownBy(() -> last(MODEL)).hasMessageContaining("TRANSFORMERS_OFFLINE");
+        environment.put("HF_HUB_OFFLINE", "0");
+        last(MODEL);
+        assertThat(hub.requests.getFirst().authorization()).isEqualTo("Bearer older");
+        environment.put("HF_TOKEN", "newer");
+        last(MODEL);
+        assertThat(hub.requests.getLast().authorization()).isEqualTo("Bearer newer");
+        environment.put("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1");
+        last(MODEL);
+        assertThat(hub.requests.getLast().authorization()).isNull();
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "HTTP_PROXY,http,,GET http://localhost",
+        "https_proxy,https,other.test,CONNECT localhost",
+        "ALL_PROXY,https,,CONNECT localhost",
+        "HTTP_PROXY,http,'x.test, localhost',",
+        "HTTP_PROXY,http,*,",
+        "HTTPS_PROXY,http,,"
+    })
+    void goesThroughTheProxyUnlessTheHubIsExempt(String variable, String scheme, String exempt, String request)
+            throws IOException {
+        List<String> seen = new CopyOnWriteArrayList<>();
+        try (ServerSocket proxy = new ServerSocket(0, 0, InetAddress.getLoopbackAddress())) {
+            Thread.startVirtualThread(() -> failEveryRequest(proxy, seen));
+            environment.put(variable, "localhost:" + proxy.getLocalPort());
+            environment.put("NO_PROXY", Objects.requireNonNullElse(exempt, ""));
+            environment.put("HF_ENDPOINT", hub.endpoint().replace("http", scheme));
+            if (request == null) {
+                assertThat(last(MODEL)).isEqualTo(1);
+                assertThat(seen).isEmpty();
+            } else {
+                assertThatThrownBy(() -> last(MODEL)).isInstanceOf(UnavailableException.class);
+                assertThat(seen).isNotEmpty().allMatch(line -> line.startsWith(request));
+                assertThat(hub.requests).isEmpty();
+            }
+        }
+    }
+
+    private static void failEveryRequest(ServerSocket proxy, List<String> seen) {
+        while (!proxy.isClosed()) {
+            try (Socket client = proxy.accept()) {
+                seen.add(new BufferedReader(new InputStreamReader(client.getInputStream(), UTF_8)).readLine());
+                client.getOutputStream()
+                        .write("HTTP/1.1 502 No\r\nContent-Length: 0\r\nConnection: close\r\n\r\n".getBytes(UTF_8));
+            } catch (IOException closed) {
+                // The test is over.
+            }
+        }
     }
 
     @Test

@@ -23,6 +23,7 @@ import java.util.stream.Collectors;
 final class LocalHub implements AutoCloseable {
     enum Fault {
         BUSY,
+        RATE_LIMITED,
         BREAKS_OFF,
         IGNORES_RANGE,
         DAMAGES
@@ -38,6 +39,8 @@ final class LocalHub implements AutoCloseable {
 
     volatile String commit = "a".repeat(40);
     volatile int listingStatus = 200;
+    volatile int fileStatus = 200;
+    volatile long statedSize = -1;
 
     private final HttpServer hub = start(false);
     private final HttpServer storage = start(true);
@@ -81,13 +84,13 @@ final class LocalHub implements AutoCloseable {
                     exchange,
                     listingStatus,
                     ("{\"sha\": \"" + commit + "\", \"siblings\": [" + siblings + "]}").getBytes(UTF_8));
-        } else if (!files.containsKey(name)) {
-            exchange.sendResponseHeaders(404, -1);
+        } else if (!files.containsKey(name) || fileStatus != 200) {
+            exchange.sendResponseHeaders(fileStatus != 200 ? fileStatus : 404, -1);
         } else if (isStorage) {
             sendWeights(exchange, files.get(name), range);
         } else if (name.endsWith(".safetensors")) {
             exchange.getResponseHeaders().add("X-Linked-Etag", "\"" + hash("SHA-256", "", files.get(name)) + "\"");
-            exchange.getResponseHeaders().add("X-Linked-Size", "" + files.get(name).length);
+            exchange.getResponseHeaders().add("X-Linked-Size", "" + Math.max(statedSize, files.get(name).length));
             exchange.getResponseHeaders().add("Location", address(storage) + path);
             exchange.sendResponseHeaders(302, -1);
         } else {
@@ -109,7 +112,10 @@ final class LocalHub implements AutoCloseable {
         if (fault == Fault.DAMAGES) {
             bytes[bytes.length - 1]++;
         }
-        int status = fault == Fault.BUSY ? 503 : from > 0 ? 206 : 200;
+        if (fault == Fault.RATE_LIMITED) {
+            exchange.getResponseHeaders().add("RateLimit", "\"resolvers\";r=0;t=1");
+        }
+        int status = fault == Fault.BUSY ? 503 : fault == Fault.RATE_LIMITED ? 429 : from > 0 ? 206 : 200;
         send(exchange, status, fault == Fault.BREAKS_OFF ? Arrays.copyOf(bytes, 100) : bytes);
     }
 

@@ -44,11 +44,10 @@ public final class Hub {
         Optional<Path> cached = cache.commitOf(model.revision())
                 .map(commit -> cache.snapshot(commit).resolve(model.path()))
                 .filter(Hub::holdsWeights);
-        if (settings.isOffline()) {
-            return cached.orElseThrow(
-                    () -> new UnavailableException(
-                            model + " is not in the cache " + settings.cache()
-                                    + ", and HF_HUB_OFFLINE forbids downloading it: unset that, or set HF_HOME to a cache that has it"));
+        if (settings.offline().isPresent()) {
+            return cached.orElseThrow(() -> new UnavailableException(model + " is not in the cache " + settings.cache()
+                    + ", and " + settings.offline().orElseThrow()
+                    + " forbids downloading it: unset that, or set HF_HOME to a cache that has it"));
         }
         HubClient client = new HubClient(settings, model);
         Listing listing;
@@ -57,8 +56,14 @@ public final class Hub {
         } catch (UnavailableException e) {
             notes.add("the hub cannot be reached, so " + model + " is taken from the cache");
             return cached.orElseThrow(() -> e);
+        } catch (HubClient.Denied e) {
+            return inPlaceOf(e, cached);
         }
-        download(client, listing);
+        try {
+            download(client, listing);
+        } catch (HubClient.Denied e) {
+            return inPlaceOf(e, cached);
+        }
         // Last, so that a broken download leaves the revision at the commit that is whole.
         cache.remember(model.revision(), listing.commit);
         if (fetched > 0) {
@@ -66,6 +71,12 @@ public final class Hub {
                     + cache.folder());
         }
         return cache.snapshot(listing.commit).resolve(model.path());
+    }
+
+    /** A model that was once downloaded stays usable when its token expires or it is made private. */
+    private Path inPlaceOf(HubClient.Denied refusal, Optional<Path> cached) {
+        notes.add("the hub answers HTTP " + refusal.status + ", so " + model + " is taken from the cache");
+        return cached.orElseThrow(() -> refusal);
     }
 
     private static boolean holdsWeights(Path local) {

@@ -11,6 +11,8 @@ import java.net.UnknownHostException;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.LongSupplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import javax.net.ssl.SSLHandshakeException;
 
 /** HTTP to a model hub. It follows redirects itself, so that the token goes to the hub's own origin and nowhere else. */
@@ -18,11 +20,30 @@ public final class HubClient {
     public static final int ATTEMPTS = 5;
 
     private static final int MAX_REDIRECTS = 10;
-    private static final int MAX_WAIT_SECONDS = 60;
+    /** The hub counts requests in windows of five minutes. */
+    private static final int MAX_WAIT_SECONDS = 600;
+
+    private static final Pattern LIMIT_REACHED =
+            Pattern.compile("\"\\w+\"\\s*;\\s*r\\s*=\\s*0+\\s*;\\s*t\\s*=\\s*(\\d{1,9})");
+
+    private static final String PROXY_LOGIN = "the proxy wants a name and a password. Put them in its address, "
+            + "and for https allow Java to send them, with JAVA_OPTS=-Djdk.http.auth.tunneling.disabledSchemes=";
 
     /** A step that is worth trying again after an {@link IOException}. */
     interface Attempt<T> {
         T run() throws IOException;
+    }
+
+    /** The hub does not know the model, or does not let this user have it. */
+    static final class Denied extends BadInputException {
+        private static final long serialVersionUID = 1L;
+
+        final int status;
+
+        Denied(String message, int status) {
+            super(message);
+            this.status = status;
+        }
     }
 
     /** The server is failing or wants a pause. */
@@ -75,8 +96,11 @@ public final class HubClient {
         if (failure instanceof SSLHandshakeException) {
             return "no trusted connection could be made. Add your network's certificate to Java's trust store";
         }
+        if (String.valueOf(failure.getMessage()).matches("Unable to tunnel.* 407 .*")) {
+            return PROXY_LOGIN;
+        }
         String reason = failure instanceof UnknownHostException ? "the host is unknown" : InputFiles.reason(failure);
-        return reason + ". Check the network and HF_ENDPOINT, and run this again to resume";
+        return reason + ". Check the network, HF_ENDPOINT and HTTPS_PROXY, and run this again to resume";
     }
 
     private static void pause(long millis) {
@@ -107,21 +131,34 @@ public final class HubClient {
                 return connection;
             }
             String location = connection.getHeaderField("Location");
-            int waitSeconds = connection.getHeaderFieldInt("Retry-After", 0);
+            int waitSeconds = waitSeconds(connection, status);
+            boolean isNoSuchModel = "RepoNotFound".equals(connection.getHeaderField("X-Error-Code"));
             connection.disconnect();
+            if (status == HttpURLConnection.HTTP_PROXY_AUTH) {
+                throw new UnavailableException("cannot fetch " + model + ": " + PROXY_LOGIN);
+            }
             if (status >= 500 || status == 429 || status == 408) {
                 throw new Busy(status, waitSeconds);
             }
             if (status / 100 != 3 || location == null) {
-                throw refusal(status, address);
+                throw refusal(status, address, isNoSuchModel);
             }
             target = redirected(target, location);
         }
         throw new UnavailableException("cannot fetch " + model + ": the hub redirects in circles. Check HF_ENDPOINT");
     }
 
+    /** As huggingface_hub does, it waits a second longer than it is told to. */
+    private static int waitSeconds(HttpURLConnection response, int status) {
+        Matcher limit = LIMIT_REACHED.matcher(String.valueOf(response.getHeaderField("RateLimit")));
+        int stated = status == 429 && limit.find()
+                ? Integer.parseInt(limit.group(1))
+                : response.getHeaderFieldInt("Retry-After", -1);
+        return Math.min(stated, MAX_WAIT_SECONDS) + 1;
+    }
+
     private HttpURLConnection open(String method, URI target, Map<String, String> headers) throws IOException {
-        HttpURLConnection connection = (HttpURLConnection) target.toURL().openConnection();
+        HttpURLConnection connection = new Proxies(settings).open(target);
         connection.setInstanceFollowRedirects(false);
         connection.setRequestMethod(method);
         connection.setConnectTimeout(settings.timeoutMillis());
@@ -158,11 +195,12 @@ public final class HubClient {
         return target;
     }
 
-    private BadInputException refusal(int status, String address) {
+    private BadInputException refusal(int status, String address, boolean isNoSuchModel) {
         String access = token.isPresent()
                 ? "check that your token is valid and has access, and accept the model's terms on its page"
-                : "set HF_TOKEN if it is private or gated";
-        return new BadInputException("cannot fetch " + model + ": " + endpoint.getHost() + " answers HTTP " + status
-                + " for " + address + ". Check the name and the revision, and " + access);
+                : "if it is private or gated, set HF_TOKEN and leave HF_HUB_DISABLE_IMPLICIT_TOKEN unset";
+        String message = "cannot fetch " + model + ": " + endpoint.getHost() + " answers HTTP " + status + " for "
+                + address + ". Check the name and the revision, and " + access;
+        return status == 404 && !isNoSuchModel ? new BadInputException(message) : new Denied(message, status);
     }
 }

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
 
+import dev.fewbits.backend.UnavailableException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -24,6 +25,9 @@ import java.util.Objects;
 final class HubDownload {
     /** A file lock belongs to the whole process, so its threads take turns here. */
     private static final Object IN_PROCESS = new Object();
+
+    /** The hub serves larger files only through its Xet protocol. */
+    private static final long MAX_BYTES = 50_000_000_000L;
 
     private final HubClient client;
     private final HubCache cache;
@@ -83,6 +87,11 @@ final class HubDownload {
     }
 
     private void download(Path blob) throws IOException {
+        if (size > MAX_BYTES) {
+            throw new UnavailableException(
+                    file + " has " + size + " bytes, and the hub serves no more than 50 GB over plain HTTP: "
+                            + "fetch the model with 'hf download', which fills the same cache");
+        }
         // Python takes another kind of lock, so it must not write to the same partial file.
         Path partial = blob.resolveSibling(hash + ".fewbits.incomplete");
         try (FileChannel out = FileChannel.open(partial, CREATE, WRITE)) {

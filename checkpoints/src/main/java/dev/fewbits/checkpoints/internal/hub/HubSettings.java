@@ -51,9 +51,19 @@ public final class HubSettings {
         return path("HF_HUB_CACHE").or(() -> path("HUGGINGFACE_HUB_CACHE")).orElseGet(() -> home().resolve("hub"));
     }
 
-    boolean isOffline() {
-        return List.of("1", "on", "yes", "true")
-                .contains(value("HF_HUB_OFFLINE").orElse("").toLowerCase(Locale.ROOT));
+    private boolean isTrue(String name) {
+        return List.of("1", "on", "yes", "true").contains(value(name).orElse("").toLowerCase(Locale.ROOT));
+    }
+
+    /** The variable that forbids requests, if one does. The older one counts only where the newer is not set at all. */
+    Optional<String> offline() {
+        return Optional.of(value("HF_HUB_OFFLINE").isPresent() ? "HF_HUB_OFFLINE" : "TRANSFORMERS_OFFLINE")
+                .filter(this::isTrue);
+    }
+
+    /** As in Python, the name in lower case outranks the other, even when it is empty. */
+    Optional<String> proxyVariable(String lowerCase) {
+        return value(environment.containsKey(lowerCase) ? lowerCase : lowerCase.toUpperCase(Locale.ROOT));
     }
 
     public URI endpoint() {
@@ -78,9 +88,13 @@ public final class HubSettings {
                         .orElse("30"));
     }
 
-    /** {@code HF_TOKEN}, or else the one that {@code hf auth login} saved. */
+    /** {@code HF_TOKEN}, or else the one that {@code hf auth login} saved. Both are implicit, in the words of huggingface_hub. */
     Optional<String> token() {
-        Optional<String> token = value("HF_TOKEN").or(this::savedToken);
+        if (isTrue("HF_HUB_DISABLE_IMPLICIT_TOKEN")) {
+            return Optional.empty();
+        }
+        Optional<String> token =
+                value("HF_TOKEN").or(() -> value("HUGGING_FACE_HUB_TOKEN")).or(this::savedToken);
         if (token.isPresent() && !token.get().matches("\\p{Graph}+")) {
             throw new BadInputException(
                     "the Hugging Face token holds blanks or other stray characters: set HF_TOKEN again");
