@@ -75,6 +75,17 @@ class OtherFilesTest {
                 .hasMessageContaining(cure);
     }
 
+    @Test
+    void skipsTheArraysOfAnNpzThatHoldNoNumbers() {
+        try (Checkpoint mixed = Sources.open(FOLDER + "mixed.npz")) {
+            assertThat(mixed.entries())
+                    .singleElement()
+                    .extracting(entry -> entry.tensor().get(1))
+                    .isEqualTo(2.5);
+            assertThat(mixed.notes()).hasSize(3).anyMatch(note -> note.startsWith("skipped 'names'"));
+        }
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"stored.npz", "compressed.npz"})
     void readsEveryArrayOfAnNpz(String file) {

@@ -20,8 +20,18 @@ public final class Npy {
 
     private static final int MAX_HEADER_BYTES = 65_536;
     private static final Pattern TYPE = Pattern.compile("['\"]descr['\"]\\s*:\\s*['\"]([<>|=]?)([^'\"]*)['\"]");
+    private static final Pattern RECORDS = Pattern.compile("['\"]descr['\"]\\s*:\\s*\\[");
     private static final Pattern ORDER = Pattern.compile("['\"]fortran_order['\"]\\s*:\\s*(True|False)");
     private static final Pattern SHAPE = Pattern.compile("['\"]shape['\"]\\s*:\\s*\\(([^)]*)\\)");
+
+    /** A sound array of strings, dates, records, objects or the like. */
+    static final class NoNumbers extends BadInputException {
+        private static final long serialVersionUID = 1L;
+
+        NoNumbers(String message) {
+            super(message);
+        }
+    }
 
     private Npy() {}
 
@@ -29,6 +39,8 @@ public final class Npy {
     public static StoredTensor read(String name, MemorySegment bytes, String file, SegmentAllocator memory) {
         try {
             return parse(name, bytes, file, memory);
+        } catch (NoNumbers e) {
+            throw new NoNumbers("cannot read " + file + " as npy: " + e.getMessage());
         } catch (BadInputException e) {
             throw new BadInputException("cannot read " + file + " as npy: " + e.getMessage(), e);
         }
@@ -52,6 +64,9 @@ public final class Npy {
             throw new BadInputException("it is truncated within its header. Download or write it again");
         }
         String header = new String(bytes.asSlice(start, length).toArray(JAVA_BYTE), ISO_8859_1);
+        if (RECORDS.matcher(header).find()) {
+            throw new NoNumbers("it holds records, and no plain element type. Save each field as an array of its own");
+        }
         Matcher type = find(TYPE, header, "plain element type");
         Slot slot = new Slot(
                 name, dtype(type.group(2)), shape(find(SHAPE, header, "shape").group(1)));
@@ -97,7 +112,7 @@ public final class Npy {
             case "i8" -> DType.I64;
             case "b1" -> DType.BOOL;
             default ->
-                throw new BadInputException(
+                throw new NoNumbers(
                         "it holds " + (code.equals("O") ? "pickled Python objects" : "the type '" + code + "'")
                                 + ", not real numbers of up to 64 bits. Save array.astype('float32') instead");
         };

@@ -41,6 +41,7 @@ public final class Npz {
             if (members.stream().mapToDouble(ZipEntry::getSize).sum() > (double) bytes.byteSize() * HIGHEST_RATIO) {
                 throw new ZipException("its members claim more bytes than it can hold");
             }
+            Npy.NoNumbers skipped = null;
             long next = 0;
             for (ZipEntry member : members) {
                 long start = dataStart(bytes, next, member);
@@ -50,10 +51,18 @@ public final class Npz {
                             ? bytes.asSlice(start, member.getCompressedSize())
                             : unpack(zip, member, memory);
                     String name = member.getName().substring(0, member.getName().length() - SUFFIX.length());
-                    into.add(Npy.read(name, npy, file + "#" + name, memory));
+                    try {
+                        into.add(Npy.read(name, npy, file + "#" + name, memory));
+                    } catch (Npy.NoNumbers e) {
+                        skipped = e;
+                        into.notes().add("skipped '" + name + "' in " + file + ", which holds no real numbers");
+                    }
                 } else if (!member.isDirectory()) {
                     into.notes().add("ignored " + member.getName() + " in " + file + ", which is no npy file");
                 }
+            }
+            if (skipped != null && into.tensors().isEmpty()) {
+                throw skipped;
             }
         } catch (IOException e) {
             throw new BadInputException(
