@@ -28,6 +28,10 @@
       <artifactId>jackson-databind</artifactId>
     </dependency>
     <dependency>
+      <groupId>de.siegmar</groupId>
+      <artifactId>fastcsv</artifactId>
+    </dependency>
+    <dependency>
       <groupId>dev.fewbits</groupId>
       <artifactId>fewbits-testkit</artifactId>
       <version>${project.version}</version>

@@ -2,6 +2,7 @@
 module dev.fewbits.checkpoints {
     requires transitive dev.fewbits.emulation;
     requires com.fasterxml.jackson.databind;
+    requires de.siegmar.fastcsv;
 
     exports dev.fewbits.checkpoints;
     exports dev.fewbits.checkpoints.model;

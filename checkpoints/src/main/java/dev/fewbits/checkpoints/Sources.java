@@ -18,7 +18,6 @@ import dev.fewbits.checkpoints.internal.layouts.Layouts;
 import dev.fewbits.checkpoints.internal.layouts.Weight;
 import dev.fewbits.checkpoints.internal.text.Csv;
 import dev.fewbits.checkpoints.internal.text.Description;
-import dev.fewbits.checkpoints.internal.text.PlainText;
 import dev.fewbits.checkpoints.internal.text.Reference;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
@@ -63,7 +62,7 @@ public final class Sources {
         Contents contents = new Contents(reference.isStandardInput() ? "standard input" : reference.source());
         Checkpoint whole;
         if (reference.isStandardInput()) {
-            whole = open(contents, arena -> readStandardInput(description, contents));
+            whole = open(contents, arena -> readStandardInput(description, arena, contents));
         } else {
             Path path = reference.startsWith(HubModel.PREFIX)
                     ? new Hub(HubModel.parse(reference.source()), hub, downloads::at, contents.notes()).fetch()
@@ -143,8 +142,8 @@ public final class Sources {
             contents.config = configOfFile(name, path.resolveSibling(""), contents);
         } else if (lowerCase.endsWith("config.json")) {
             throw new BadInputException(file + " describes a model and holds no tensors: name its folder");
-        } else if (!lowerCase.matches(".*\\.(bin|raw|npz)") && PlainText.isText(bytes)) {
-            contents.add(StoredTensor.of(stem, Csv.read(bytes, description, file, contents.notes()), file));
+        } else if (!lowerCase.matches(".*\\.(bin|raw|npz)") && Csv.isText(bytes, description)) {
+            contents.add(StoredTensor.of(stem, Csv.read(bytes, description, file, arena, contents.notes()), file));
         } else {
             throw unknownKind(file, bytes);
         }
@@ -154,23 +153,27 @@ public final class Sources {
         if (Pickles.isBare(bytes) && !file.endsWith(".raw")) {
             return Pickles.refusal(file);
         }
+        if (file.matches("(?i).*\\.(csv|tsv|txt)")) {
+            return new BadInputException(file
+                    + " is no text: if it is UTF-16 without a byte order mark, add ::encoding=utf-16le to the name");
+        }
         return new BadInputException(
                 file + " is no safetensors, npy, npz or CSV file: save the tensors as one of those, "
                         + "or if it is a raw dump describe it, as in " + RawDump.example(file));
     }
 
-    private static void readStandardInput(Description description, Contents contents) {
+    private static void readStandardInput(Description description, Arena arena, Contents contents) {
         MemorySegment bytes;
         try {
             bytes = MemorySegment.ofArray(System.in.readNBytes(Csv.MAX_BYTES + 1));
         } catch (IOException e) {
             throw new BadInputException("cannot read standard input: " + InputFiles.reason(e), e);
         }
-        if (!PlainText.isText(bytes)) {
+        if (!Csv.isText(bytes, description)) {
             throw new BadInputException("standard input is read only as text: save other data to a file first");
         }
         contents.add(StoredTensor.of(
-                "values", Csv.read(bytes, description, contents.label(), contents.notes()), contents.label()));
+                "values", Csv.read(bytes, description, contents.label(), arena, contents.notes()), contents.label()));
     }
 
     private static Entry pick(Reference reference, Checkpoint checkpoint) {

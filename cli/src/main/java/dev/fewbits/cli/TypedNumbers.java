@@ -1,5 +1,6 @@
 package dev.fewbits.cli;
 
+import dev.fewbits.checkpoints.internal.text.WrittenNumbers;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import java.util.ArrayList;
@@ -10,8 +11,6 @@ import java.util.regex.Pattern;
 
 /** Reads values and codes as people type or paste them. */
 final class TypedNumbers {
-    private static final Pattern DECIMAL =
-            Pattern.compile("[+-]?((\\d+\\.?\\d*|\\.\\d+)(e[+-]?\\d+)?|0x[0-9a-f]*\\.?[0-9a-f]*p[+-]?\\d+)");
     private static final Pattern DECIMAL_COMMA =
             Pattern.compile("[^.]*\\d,\\d[^.]*|.*\\d\\.\\d{3},\\d+|[+-]?\\d{1,3}(,\\d{3})+\\.\\d*");
 
@@ -21,7 +20,9 @@ final class TypedNumbers {
     static List<String> split(List<String> arguments) {
         List<String> words = new ArrayList<>();
         for (String argument : arguments) {
-            for (String word : argument.replace('\u2212', '-').split("[\\s\\u00a0;\\[\\]()]+", -1)) {
+            for (String word : argument.replace('\u2212', '-')
+                    .replaceAll("(?i)(?<=nan)\\(\\w*\\)", "")
+                    .split("[\\s\\u00a0;\\[\\]()]+", -1)) {
                 if (DECIMAL_COMMA.matcher(word).matches()) {
                     throw new BadInputException("'" + word
                             + "' could be one number or several: write a decimal point, and spaces between numbers");
@@ -39,27 +40,10 @@ final class TypedNumbers {
 
     /** The nearest double. */
     static double value(String word) {
-        String text = word.toLowerCase(Locale.ROOT);
-        double sign = text.startsWith("-") ? -1 : 1;
-        String magnitude = text.startsWith("-") || text.startsWith("+") ? text.substring(1) : text;
-        if (magnitude.equals("nan")) {
-            return Math.copySign(Double.NaN, sign);
+        if (WrittenNumbers.POINT.reads(word)) {
+            return WrittenNumbers.POINT.value(word);
         }
-        if (magnitude.equals("inf") || magnitude.equals("infinity")) {
-            return sign * Double.POSITIVE_INFINITY;
-        }
-        try {
-            if (DECIMAL.matcher(text).matches()) {
-                return Double.parseDouble(text);
-            }
-        } catch (NumberFormatException e) {
-            throw noValue(word);
-        }
-        throw noValue(word);
-    }
-
-    private static BadInputException noValue(String word) {
-        return new BadInputException(
+        throw new BadInputException(
                 word.startsWith("--")
                         ? "unknown option '" + word + "': see 'fewbits cast --help'"
                         : "'" + word

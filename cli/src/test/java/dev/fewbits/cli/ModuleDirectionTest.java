@@ -19,7 +19,7 @@ class ModuleDirectionTest {
             "formats", List.of(),
             "emulation", List.of("formats"),
             "sqnr", List.of("emulation", "commons-math3"),
-            "checkpoints", List.of("emulation", "jackson-databind"),
+            "checkpoints", List.of("emulation", "jackson-databind", "fastcsv"),
             "device-hip", List.of("emulation"),
             "crosscheck", List.of("sqnr", "checkpoints", "jackson-databind"),
             "testkit", List.of("sqnr", "jqwik"),

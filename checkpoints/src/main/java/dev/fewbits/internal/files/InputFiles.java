@@ -4,8 +4,10 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.fewbits.formats.BadInputException;
 import java.io.IOException;
+import java.io.InputStream;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileAlreadyExistsException;
@@ -70,5 +72,30 @@ public final class InputFiles {
                 Objects.requireNonNullElse(
                         failure.getMessage(), failure.getClass().getSimpleName());
         };
+    }
+
+    /** Reads mapped bytes, up to 2 GB of them, without copying them first. */
+    public static InputStream stream(MemorySegment bytes) {
+        return new BufferStream(bytes.asByteBuffer());
+    }
+
+    private static final class BufferStream extends InputStream {
+        private final ByteBuffer bytes;
+
+        BufferStream(ByteBuffer bytes) {
+            this.bytes = bytes;
+        }
+
+        @Override
+        public int read() {
+            return bytes.hasRemaining() ? Byte.toUnsignedInt(bytes.get()) : -1;
+        }
+
+        @Override
+        public int read(byte[] target, int offset, int length) {
+            int count = Math.min(length, bytes.remaining());
+            bytes.get(target, offset, count);
+            return count == 0 && length > 0 ? -1 : count;
+        }
     }
 }

@@ -14,12 +14,8 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.internal.files.InputFiles;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.InputStreamReader;
-import java.io.Reader;
 import java.lang.foreign.MemorySegment;
-import java.nio.ByteBuffer;
-import java.nio.charset.StandardCharsets;
 import org.jspecify.annotations.Nullable;
 
 /** Parses JSON from mapped files, within the {@link Limits}. */
@@ -52,7 +48,21 @@ public final class JsonInput {
 
     /** Parses one JSON object. A refusal says what is wrong, and leaves naming the file to the caller. */
     public static <T> T parse(JsonFactory factory, MemorySegment text, Parsing<T> parsing) {
-        try (JsonParser parser = factory.createParser(reader(text))) {
+        return parse(() -> factory.createParser(InputFiles.stream(text)), parsing);
+    }
+
+    /** As {@link #parse}, for a safetensors header, which is UTF-8 by definition. */
+    static <T> T parseHeader(MemorySegment text, Parsing<T> parsing) {
+        return parse(
+                () -> STRICT.createParser(new InputStreamReader(InputFiles.stream(text), UTF_8.newDecoder())), parsing);
+    }
+
+    private interface Opening {
+        JsonParser open() throws IOException;
+    }
+
+    private static <T> T parse(Opening opening, Parsing<T> parsing) {
+        try (JsonParser parser = opening.open()) {
             expect(parser.nextToken(), JsonToken.START_OBJECT, "its JSON is no object");
             T result = parsing.from(parser);
             if (parser.nextToken() != null) {
@@ -89,34 +99,6 @@ public final class JsonInput {
     static void expect(@Nullable JsonToken found, JsonToken wanted, String otherwise) {
         if (found != wanted) {
             throw new BadInputException(otherwise);
-        }
-    }
-
-    /** Editors on Windows save a config with a byte order mark, and PowerShell as UTF-16. */
-    private static Reader reader(MemorySegment text) {
-        boolean utf16 = InputFiles.startsWith(text, "\u00FF\u00FE") || InputFiles.startsWith(text, "\u00FE\u00FF");
-        ByteBuffer bytes = text.asSlice(InputFiles.startsWith(text, "\u00EF\u00BB\u00BF") ? 3 : 0)
-                .asByteBuffer();
-        return new InputStreamReader(new BufferStream(bytes), (utf16 ? StandardCharsets.UTF_16 : UTF_8).newDecoder());
-    }
-
-    private static final class BufferStream extends InputStream {
-        private final ByteBuffer bytes;
-
-        BufferStream(ByteBuffer bytes) {
-            this.bytes = bytes;
-        }
-
-        @Override
-        public int read() {
-            return bytes.hasRemaining() ? Byte.toUnsignedInt(bytes.get()) : -1;
-        }
-
-        @Override
-        public int read(byte[] target, int offset, int length) {
-            int count = Math.min(length, bytes.remaining());
-            bytes.get(target, offset, count);
-            return count == 0 && length > 0 ? -1 : count;
         }
     }
 }

@@ -32,7 +32,7 @@ public final class SafetensorsReader {
         try {
             long headerBytes = headerBytes(bytes);
             data = bytes.asSlice(Long.BYTES + headerBytes);
-            JsonInput.parse(JsonInput.STRICT, bytes.asSlice(Long.BYTES, headerBytes), reader::readHeader);
+            JsonInput.parseHeader(bytes.asSlice(Long.BYTES, headerBytes), reader::readHeader);
             reader.requireTiling(data.byteSize());
         } catch (BadInputException e) {
             throw new BadInputException(

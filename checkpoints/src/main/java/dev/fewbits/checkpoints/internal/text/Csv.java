@@ -2,112 +2,107 @@ package dev.fewbits.checkpoints.internal.text;
 
 import dev.fewbits.backend.Backends;
 import dev.fewbits.backend.Cast;
-import dev.fewbits.checkpoints.internal.text.Cells.Row;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
+import java.nio.charset.Charset;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.function.Consumer;
 import java.util.regex.Pattern;
 
 /** Reads CSV or pasted numbers as a matrix: in f64, or in the format that the user states. */
 public final class Csv {
     public static final int MAX_BYTES = 32_000_000;
 
-    private static final Pattern WHOLE_COMMA_DIGITS = Pattern.compile("[-+]?\\d+(,\\d+([eE][-+]?\\d+)?)?");
-    /** What no pair of integers is written as. */
-    private static final Pattern ONLY_A_FRACTION = Pattern.compile("-0,.*|.*,0\\d.*|.*[eE].*|[^,]*");
+    /** In the order of preference. */
+    private static final String SEPARATORS = "\t;|, ";
+
+    private static final String[] SEPARATOR_NAMES = {"tab", "semicolon", "bar", "comma", "blank"};
+    private static final Pattern DECLARED_SEPARATOR = Pattern.compile("(?i)sep=([^\"\\w\\s]).*");
+    private static final Pattern CONTROL = Pattern.compile("[\\x01-\\x08\\x0e-\\x1f]");
+    private static final int TEXT_SAMPLE_BYTES = 4096;
 
     private Csv() {}
 
-    public static Tensor read(MemorySegment bytes, Description description, String file, List<String> notes) {
+    /** Whether the start of a file has none of the control characters that binary data is full of. */
+    public static boolean isText(MemorySegment bytes, Description description) {
+        return sheet(bytes.asSlice(0, Math.min(bytes.byteSize(), TEXT_SAMPLE_BYTES)), description).sample().stream()
+                .noneMatch(row -> CONTROL.matcher(row.text).find());
+    }
+
+    /** The values go into {@code memory}, and nothing else of any size is kept. */
+    public static Tensor read(
+            MemorySegment bytes, Description description, String file, SegmentAllocator memory, List<String> notes) {
         try {
             if (bytes.byteSize() > MAX_BYTES) {
                 throw new BadInputException("text is read up to " + MAX_BYTES + " bytes: save it with numpy.save");
             }
-            description.allowOnly("text", "decimal", "skip");
-            Tensor values = parse(PlainText.decode(bytes), description, note -> notes.add(file + ": " + note));
+            description.allowOnly("text", "decimal", "skip", "separator", "labels", "encoding");
+            Sheet sheet = sheet(bytes, description);
+            Tensor values = PrintedArray.isIn(sheet)
+                    ? PrintedArray.read(sheet, memory)
+                    : table(sheet, description).read(memory, note -> notes.add(file + ": " + note));
             return description.format() == null ? values : stored(values, description.format());
         } catch (BadInputException e) {
             throw new BadInputException("cannot read " + file + " as a table of numbers: " + e.getMessage(), e);
         }
     }
 
-    private static Tensor parse(String whole, Description description, Consumer<String> notes) {
-        Optional<WrittenNumbers> stated = description
-                .choice("decimal", "point", "comma")
-                .map(mark -> mark.equals("point") ? WrittenNumbers.POINT : WrittenNumbers.COMMA);
-        String text = withoutFirstLines(whole, description.count("skip")).replaceAll("(?m)^```\\w*$", "");
-        Cells cells = Cells.of(text, stated.equals(Optional.of(WrittenNumbers.COMMA)));
-        if (stated.isEmpty() && cells.separator == ',' && isOneColumnOfFractions(cells.rows, notes)) {
-            cells = Cells.of(text, true);
-        }
-        List<Row> rows = NumberTable.within(cells.rows, notes);
-        return values(rows, stated.orElseGet(() -> WrittenNumbers.of(rows)));
+    private static Sheet sheet(MemorySegment bytes, Description description) {
+        String encoding = description
+                .choice("encoding", "utf-8", "utf-16le", "utf-16be", "windows-1252")
+                .orElse("utf-8");
+        return new Sheet(bytes, Charset.forName(encoding), '\t', description.count("skip"));
     }
 
-    /** The lines stay as blank ones, so that the others keep their numbers. */
-    private static String withoutFirstLines(String text, long count) {
-        int start = 0;
-        int lines = 0;
-        for (; lines < count && start < text.length(); lines++) {
-            int end = text.indexOf('\n', start);
-            start = end < 0 ? text.length() : end + 1;
-        }
-        return "\n".repeat(lines) + text.substring(start);
+    private static NumberTable table(Sheet text, Description options) {
+        WrittenNumbers mark = options.choice("decimal", "point", "comma")
+                .map(name -> name.equals("point") ? WrittenNumbers.POINT : WrittenNumbers.COMMA)
+                .orElse(null);
+        Optional<Sheet> stated = options.choice("separator", SEPARATOR_NAMES)
+                .map(name ->
+                        text.with(SEPARATORS.charAt(List.of(SEPARATOR_NAMES).indexOf(name))))
+                .or(() -> declared(text));
+        Sheet sheet = stated.orElseGet(() -> likeliest(text, mark == WrittenNumbers.COMMA));
+        NumberTable table = new NumberTable(sheet, options, new Commas(mark));
+        return stated.isEmpty() && sheet.separator() == ',' && !table.hasFullHeader() && table.commas.cutNumbersApart()
+                ? new NumberTable(text, options, new Commas(mark))
+                : table;
     }
 
-    /** Lines such as 1,5 are two columns unless something shows that they are not. */
-    private static boolean isOneColumnOfFractions(List<Row> sheet, Consumer<String> notes) {
-        List<Row> rows = sheet.stream()
-                .filter(row -> row.cells().stream().noneMatch(WrittenNumbers::isLabel))
-                .toList();
-        List<String> lines =
-                rows.stream().map(row -> String.join(",", row.cells())).toList();
-        if (lines.isEmpty() || !lines.stream().allMatch(WHOLE_COMMA_DIGITS.asMatchPredicate())) {
-            return false;
-        }
-        int first = sheet.indexOf(rows.getFirst());
-        if (first > 0 && sheet.get(first - 1).cells().size() == 2) {
-            return false;
-        }
-        boolean fractions = lines.stream().anyMatch(ONLY_A_FRACTION.asMatchPredicate());
-        notes.accept("read '" + lines.getFirst() + "' as " + (fractions ? "one number" : "two numbers")
-                + "; if that is wrong, add ::decimal=" + (fractions ? "point" : "comma") + " to the name");
-        return fractions;
+    /** Excel's first line, such as {@code sep=;}. */
+    private static Optional<Sheet> declared(Sheet text) {
+        return text.sample().stream()
+                .limit(1)
+                .flatMap(row -> DECLARED_SEPARATOR
+                        .matcher(row.first)
+                        .results()
+                        .map(line -> new Sheet(
+                                text.bytes(), text.encoding(), line.group(1).charAt(0), row.line)))
+                .findFirst();
     }
 
-    private static Tensor values(List<Row> rows, WrittenNumbers written) {
-        int width = rows.getFirst().cells().size();
-        for (Row row : rows) {
-            row.cells().forEach(cell -> requireNumber(cell, row, written));
-            if (row.cells().size() != width) {
-                throw new BadInputException(
-                        "line " + row.line() + " has " + row.cells().size() + " numbers, but line "
-                                + rows.getFirst().line() + " has " + width + ": give every row the same length");
-            }
-        }
-        double[] values = rows.stream()
-                .flatMapToDouble(row -> row.cells().stream()
-                        .mapToDouble(cell -> written.value(cell)
-                                .orElseThrow(() -> new BadInputException("'" + cell + "' on line " + row.line()
-                                        + " is beyond f64: write inf if that is meant"))))
-                .toArray();
-        return Tensor.of(values, rows.size(), width);
-    }
-
-    private static void requireNumber(String cell, Row row, WrittenNumbers written) {
-        if (cell.isEmpty()) {
-            throw new BadInputException("line " + row.line() + " has an empty cell: write 0 or nan there");
-        }
-        if (!written.reads(cell)) {
-            throw new BadInputException("'" + (cell.length() > 40 ? cell.substring(0, 40) + "..." : cell) + "' on line "
-                    + row.line() + " is no number: write one such as -1.5, 3e-4 or nan, or if the table starts below "
-                    + "it add ::skip=" + row.line() + " to the name");
-        }
+    /** Counts first the rows that come apart into nothing but numbers and perhaps a label, and then all numbers. */
+    private static Sheet likeliest(Sheet text, boolean commaIsDecimal) {
+        return SEPARATORS
+                .chars()
+                .mapToObj(separator -> text.with((char) separator))
+                .map(sheet -> Map.entry(
+                        sheet,
+                        sheet.sample().stream()
+                                .filter(row -> row.width > 1 && row.numbers > 0)
+                                .filter(row -> !commaIsDecimal || sheet.separator() != ',' || row.quoted > 0)
+                                .mapToLong(row -> row.numbers + (Row.isLabel(row.first) ? 1 : 0) == row.filled
+                                        ? 1L << 32
+                                        : row.numbers)
+                                .sum()))
+                .max(Map.Entry.comparingByValue())
+                .orElseThrow()
+                .getKey();
     }
 
     /** Printed digits stand for the nearest value of a wide format, but a narrow one must hold them exactly. */

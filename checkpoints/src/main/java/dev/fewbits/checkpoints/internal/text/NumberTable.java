@@ -1,201 +1,206 @@
 package dev.fewbits.checkpoints.internal.text;
 
-import dev.fewbits.checkpoints.internal.text.Cells.Row;
 import dev.fewbits.formats.BadInputException;
-import java.util.ArrayList;
+import dev.fewbits.formats.Formats;
+import dev.fewbits.tensor.Tensor;
+import java.lang.foreign.SegmentAllocator;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.BitSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
-import java.util.stream.IntStream;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** Finds the numbers among a sheet's titles, headers, labels and footers. Whatever it leaves out, it tells. */
+/** The numbers among a sheet's headings, labels and footers. One pass finds where they are, and a second reads them. */
 final class NumberTable {
-    private static final Pattern INDEX_HEADING = Pattern.compile("(?i)|#|index|idx|id|row|no\\.?|unnamed: 0");
     private static final Pattern SUMMARY = Pattern.compile("(?i)(grand |sub)?(total|sum|mean|average)s?:?");
+    private static final Pattern ROW_NUMBER = Pattern.compile("\\d{1,18}");
 
-    private final Consumer<String> notes;
-    private List<Row> rows;
-    private List<String> header = List.of();
+    final Commas commas;
+    private final Sheet sheet;
+    private final Description options;
+    private final Headings headings;
+    private final BitSet withLabels = new BitSet();
+    private final BitSet withValues = new BitSet();
+    private Row first = new Row(0);
+    private Row last = first;
+    private @Nullable Row footer;
+    private long rows;
+    private long gap;
+    private boolean startsWithIntegers = true;
+    private boolean startsRising = true;
+    private boolean startsQuoted = true;
+    private boolean laterHasInteger;
+    private boolean laterHasFraction;
 
-    private NumberTable(List<Row> rows, Consumer<String> notes) {
-        this.rows = rows;
-        this.notes = notes;
-    }
-
-    /** The rows of numbers, cut to the columns that hold them. Their cells are still to be checked. */
-    static List<Row> within(List<Row> sheet, Consumer<String> notes) {
-        NumberTable table = new NumberTable(sheet, notes);
-        table.dropFooters();
-        table.dropHeaders();
-        table.dropEmptyEdges();
-        table.dropLabels();
-        table.dropRemarks();
-        table.tellGaps();
-        return table.rows;
-    }
-
-    private static long numbers(Row row) {
-        return row.cells().stream().filter(WrittenNumbers::isNumber).count();
-    }
-
-    private static List<String> filled(Row row) {
-        return row.cells().stream().filter(cell -> !cell.isEmpty()).toList();
-    }
-
-    private void dropFooters() {
-        int end = rows.size();
-        while (end > 0
-                && numbers(rows.get(end - 1)) == 0
-                && WrittenNumbers.isLabel(filled(rows.get(end - 1)).getFirst())) {
-            end--;
-        }
-        if (end == 0) {
+    NumberTable(Sheet sheet, Description options, Commas commas) {
+        this.sheet = sheet;
+        this.options = options;
+        this.commas = commas;
+        headings = new Headings(sheet);
+        sheet.forEach(this::survey);
+        if (rows == 0) {
             throw new BadInputException("it holds no numbers");
         }
-        tellSkipped(rows.subList(end, rows.size()));
-        rows = rows.subList(0, end);
     }
 
-    private void dropHeaders() {
-        int start = 0;
-        while (start < rows.size() - 1 && isHeading(rows.get(start), rows.get(start + 1), rows.getLast())) {
-            header = rows.get(start++).cells();
-        }
-        List<Row> skipped = new ArrayList<>(rows.subList(0, start));
-        List<Row> kept = new ArrayList<>();
-        for (Row row : rows.subList(start, rows.size())) {
-            (row.cells().equals(header) ? skipped : kept).add(row);
-        }
-        tellSkipped(skipped);
-        rows = kept;
-        if (header.isEmpty()
-                && rows.size() > 1
-                && rows.getFirst().cells().size() > 2
-                && counts(rows.getFirst().cells(), 0)) {
-            notes.accept("read line " + rows.getFirst().line() + " as values; if it numbers the columns, add ::skip="
-                    + rows.getFirst().line() + " to the name");
-        }
-    }
-
-    /** A first row with one bad cell among its numbers is no heading: it is kept, and then refused. */
-    private static boolean isHeading(Row row, Row next, Row last) {
-        List<String> filled = filled(row);
-        boolean hasCorner =
-                row.cells().getFirst().isEmpty() && !next.cells().getFirst().isEmpty();
-        if (hasCorner
-                && (counts(filled, 0) || counts(filled, 1))
-                && filled.size() == filled(next).size() - 1) {
-            return isIndexOrLabel(next.cells().getFirst())
-                    && !next.cells().getFirst().equals(last.cells().getFirst());
-        }
-        if (filled.stream().anyMatch(WrittenNumbers::isMissing)
-                || filled.stream().noneMatch(WrittenNumbers::isLabel)) {
-            return filled.stream()
-                    .allMatch(cell -> cell.matches("[-=_:*]{3,}") || (filled.size() > 1 && cell.matches("[-%]")));
-        }
-        return numbers(row) == 0
-                || (filled.size() != filled(last).size()
-                        && 2 * numbers(row) <= filled.size()
-                        && !WrittenNumbers.isLabel(filled(last).getFirst()));
-    }
-
-    private static boolean isIndexOrLabel(String cell) {
-        return cell.equals("0") || cell.equals("1") || WrittenNumbers.isLabel(cell);
-    }
-
-    private static boolean counts(List<String> cells, int from) {
-        return IntStream.range(0, cells.size()).allMatch(i -> cells.get(i).equals(Integer.toString(from + i)));
-    }
-
-    private void tellSkipped(List<Row> skipped) {
-        if (!skipped.isEmpty()) {
-            notes.accept("skipped the text on line" + (skipped.size() > 1 ? "s " : " ")
-                    + String.join(
-                            ", ",
-                            skipped.stream()
-                                    .limit(10)
-                                    .map(row -> Integer.toString(row.line()))
-                                    .toList())
-                    + (skipped.size() > 10 ? " and more" : ""));
-        }
-    }
-
-    private void dropEmptyEdges() {
-        int from = Integer.MAX_VALUE;
-        int to = 0;
-        for (Row row : rows) {
-            for (int column = 0; column < row.cells().size(); column++) {
-                if (!row.cells().get(column).isEmpty()) {
-                    from = Math.min(from, column);
-                    to = Math.max(to, column + 1);
-                }
-            }
-        }
-        if (header.size() > to && !header.get(to).isEmpty() && to > 1) {
-            notes.accept("the column '" + header.get(to) + "' has no values");
-        }
-        keepColumns(from, to);
-    }
-
-    private void dropLabels() {
-        List<String> first = rows.stream().map(row -> row.cells().getFirst()).toList();
-        boolean isIndex = !header.isEmpty()
-                && INDEX_HEADING.matcher(header.getFirst()).matches()
-                && (counts(first, 0) || counts(first, 1));
-        boolean areLabels = first.stream().allMatch(WrittenNumbers::isLabel) && (rows.size() > 1 || !header.isEmpty());
-        if ((isIndex || areLabels) && rows.getFirst().cells().size() > 1) {
-            requireNoSummary(first.getLast());
-            notes.accept("took the first column for row labels");
-            keepColumns(1, Integer.MAX_VALUE);
-        }
-    }
-
-    /** Under a heading, a column of nothing but words is no damaged column of numbers. */
-    private void dropRemarks() {
-        int width = header.size();
-        if (rows.size() < 2 || rows.stream().anyMatch(row -> row.cells().size() != width)) {
+    private void survey(Row row) {
+        if (rows == 0 ? headings.take(row) : headings.repeats(row)) {
             return;
         }
-        int[] kept = IntStream.range(0, width)
-                .filter(column -> !rows.stream()
-                        .allMatch(row -> WrittenNumbers.isLabel(row.cells().get(column))))
-                .toArray();
-        if (kept.length > 0 && kept.length < width) {
-            rows.getLast().cells().forEach(this::requireNoSummary);
-            notes.accept("left out " + (width - kept.length) + " of " + width + " columns for holding only text");
-            rows = rows.stream()
-                    .map(row -> new Row(
-                            row.line(),
-                            IntStream.of(kept).mapToObj(row.cells()::get).toList()))
-                    .toList();
+        if (Headings.isText(row)) {
+            footer = footer == null ? row : footer;
+            return;
         }
+        if (footer != null) {
+            throw new BadInputException(
+                    Row.describe(footer.first, footer.line) + " is no number, and lies among numbers: delete it, "
+                            + "or if the table starts below it add ::skip=" + footer.line + " to the name");
+        }
+        boolean isInteger = ROW_NUMBER.matcher(row.first).matches();
+        startsWithIntegers &= isInteger;
+        startsRising &= startsWithIntegers && (rows == 0 || Long.parseLong(row.first) > Long.parseLong(last.first));
+        startsQuoted &= row.startsQuoted && row.quoted == row.labels + 1;
+        if (rows++ == 0) {
+            first = row;
+        } else {
+            laterHasInteger |= isInteger;
+            laterHasFraction |= row.first.contains(".");
+            gap = gap == 0 && row.line > last.line + 1 ? last.line + 1 : gap;
+        }
+        last = row;
+        commas.seeRow(row);
+        row.forEach((cell, column) -> {
+            if (!cell.isEmpty()) {
+                (row.labels > 0 && Row.isLabel(cell) ? withLabels : withValues).set(column);
+                commas.seeCell(cell, row.line);
+            }
+        });
+    }
+
+    /** Whether a header names as many columns as the first row has. */
+    boolean hasFullHeader() {
+        return headings.header(first)
+                .filter(header -> header.filled == first.filled)
+                .isPresent();
+    }
+
+    Tensor read(SegmentAllocator memory, Consumer<String> notes) {
+        requireNoColumnNumbers();
+        BitSet kept = columnsOfNumbers(notes);
+        tell(kept, notes);
+        WrittenNumbers written = commas.decimalMark();
+        int width = kept.cardinality();
+        if (rows * width > sheet.bytes().byteSize()) {
+            throw new BadInputException("its rows are of very different lengths: give every row the same length");
+        }
+        Tensor tensor = Tensor.allocate(Formats.F64, memory, rows, width);
+        ByteBuffer values = tensor.data().asByteBuffer().order(ByteOrder.LITTLE_ENDIAN);
+        sheet.forEach(row -> {
+            if (row.line >= first.line && row.line <= last.line && !headings.repeats(row)) {
+                row.forEach((cell, column) -> {
+                    if (kept.get(column)) {
+                        values.putDouble(written.valueOn(row.line, cell));
+                    }
+                });
+                if (row.width < kept.length()) {
+                    throw new BadInputException("line " + row.line + " has "
+                            + kept.get(0, row.width).cardinality() + " numbers, but another has " + width
+                            + ": give every row the same length");
+                }
+            }
+        });
+        return tensor;
+    }
+
+    /** pandas heads unnamed columns with 0, 1, 2. It never writes 1 beside 1.5, which tells for a single column. */
+    private void requireNoColumnNumbers() {
+        boolean isValue = first.filled == 1 && laterHasInteger && laterHasFraction;
+        if (rows > 1
+                && options.option("skip").isEmpty()
+                && first.filled > 0
+                && first.countsFrom(0)
+                && !isValue
+                && !hasFullHeader()
+                && !headings.namesRowNumbers(first)) {
+            throw new BadInputException("line " + first.line
+                    + " could be values, or number the columns: add ::skip=0 to the name for values, or ::skip="
+                    + first.line + (last.filled > first.filled ? "/labels=yes" : "") + " for a heading");
+        }
+    }
+
+    private BitSet columnsOfNumbers(Consumer<String> notes) {
+        BitSet kept = new BitSet();
+        kept.or(withValues);
+        kept.or(withLabels);
+        int from = Math.max(kept.nextSetBit(0), 0);
+        kept.set(from, Math.max(kept.length(), from + 1));
+        int all = kept.cardinality();
+        // Under a header, a column of nothing but words is no damaged column of numbers.
+        if (headings.header(first).isPresent()) {
+            withLabels.stream().filter(column -> !withValues.get(column)).forEach(kept::clear);
+        }
+        if (all > 1 && startsWithLabels(from)) {
+            kept.clear(from);
+        }
+        if (kept.isEmpty()) {
+            throw new BadInputException("it holds no numbers");
+        }
+        if (kept.cardinality() < all) {
+            last.forEach((cell, _) -> requireNoSummary(cell));
+            notes.accept("left out " + (all - kept.cardinality()) + " of " + all + " columns for holding labels");
+        }
+        return kept;
+    }
+
+    private boolean startsWithLabels(int column) {
+        Optional<String> stated = options.choice("labels", "yes", "no");
+        if (stated.isPresent() || !withValues.get(column)) {
+            return stated.map("yes"::equals).orElse(rows > 1);
+        }
+        boolean isNamedSo = headings.namesRowNumbers(first);
+        if (startsWithIntegers && (isNamedSo || startsQuoted)) {
+            return true;
+        }
+        // R, and print() in pandas, give the row names no heading. A title may be as long by chance.
+        if (isNamedSo
+                || (startsRising
+                        && headings.header(first)
+                                .filter(header -> header.filled == first.filled - 1)
+                                .isPresent())) {
+            throw new BadInputException(
+                    "its first column could be values, or name the rows: add ::labels=no to the name for values, or ::labels=yes for names");
+        }
+        return false;
     }
 
     private void requireNoSummary(String label) {
         if (SUMMARY.matcher(label).matches()) {
-            throw new BadInputException("line " + rows.getLast().line() + " is a " + label + " row: delete it");
+            throw new BadInputException("line " + last.line + " is a " + label + " row: delete it");
         }
     }
 
-    /** In a single column, an empty cell looks like a blank row. */
-    private void tellGaps() {
-        for (int i = 1; i < rows.size() && rows.getFirst().cells().size() == 1; i++) {
-            int next = rows.get(i - 1).line() + 1;
-            if (rows.get(i).line() > next) {
-                notes.accept("line " + next + " has no number and is left out; if a value is missing there, write nan");
-                return;
-            }
-        }
-    }
-
-    private void keepColumns(int from, int to) {
-        rows = rows.stream()
-                .map(row -> new Row(row.line(), cut(row.cells(), from, to)))
+    private void tell(BitSet kept, Consumer<String> notes) {
+        List<Long> lines = Stream.concat(
+                        headings.lines().stream().limit(10),
+                        Stream.ofNullable(footer).map(row -> row.line))
                 .toList();
-        header = cut(header, from, to);
-    }
-
-    private static List<String> cut(List<String> cells, int from, int to) {
-        return cells.subList(Math.min(from, cells.size()), Math.min(to, cells.size()));
+        if (!lines.isEmpty()) {
+            notes.accept("skipped the text on line" + (lines.size() > 1 ? "s " : " ")
+                    + lines.stream().map(String::valueOf).collect(Collectors.joining(", ")));
+        }
+        headings.header(first)
+                .ifPresent(header -> header.forEach((name, column) -> {
+                    if (!name.isEmpty() && column >= Math.max(withValues.length(), withLabels.length())) {
+                        notes.accept("the column '" + name + "' has no values");
+                    }
+                }));
+        if (gap > 0 && kept.cardinality() == 1) {
+            notes.accept("line " + gap + " has no number and is left out; if a value is missing there, write nan");
+        }
     }
 }

@@ -1,94 +1,88 @@
 package dev.fewbits.checkpoints.internal.text;
 
-import dev.fewbits.checkpoints.internal.text.Cells.Row;
 import dev.fewbits.formats.BadInputException;
-import java.util.List;
-import java.util.Locale;
-import java.util.Optional;
-import java.util.function.Predicate;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Numbers as they are written with a decimal point or with a decimal comma. */
-enum WrittenNumbers {
+public enum WrittenNumbers {
     POINT('.', ','),
     COMMA(',', '.');
 
-    private static final Pattern NON_FINITE =
-            Pattern.compile("[-+\\u2212]?(nan|inf|infinity|\\u221e)", Pattern.CASE_INSENSITIVE);
-    private static final Pattern MISSING =
-            Pattern.compile("#[A-Z/0]{2,}[!?]?|#{3,}|Err:\\d+|(?i:n/?a|null|none|<na>|true|false)");
-    private static final Pattern WORD = Pattern.compile("\\p{L}");
+    /** With the spellings of C on Windows: -nan(ind), 1.#QNAN, -1.#IND00 and 1.#INF. */
+    private static final Pattern NON_FINITE = Pattern.compile(
+            "(?i)[-+]?(?:(?<nan>nan(?:\\(\\w*\\))?|1[.,]#(?:ind|[qs]nan)0*)|inf|infinity|\\u221e|1[.,]#inf0*)");
+
+    private static final String HEXADECIMAL =
+            "0[xX](?:\\p{XDigit}++(?:\\.\\p{XDigit}*+)?|\\.\\p{XDigit}++)[pP][-+]?\\d++";
 
     private final char mark;
-    private final char grouping;
-    private final Pattern pattern;
+    private final Pattern grouping;
+    private final Pattern finite;
 
-    WrittenNumbers(char mark, char grouping) {
+    WrittenNumbers(char mark, char thousands) {
         this.mark = mark;
-        this.grouping = grouping;
-        String whole = "(?:\\d++|[1-9]\\d{0,2}(?:[" + grouping + "'\\u2019\\u00a0\\u202f\\u2009]\\d{3})++)";
+        grouping = Pattern.compile("[" + thousands + "'\\u2019\\u00a0\\u202f\\u2009]");
+        String whole = "(?:\\d++|[1-9]\\d{0,2}(?:" + grouping + "\\d{3})++)";
         // "1." is a number, but "1," is one with a separator after it.
         String digits = mark == '.' ? "(?:" + whole + "(?:\\.\\d*+)?|\\.\\d++)" : whole + "(?:,\\d++)?";
-        pattern = Pattern.compile("[-+\\u2212]?" + digits + "(?:[eE][-+\\u2212]?\\d++)?");
+        finite = Pattern.compile(
+                "[-+]?(?:" + digits + "(?:[eE][-+]?\\d++)?" + (mark == '.' ? "|" + HEXADECIMAL : "") + ")");
     }
 
-    static boolean isNumber(String cell) {
-        return POINT.reads(cell) || COMMA.reads(cell);
+    static boolean isNumber(String text) {
+        return POINT.reads(text) || COMMA.reads(text);
     }
 
-    /** Whether a cell is a spreadsheet's sign of a value that is not there. */
-    static boolean isMissing(String cell) {
-        return MISSING.matcher(cell).matches();
+    public boolean reads(String text) {
+        return isPlain(text)
+                || finite.matcher(text).matches()
+                || NON_FINITE.matcher(text).matches();
     }
 
-    static boolean isLabel(String cell) {
-        return !isNumber(cell) && WORD.matcher(cell).find() && !isMissing(cell);
-    }
-
-    /** The one way in which every cell reads. Where both do, the point wins unless a comma makes that matter. */
-    static WrittenNumbers of(List<Row> rows) {
-        Optional<String> needsComma = find(rows, cell -> !POINT.reads(cell) && COMMA.reads(cell));
-        Optional<String> needsPoint = find(
-                        rows, cell -> cell.indexOf('.') >= 0 && !COMMA.reads(cell) && POINT.reads(cell))
-                .or(() -> find(rows, cell -> cell.indexOf(',') >= 0 && !COMMA.reads(cell) && POINT.reads(cell)));
-        if (needsComma.isPresent() && needsPoint.isPresent()) {
-            throw new BadInputException(needsComma.get() + " has a decimal comma, but " + needsPoint.get()
-                    + " a decimal point: write all numbers alike");
-        }
-        Optional<String> doubtful = find(rows, cell -> cell.indexOf(',') >= 0 && isNumber(cell));
-        if (needsComma.isEmpty() && needsPoint.isEmpty() && doubtful.isPresent()) {
-            throw new BadInputException("the comma of " + doubtful.get() + " may be decimal or mark thousands: "
-                    + "add ::decimal=comma or ::decimal=point to the file's name");
-        }
-        return needsComma.isPresent() ? COMMA : POINT;
-    }
-
-    private static Optional<String> find(List<Row> rows, Predicate<String> test) {
-        return rows.stream()
-                .flatMap(row -> row.cells().stream().filter(test).map(cell -> "'" + cell + "' on line " + row.line()))
-                .findFirst();
-    }
-
-    boolean reads(String cell) {
-        return pattern.matcher(cell).matches() || NON_FINITE.matcher(cell).matches();
-    }
-
-    /** The nearest double to a cell that this {@link #reads}, or empty if that is beyond f64. */
-    Optional<Double> value(String cell) {
-        StringBuilder plain = new StringBuilder();
-        for (int i = 0; i < cell.length(); i++) {
-            char c = cell.charAt(i);
-            if (c == mark || c == '\u2212') {
-                plain.append(c == mark ? '.' : '-');
-            } else if (c != grouping && c != '\'' && c < 128) {
-                plain.append(c);
+    /** Most numbers are digits with at most one mark among them, which is told ten times as fast without a pattern. */
+    private boolean isPlain(String text) {
+        int start = text.startsWith("-") ? 1 : 0;
+        int marked = text.indexOf(mark);
+        for (int i = start; i < text.length(); i++) {
+            if (i != marked && (text.charAt(i) < '0' || text.charAt(i) > '9')) {
+                return false;
             }
         }
-        if (NON_FINITE.matcher(cell).matches()) {
-            boolean isNaN = cell.toLowerCase(Locale.ROOT).endsWith("nan");
-            double sign = plain.indexOf("-") == 0 ? -1 : 1;
-            return Optional.of(isNaN ? Double.NaN : sign * Double.POSITIVE_INFINITY);
+        return text.length() > start && marked != start && marked != text.length() - 1;
+    }
+
+    static boolean isNonFinite(String text) {
+        return NON_FINITE.matcher(text).matches();
+    }
+
+    /** The nearest double to a text that this {@link #reads}. A NaN keeps its sign. */
+    public double value(String text) {
+        if (isPlain(text)) {
+            return Double.parseDouble(text.replace(mark, '.'));
         }
-        return Optional.of(Double.parseDouble(plain.toString())).filter(Double::isFinite);
+        Matcher special = NON_FINITE.matcher(text);
+        return special.matches()
+                ? Math.copySign(
+                        special.group("nan") != null ? Double.NaN : Double.POSITIVE_INFINITY,
+                        text.startsWith("-") ? -1 : 1)
+                : Double.parseDouble(grouping.matcher(text).replaceAll("").replace(mark, '.'));
+    }
+
+    /** The value of a table's cell, or a refusal that names it. */
+    double valueOn(long line, String cell) {
+        if (!reads(cell)) {
+            throw new BadInputException(
+                    cell.isEmpty()
+                            ? "line " + line + " has an empty cell: write 0 or nan there"
+                            : Row.describe(cell, line)
+                                    + " is no number: write one such as -1.5, 3e-4 or nan, or if the table starts below "
+                                    + "it add ::skip=" + line + " to the name");
+        }
+        double value = value(cell);
+        if (Double.isInfinite(value) && !isNonFinite(cell)) {
+            throw new BadInputException(Row.describe(cell, line) + " is beyond f64: write inf if that is meant");
+        }
+        return value;
     }
 }
