@@ -2,6 +2,7 @@ package dev.fewbits.checkpoints;
 
 import dev.fewbits.checkpoints.internal.audit.Checks;
 import dev.fewbits.checkpoints.internal.layouts.Fault;
+import dev.fewbits.checkpoints.internal.layouts.Reading;
 import dev.fewbits.checkpoints.internal.layouts.Weight;
 import dev.fewbits.chips.Architecture;
 import dev.fewbits.formats.BadInputException;
@@ -38,12 +39,23 @@ public final class Audit {
         return new Audit(ranks, chip);
     }
 
-    /** The findings, faults first. A kind of fault is reported once for each tensor, with its count and first index. */
+    /**
+     * The findings, faults first. A kind of fault is reported once for each tensor, with its count and first index.
+     *
+     * @throws BadInputException if there is something that fewbits does not read, and so can neither pass nor fault
+     */
     public List<Finding> run(Checkpoint checkpoint, Progress progress) {
         List<Weight> weights =
                 checkpoint.entriesAsFound().stream().map(Entry::weight).toList();
-        Checks checks =
-                new Checks(checkpoint.contents(), checkpoint.convention(), checkpoint.model(), ranks, architecture);
+        Checks checks = new Checks(
+                checkpoint.contents(),
+                new Reading(checkpoint.convention(), weights),
+                checkpoint.model(),
+                ranks,
+                architecture);
+        if (!checkpoint.isNarrowed()) {
+            checks.checkWhole();
+        }
         long total = weights.stream().mapToLong(Weight::storedBytes).sum();
         long done = 0;
         for (Weight weight : weights) {
@@ -53,6 +65,7 @@ public final class Audit {
             done += weight.storedBytes();
         }
         return checks.faults().stream()
+                .distinct()
                 .map(Audit::finding)
                 .sorted(Comparator.comparing(Finding::severity))
                 .toList();

@@ -4,7 +4,7 @@ import dev.fewbits.checkpoints.internal.containers.Contents;
 import dev.fewbits.checkpoints.internal.containers.StoredTensor;
 import dev.fewbits.checkpoints.internal.families.Model;
 import dev.fewbits.checkpoints.internal.layouts.Layout;
-import dev.fewbits.checkpoints.internal.layouts.Layouts;
+import dev.fewbits.checkpoints.internal.layouts.Reading;
 import dev.fewbits.checkpoints.internal.layouts.Weight;
 import dev.fewbits.checkpoints.internal.outputs.SideFiles;
 import dev.fewbits.checkpoints.model.ModelDescription;
@@ -14,7 +14,6 @@ import java.lang.foreign.Arena;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -41,16 +40,12 @@ public final class Checkpoint implements AutoCloseable {
         this.arena = arena;
         narrowed = false;
         whole = null;
-        convention = Layouts.of(contents);
-        Map<String, Weight> owners = new HashMap<>();
-        for (Weight entry : convention.quantizedWeights()) {
-            entry.parts().forEach(part -> owners.put(part.name(), entry));
-        }
-        layout = owners.isEmpty() ? "plain" : convention.name();
-        for (StoredTensor stored : contents.tensors().values()) {
-            Weight owner = owners.get(stored.name());
-            Entry entry = new Entry(owner == null ? Weight.plain(stored) : owner);
-            if (entry.main().name().equals(stored.name()) && entries.put(entry.name(), entry) != null) {
+        Reading reading = Reading.of(contents);
+        convention = reading.layout();
+        layout = reading.weights().stream().anyMatch(Weight::isQuantized) ? convention.name() : "plain";
+        for (Weight weight : reading.weights()) {
+            Entry entry = new Entry(weight);
+            if (entries.put(entry.name(), entry) != null) {
                 throw new BadInputException(
                         label() + " holds '" + entry.name() + "' both quantized and plain: remove one of them");
             }

@@ -43,6 +43,7 @@ public final class CheckpointDequantizer {
                 new CheckpointWriter(source, source.contents().config.withQuantization(MissingNode.getInstance()));
         PlainValues values = new PlainValues(type, backend, SLAB_ELEMENTS);
         List<Weight> weights = source.entries().stream().map(Entry::weight).toList();
+        weights.forEach(Weight::requireUnderstood);
         Set<Weight> stacked = new HashSet<>();
         for (Restacking stack : Restacking.needed(source.families(), weights)) {
             stacked.addAll(stack.members());

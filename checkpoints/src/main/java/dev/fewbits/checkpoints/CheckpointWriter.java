@@ -70,7 +70,9 @@ public final class CheckpointWriter {
         this.source = source;
         this.config = config;
         source.metadata().forEach((key, value) -> {
-            if (!key.startsWith(StoredLayout.PREFIX)) {
+            // A copy under another config is no longer in the layout that these marks describe.
+            boolean isStale = source.convention().readsMetadata(key) && !config.equals(source.contents().config);
+            if (!key.startsWith(StoredLayout.PREFIX) && !isStale) {
                 metadata.put(key, value);
             }
         });

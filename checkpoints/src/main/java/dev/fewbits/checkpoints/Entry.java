@@ -4,6 +4,7 @@ import dev.fewbits.backend.Backend;
 import dev.fewbits.backend.Backends;
 import dev.fewbits.backend.Dequantize;
 import dev.fewbits.checkpoints.internal.containers.StoredTensor;
+import dev.fewbits.checkpoints.internal.layouts.ActivationScales;
 import dev.fewbits.checkpoints.internal.layouts.Weight;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
@@ -55,6 +56,11 @@ public final class Entry {
         return stored;
     }
 
+    /** Whether it is a scale of activations or of the attention cache that belongs to no quantized weight. */
+    public boolean isActivationScale() {
+        return ActivationScales.isScale(main());
+    }
+
     /** Whether it has scales, so that {@link #quantized} reads it and {@link #tensor} does not. */
     public boolean isQuantized() {
         return weight.isQuantized();
@@ -96,8 +102,13 @@ public final class Entry {
         return values(Backends.java(), Tensor.HEAP);
     }
 
-    /** {@link #tensor()}, or for a quantized tensor its f32 values in {@code memory}. */
+    /**
+     * {@link #tensor()}, or for a quantized tensor its f32 values in {@code memory}.
+     *
+     * @throws BadInputException if it holds codes, and beside them lies something that may be their scale
+     */
     public Tensor values(Backend backend, SegmentAllocator memory) {
+        weight.requireUnderstood();
         return isQuantized()
                 ? backend.run(new Dequantize(quantized(memory), Formats.F32), memory)
                         .reshape(shape())

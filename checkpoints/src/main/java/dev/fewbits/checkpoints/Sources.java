@@ -110,12 +110,12 @@ public final class Sources {
         if (Files.isDirectory(path)) {
             description.allowOnly("a folder");
             CheckpointFolder.read(path, arena, contents);
-            contents.config = ModelConfig.read(path);
+            contents.config = ModelConfig.read(path, contents);
         } else if (path.toString().endsWith(CheckpointFolder.INDEX_SUFFIX)) {
             description.allowOnly("an index");
             contents.path = path.resolveSibling("").toAbsolutePath();
             CheckpointFolder.readIndexed(path, arena, contents);
-            contents.config = ModelConfig.read(path.resolveSibling(""));
+            contents.config = ModelConfig.read(path.resolveSibling(""), contents);
         } else {
             readFile(path, description, arena, contents);
         }
@@ -193,8 +193,8 @@ public final class Sources {
             return ModelConfig.embedded(embedded, contents.label());
         }
         boolean belongs =
-                name.startsWith("model") || contents.tensors().keySet().stream().anyMatch(Layouts::needsConfig);
-        return belongs ? ModelConfig.read(folder) : ModelConfig.NONE;
+                name.startsWith("model") || contents.tensors().values().stream().anyMatch(Layouts::needsConfig);
+        return belongs ? ModelConfig.read(folder, contents) : ModelConfig.NONE;
     }
 
     private static Entry onlyEntry(Checkpoint checkpoint) {

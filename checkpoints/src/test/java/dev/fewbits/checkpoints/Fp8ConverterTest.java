@@ -10,9 +10,11 @@ import dev.fewbits.backend.Compare;
 import dev.fewbits.chips.Architecture.Fp8;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
+import dev.fewbits.internal.files.InputFiles;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -32,7 +34,8 @@ class Fp8ConverterTest {
 
     private Fp8Converter.Result convert(Path source, Fp8 flavour, String out) {
         try (Checkpoint checkpoint = Sources.open(source)) {
-            return Fp8Converter.write(checkpoint, flavour, Samples.fresh(folder.resolve(out)), Progress.NONE);
+            return Fp8Converter.writeAcceptingLoss(
+                    checkpoint, flavour, Samples.fresh(folder.resolve(out)), Progress.NONE);
         }
     }
 
@@ -88,6 +91,28 @@ class Fp8ConverterTest {
         assertThat(result.losses())
                 .map(loss -> List.of(loss.count(), loss.index()))
                 .isEqualTo(lostCodes == 0 ? List.of() : List.of(List.of((long) changed.length, (long) changed[0])));
+    }
+
+    @Test
+    void writesNothingWhereAValueCannotBeKeptAndListsEveryLoss() throws IOException {
+        Tensor top = row(Formats.E4M3FNUZ, 1, 0x7F);
+        Path model = Samples.folder(
+                folder.resolve("m"),
+                FP8,
+                Map.of("a.weight", top, "a.weight_scale", floats(1), "b.weight", top, "b.weight_scale", floats(1)));
+        Path earlier = Files.writeString(folder.resolve("out.safetensors"), "earlier");
+        try (Checkpoint checkpoint = Sources.open(model)) {
+            assertThatThrownBy(() ->
+                            Fp8Converter.write(checkpoint, Fp8.OCP, new Destination(earlier, true), Progress.NONE))
+                    .isInstanceOfSatisfying(
+                            Fp8Converter.LossException.class,
+                            refusal -> assertThat(refusal.result().losses())
+                                    .containsExactly(
+                                            new Fp8Converter.Loss("a.weight", 1, 1, 240, 224),
+                                            new Fp8Converter.Loss("b.weight", 1, 1, 240, 224)));
+        }
+        assertThat(earlier).hasContent("earlier");
+        assertThat(InputFiles.list(folder)).containsExactly("m", "out.safetensors");
     }
 
     @Test

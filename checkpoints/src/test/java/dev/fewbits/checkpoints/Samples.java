@@ -26,6 +26,8 @@ final class Samples {
     static final Path FILES = Path.of("src/test/resources/fixtures/files");
     static final Path LAYOUTS = Path.of("src/test/resources/fixtures/layouts");
 
+    static final Path MODELS = Path.of("src/test/resources/fixtures/models");
+
     private Samples() {}
 
     static Tensor normal(long seed, long... shape) {

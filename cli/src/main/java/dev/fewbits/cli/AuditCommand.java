@@ -17,7 +17,8 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "audit",
         sortOptions = false,
-        description = "Look for faults in a checkpoint before it is served. The status is 1 if there is one.")
+        description =
+                "Look for faults in a checkpoint before it is served. The status is 1 if there is one, and 2 if fewbits does not read all of it.")
 final class AuditCommand implements Subcommand {
     private static final int SHOWN_OF_A_KIND = 10;
 

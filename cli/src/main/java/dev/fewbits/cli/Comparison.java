@@ -19,13 +19,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.regex.Pattern;
 
 /** The errors of one source's tensors against another's. */
 record Comparison(List<Row> rows, List<String> onlyInReference, List<String> onlyInTest) {
-    /** Quantizing adds these, so an original is not at fault for lacking them. */
-    private static final Pattern CACHE_SCALE = Pattern.compile(".*\\.(k|v|kv|q|prob)_scale");
-
     /** One pair of tensors, under the name and shape of the reference. */
     record Row(Entry reference, ErrorStats errors) {}
 
@@ -67,7 +63,8 @@ record Comparison(List<Row> rows, List<String> onlyInReference, List<String> onl
                     + " have no tensor name in common: pick one of each with FILE#NAME");
         }
         if (reference.layout().equals("plain")) {
-            unpaired.keySet().removeIf(CACHE_SCALE.asMatchPredicate());
+            // Quantizing adds these, so an original is not at fault for lacking them.
+            unpaired.values().removeIf(Entry::isActivationScale);
         }
         boolean picked = reference.isNarrowed() || test.isNarrowed();
         return picked
@@ -81,6 +78,10 @@ record Comparison(List<Row> rows, List<String> onlyInReference, List<String> onl
                     + Arrays.toString(reference.shape()) + " with '" + test.name() + "' of shape "
                     + Arrays.toString(test.shape()) + ": reshape or transpose one of them");
         }
+        // Codes of one format on both sides can be held against each other whatever their scales.
+        if (!reference.isQuantized() && !test.isQuantized() && reference.type().equals(test.type())) {
+            return new Row(reference, ErrorStats.of(backend.run(new Compare(reference.tensor(), test.tensor()))));
+        }
         try (Scratch memory = new Scratch()) {
             return new Row(reference, errors(reference.values(backend, memory), test, backend, memory));
         }
@@ -88,7 +89,7 @@ record Comparison(List<Row> rows, List<String> onlyInReference, List<String> onl
 
     private static ErrorStats errors(Tensor expected, Entry test, Backend backend, SegmentAllocator memory) {
         if (!test.isQuantized()) {
-            return ErrorStats.of(backend.run(new Compare(expected, test.tensor())));
+            return ErrorStats.of(backend.run(new Compare(expected, test.values(backend, memory))));
         }
         QuantizedTensor codes = test.quantized(memory);
         Tensor shaped = Arrays.equals(expected.shape(), test.shape()) ? expected.reshape(codes.shape()) : expected;

@@ -17,7 +17,7 @@ import picocli.CommandLine.Parameters;
         name = "convert",
         sortOptions = false,
         description =
-                "Move an FP8 checkpoint between OCP (H100, MI350, MI400) and FNUZ (MI300). The status is 1 if a value could not be kept.")
+                "Move an FP8 checkpoint between OCP (H100, MI350, MI400) and FNUZ (MI300). If a value cannot be kept, nothing is written and the status is 1.")
 final class ConvertCommand implements Subcommand {
     private static final int LOSSES_SHOWN = 20;
 
@@ -33,6 +33,9 @@ final class ConvertCommand implements Subcommand {
     @Option(names = "--dry-run", description = "Check and count, and write nothing.")
     private boolean dryRun;
 
+    @Option(names = "--accept-loss", description = "Write the result even where a value cannot be kept.")
+    private boolean acceptLoss;
+
     @Mixin
     Report report;
 
@@ -40,16 +43,28 @@ final class ConvertCommand implements Subcommand {
     public int run() {
         Architecture.Fp8 flavour = Labels.parse("FP8 flavour", to, Architecture.Fp8.values());
         Optional<Destination> destination = dryRun ? Optional.empty() : Optional.of(output.destination());
-        Fp8Converter.Result result;
-        try (Checkpoint checkpoint = report.open(source);
-                ProgressBar progress = report.progress()) {
-            result = destination.isPresent()
-                    ? Fp8Converter.write(checkpoint, flavour, destination.get(), progress)
-                    : Fp8Converter.dryRun(checkpoint, flavour, progress);
+        try (Checkpoint checkpoint = report.open(source)) {
+            return print(convert(checkpoint, flavour, destination), flavour, destination.map(Destination::path));
+        } catch (Fp8Converter.LossException e) {
+            return print(e.result(), flavour, Optional.empty());
         }
-        Optional<Path> written = destination.map(Destination::path);
+    }
+
+    private Fp8Converter.Result convert(
+            Checkpoint checkpoint, Architecture.Fp8 flavour, Optional<Destination> destination) {
+        try (ProgressBar progress = report.progress()) {
+            if (destination.isEmpty()) {
+                return Fp8Converter.dryRun(checkpoint, flavour, progress);
+            }
+            return acceptLoss
+                    ? Fp8Converter.writeAcceptingLoss(checkpoint, flavour, destination.get(), progress)
+                    : Fp8Converter.write(checkpoint, flavour, destination.get(), progress);
+        }
+    }
+
+    private int print(Fp8Converter.Result result, Architecture.Fp8 flavour, Optional<Path> written) {
         report.print(() -> json(result, flavour, written), () -> printText(result, flavour, written));
-        return result.losses().isEmpty() ? Status.DONE : Status.FOUND;
+        return result.losses().isEmpty() || acceptLoss ? Status.DONE : Status.FOUND;
     }
 
     private static String loaders(Architecture.Fp8 flavour) {
@@ -88,10 +103,10 @@ final class ConvertCommand implements Subcommand {
         report.line((written.isPresent() ? "Converted " : "Would convert ") + Numbers.count(result.codes(), "code")
                 + " in " + Numbers.count(result.tensors(), "tensor") + " to " + flavour
                 + written.map(path -> ", in " + path).orElse(""));
-        report.line(
-                (flavour == Architecture.Fp8.FNUZ ? "Doubled " : "Halved ") + Numbers.count(result.scales(), "scale")
-                        + "; remapped " + Numbers.count(result.negativeZeros(), "negative zero") + " and "
-                        + Numbers.count(result.nans(), "NaN"));
+        report.line(Numbers.count(result.scales(), "scale")
+                + (flavour == Architecture.Fp8.FNUZ ? " doubled; " : " halved; ")
+                + Numbers.count(result.negativeZeros(), "negative zero") + " and " + Numbers.count(result.nans(), "NaN")
+                + " remapped");
         if (result.losses().isEmpty()) {
             report.line("Every code and scale was checked: code x scale is exactly what it was.");
         } else {
@@ -111,6 +126,9 @@ final class ConvertCommand implements Subcommand {
                             Numbers.exact(loss.value()),
                             Numbers.exact(loss.became())));
             report.table(table);
+            if (!acceptLoss) {
+                report.line("Nothing was written. Add --accept-loss to write it with these changes.");
+            }
         }
         report.line(loaders(flavour));
     }

@@ -179,9 +179,14 @@ class CheckpointCommandsTest {
         Run.of("convert", fnuz, "--to", "fnuz", "-o", folder.resolve("twice")).isRefused("already fnuz");
 
         Run.json(0, "quantize", model, "--scheme", "e4m3fnuz/tensor", "-o", fnuz, "--force");
-        assertThat(Run.json(1, "convert", fnuz, "--to", "ocp", "-o", out, "--force")
+        Path lossy = folder.resolve("lossy");
+        assertThat(Run.json(1, "convert", fnuz, "--to", "ocp", "-o", lossy).get("not_kept"))
+                .hasSize(2);
+        assertThat(lossy).doesNotExist();
+        assertThat(Run.json(0, "convert", fnuz, "--to", "ocp", "-o", lossy, "--accept-loss")
                         .get("not_kept"))
                 .hasSize(2);
+        Run.json(1, "compare", fnuz, lossy);
     }
 
     @Test

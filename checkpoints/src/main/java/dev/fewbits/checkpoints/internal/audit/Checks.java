@@ -1,11 +1,11 @@
 package dev.fewbits.checkpoints.internal.audit;
 
 import dev.fewbits.checkpoints.internal.containers.Contents;
-import dev.fewbits.checkpoints.internal.containers.Names;
-import dev.fewbits.checkpoints.internal.containers.StoredTensor;
+import dev.fewbits.checkpoints.internal.layouts.ActivationScales;
+import dev.fewbits.checkpoints.internal.layouts.DamagedException;
 import dev.fewbits.checkpoints.internal.layouts.Fault;
-import dev.fewbits.checkpoints.internal.layouts.Layer;
 import dev.fewbits.checkpoints.internal.layouts.Layout;
+import dev.fewbits.checkpoints.internal.layouts.Reading;
 import dev.fewbits.checkpoints.internal.layouts.Weight;
 import dev.fewbits.checkpoints.model.ModelDescription;
 import dev.fewbits.chips.Architecture;
@@ -18,74 +18,78 @@ import org.jspecify.annotations.Nullable;
 
 /** Runs every check of an audit on the tensors of one checkpoint. */
 public final class Checks {
-    private final List<Fault> findings = new ArrayList<>();
-    private final ValueChecks values = new ValueChecks(findings::add);
+    private final List<Fault> faults = new ArrayList<>();
+    private final ValueChecks values;
     private final ServingChecks serving;
+    private final ConfigChecks config;
+    private final Contents contents;
     private final Layout layout;
+    private final List<Weight> weights;
     private final int ranks;
     private final @Nullable Architecture architecture;
 
     public Checks(
-            Contents contents, Layout layout, ModelDescription model, int ranks, @Nullable Architecture architecture) {
-        this.layout = layout;
+            Contents contents,
+            Reading reading,
+            ModelDescription model,
+            int ranks,
+            @Nullable Architecture architecture) {
+        this.contents = contents;
         this.ranks = ranks;
         this.architecture = architecture;
-        serving = new ServingChecks(layout, model, findings::add);
+        layout = reading.layout();
+        weights = reading.weights();
+        weights.forEach(Weight::requireUnderstood);
+        values = new ValueChecks(faults::add);
+        serving = new ServingChecks(layout, model, faults::add);
+        config = new ConfigChecks(contents, reading, model, faults::add);
         contents.missing()
                 .forEach((name, why) ->
-                        findings.add(Fault.error("missing-tensor", name, why, "download the missing files again")));
+                        faults.add(Fault.error("missing-tensor", name, why, "download the missing files again")));
     }
 
     public List<Fault> faults() {
-        return findings;
+        return faults;
     }
 
-    public void check(Weight entry) {
+    /** The checks that make sense only for a whole checkpoint. */
+    public void checkWhole() {
+        CacheScales.check(contents, layout, weights, faults::add);
+        ZeroShards.check(contents, weights, faults::add);
+    }
+
+    public void check(Weight weight) {
         if (architecture != null) {
-            serving.checkArchitecture(entry, architecture);
+            serving.checkArchitecture(weight, architecture);
         }
-        entry.parts().stream()
-                .filter(Checks::isActivationScale)
-                .forEach(scale -> values.checkScales(scale.name(), "scales", scale.tensor()));
-        if (entry.isQuantized()) {
-            checkQuantized(entry);
-        } else if (entry.format().isPresent() && !isActivationScale(entry.main())) {
-            values.checkCodes(entry.name(), entry.tensor());
+        config.check(weight);
+        weight.activationParts().forEach((part, tensor) -> {
+            if (!part.endsWith("zero_point") && tensor.dtype().isWideFloat()) {
+                values.checkActivationScales(tensor);
+            }
+        });
+        if (weight.isQuantized()) {
+            checkQuantized(weight);
+        } else if (ActivationScales.isScale(weight.main())) {
+            values.checkActivationScales(weight.main());
+        } else if (weight.format().isPresent()) {
+            values.checkCodes(weight.name(), weight.tensor());
         }
     }
 
-    private void checkQuantized(Weight entry) {
+    private void checkQuantized(Weight weight) {
         try (Scratch memory = new Scratch()) {
-            QuantizedTensor tensor = entry.load(memory);
-            values.checkQuantized(entry.name(), tensor);
-            layout.check(entry.name(), tensor).ifPresent(findings::add);
-            serving.checkFusion(entry, tensor);
-            serving.checkSplit(entry, tensor, ranks);
+            QuantizedTensor tensor = weight.load(memory);
+            values.checkQuantized(weight.name(), tensor);
+            Overflows.check(weight.name(), tensor, contents.config.model()).ifPresent(faults::add);
+            layout.check(weight.name(), tensor).ifPresent(faults::add);
+            serving.checkFusion(weight, tensor);
+            serving.checkSplit(weight, tensor, ranks);
         } catch (BadInputException e) {
-            String cause = String.valueOf(e.getMessage());
-            findings.add(
-                    cause.contains("' is missing")
-                            ? Fault.error(
-                                    "missing-tensor",
-                                    entry.name(),
-                                    cause,
-                                    "download the missing files again, or quantize the layer again")
-                            : Fault.error(
-                                    "unreadable",
-                                    entry.name(),
-                                    cause,
-                                    "make the config agree with the tensors, or quantize the layer again"));
-            if (entry.main().dtype().isFp8Element()) {
-                values.checkCodes(entry.name(), entry.main().tensor());
+            faults.add(DamagedException.faultOf(weight.name(), e));
+            if (weight.main().dtype().isFp8Element()) {
+                values.checkCodes(weight.name(), weight.main().tensor());
             }
         }
-    }
-
-    private static boolean isActivationScale(StoredTensor tensor) {
-        String part = Names.partOf(tensor.name());
-        return tensor.dtype().isWideFloat()
-                && (Layer.ACTIVATION_SCALES.contains(part)
-                        || Layer.CACHE_SCALES.contains(part)
-                        || part.equals("input_global_scale"));
     }
 }

@@ -1,10 +1,11 @@
 package dev.fewbits.checkpoints.internal.audit;
 
 import dev.fewbits.checkpoints.internal.containers.DType;
-import dev.fewbits.checkpoints.internal.containers.Names;
 import dev.fewbits.checkpoints.internal.containers.StoredTensor;
+import dev.fewbits.checkpoints.internal.layouts.ActivationScales;
 import dev.fewbits.checkpoints.internal.layouts.Fault;
 import dev.fewbits.checkpoints.internal.layouts.Layout;
+import dev.fewbits.checkpoints.internal.layouts.StoredLayout;
 import dev.fewbits.checkpoints.internal.layouts.Weight;
 import dev.fewbits.checkpoints.model.InputAxis;
 import dev.fewbits.checkpoints.model.ModelDescription;
@@ -29,7 +30,6 @@ final class ServingChecks {
     private final Map<String, Shared> firstOfFusion = new HashMap<>();
 
     ServingChecks(Layout layout, ModelDescription model, Consumer<Fault> findings) {
-
         this.layout = layout;
         this.findings = findings;
         this.model = model;
@@ -37,7 +37,7 @@ final class ServingChecks {
 
     /** A fused matrix has room for one per-tensor scale of each kind. */
     void checkFusion(Weight entry, QuantizedTensor tensor) {
-        if (model.of(entry.name()).fusedGroup().isEmpty() || layout.name().equals("fewbits")) {
+        if (model.of(entry.name()).fusedGroup().isEmpty() || layout instanceof StoredLayout) {
             return;
         }
         tensor.scales()
@@ -56,11 +56,9 @@ final class ServingChecks {
                     true,
                     "vLLM quantizes them again under the larger, which adds error");
         }
-        for (StoredTensor part : entry.parts()) {
-            String kind = Names.partOf(part.name());
-            if ((kind.equals("input_scale") || kind.equals("input_global_scale"))
-                    && Shapes.size(part.shape()) == 1
-                    && part.dtype().isWideFloat()) {
+        for (String kind : ActivationScales.OF_INPUTS) {
+            StoredTensor part = entry.activationParts().get(kind);
+            if (part != null && Shapes.size(part.shape()) == 1 && part.dtype().isWideFloat()) {
                 requireShared(entry, kind, part.tensor().get(0), true, "one of them would be used for both");
             }
         }
@@ -89,9 +87,8 @@ final class ServingChecks {
             return;
         }
         boolean inOut = described.inputAxis() == InputAxis.SECOND_LAST;
-        Granularity blocks = inOut
-                ? tensor.scheme().granularity().transposed()
-                : tensor.scheme().granularity();
+        Granularity stored = entry.storedScheme().orElseThrow().granularity();
+        Granularity blocks = inOut ? stored.transposed() : stored;
         String doubt = split == Split.Side.UNKNOWN ? " (its name does not tell which side a server splits)" : "";
         if (split != Split.Side.INPUT) {
             checkCut(
@@ -153,7 +150,7 @@ final class ServingChecks {
                             : requantize));
             return;
         }
-        entry.scheme()
+        entry.storedScheme()
                 .filter(scheme -> scheme.scaleRule().scaleFormat().bits() == Byte.SIZE
                         && scheme.granularity().toString().startsWith("group"))
                 .ifPresent(scheme -> {

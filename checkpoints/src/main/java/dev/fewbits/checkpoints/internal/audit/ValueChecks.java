@@ -1,6 +1,7 @@
 package dev.fewbits.checkpoints.internal.audit;
 
 import dev.fewbits.checkpoints.internal.containers.RareCodes;
+import dev.fewbits.checkpoints.internal.containers.StoredTensor;
 import dev.fewbits.checkpoints.internal.containers.Tally;
 import dev.fewbits.checkpoints.internal.layouts.Fault;
 import dev.fewbits.formats.FloatFormat;
@@ -16,7 +17,7 @@ import java.util.stream.LongStream;
 
 /** The checks of an audit that read every code and scale. */
 final class ValueChecks {
-    private static final String QUANTIZE_AGAIN =
+    static final String QUANTIZE_AGAIN =
             "download the file again; if it is the same, quantize the layer again from the original";
     private static final int SLAB = 1 << 20;
 
@@ -82,7 +83,24 @@ final class ValueChecks {
         scales.zeroPoints().ifPresent(zeros -> checkCodes(name + "_zero_point", zeros));
     }
 
-    void checkScales(String name, String kind, Tensor scales) {
+    /** Kernels divide by these, and the reciprocal of a subnormal is infinite. */
+    void checkActivationScales(StoredTensor stored) {
+        Tensor scales = stored.tensor();
+        checkScales(stored.name(), "scales", scales);
+        Tally subnormal = new Tally();
+        LongStream.range(0, scales.size())
+                .filter(i -> scales.get(i) > 0 && scales.get(i) < Float.MIN_NORMAL)
+                .forEach(subnormal::add);
+        report(
+                "subnormal-scale",
+                stored.name(),
+                "subnormal scales, as memory that was never set has",
+                subnormal,
+                scales.shape(),
+                false);
+    }
+
+    private void checkScales(String name, String kind, Tensor scales) {
         checkScales(name, kind, scales, _ -> false, false);
     }
 

@@ -90,10 +90,11 @@ public final class Contents {
     }
 
     public StoredTensor require(String name) {
-        return find(name)
-                .orElseThrow(() -> new BadInputException("the tensor '" + name + "' is missing"
-                        + (path == null || Files.isDirectory(path)
-                                ? ""
-                                : " (if it is in another shard, open the folder)")));
+        return find(name).orElseThrow(() -> new BadInputException(describeAbsence(name)));
+    }
+
+    public String describeAbsence(String name) {
+        return "the tensor '" + name + "' is missing"
+                + (path == null || Files.isDirectory(path) ? "" : " (if it is in another shard, open the folder)");
     }
 }

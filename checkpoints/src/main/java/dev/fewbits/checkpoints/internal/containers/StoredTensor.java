@@ -78,6 +78,14 @@ public final class StoredTensor {
         return Optional.ofNullable(untyped ? null : typed != null ? typed.format() : dtype().format);
     }
 
+    /** Whether every byte is zero. */
+    public boolean isAllZero() {
+        // If each byte equals the next, they all equal the first.
+        long size = data.byteSize();
+        return size == 0
+                || (data.get(JAVA_BYTE, 0) == 0 && MemorySegment.mismatch(data, 0, size - 1, data, 1, size) < 0);
+    }
+
     /** The values: a view, except that 64-bit integers are copied to f64. */
     public Tensor tensor() {
         if (typed != null) {

@@ -12,6 +12,7 @@ import dev.fewbits.formats.Rounding;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
+import java.util.Optional;
 
 /**
  * What each of the 256 codes of an FP8 format becomes in its twin of the other flavour. The table is made from the codes'
@@ -22,19 +23,21 @@ public final class Fp8Recoding {
     private static final int SIGN = 0x80;
 
     /** What happened to one tensor's codes. */
-    public record Counts(Tally negativeZeros, Tally nans, Tally lost) {}
+    public record Counts(long negativeZeros, long nans, Optional<LostValues> loss) {}
 
     private final Format from;
     private final Format to;
+    private final double scaleFactor;
     private final byte[] recoded = new byte[256];
     private final boolean[] kept = new boolean[256];
     private final RareCodes rare;
     private final MemorySegment chunk = MemorySegment.ofBuffer(ByteBuffer.allocateDirect(CHUNK_BYTES));
 
     /** The new codes stand for {@code 1 / scaleFactor} times the old values. */
-    public Fp8Recoding(Format from, Format to, double scaleFactor) {
+    Fp8Recoding(Format from, Format to, double scaleFactor) {
         this.from = from;
         this.to = to;
+        this.scaleFactor = scaleFactor;
         int lowestRare = SIGN;
         for (int code = 0; code < recoded.length; code++) {
             double value = from.decode(code);
@@ -56,13 +59,10 @@ public final class Fp8Recoding {
         return to;
     }
 
-    /** What a code becomes, before the scale makes up for the factor. */
-    public double valueAfter(long code) {
-        return to.decode(Byte.toUnsignedInt(recoded[(int) code]));
-    }
-
     public Counts recode(StoredTensor tensor, TensorSink sink) throws IOException {
-        Counts counts = new Counts(new Tally(), new Tally(), new Tally());
+        Tally negativeZeros = new Tally();
+        Tally nans = new Tally();
+        Tally lost = new Tally();
         MemorySegment source = tensor.data();
         for (long start = 0; start < source.byteSize(); start += CHUNK_BYTES) {
             long offset = start;
@@ -72,15 +72,28 @@ public final class Fp8Recoding {
                 int code = Byte.toUnsignedInt(bytes.get(JAVA_BYTE, index));
                 bytes.set(JAVA_BYTE, index, recoded[code]);
                 if (!kept[code]) {
-                    counts.lost.add(offset + index);
+                    lost.add(offset + index);
                 } else if (Double.isNaN(from.decode(code))) {
-                    counts.nans.add(offset + index);
+                    nans.add(offset + index);
                 } else if (code == SIGN) {
-                    counts.negativeZeros.add(offset + index);
+                    negativeZeros.add(offset + index);
                 }
             });
             sink.append(tensor.name(), bytes);
         }
-        return counts;
+        return new Counts(
+                negativeZeros.count(),
+                nans.count(),
+                Optional.of(lost).filter(any -> any.count() > 0).map(_ -> loss(tensor, lost)));
+    }
+
+    private LostValues loss(StoredTensor tensor, Tally lost) {
+        int code = Byte.toUnsignedInt(tensor.data().get(JAVA_BYTE, lost.first()));
+        return new LostValues(
+                tensor.name(),
+                lost.count(),
+                lost.first(),
+                from.decode(code),
+                to.decode(Byte.toUnsignedInt(recoded[code])) * scaleFactor);
     }
 }

@@ -20,8 +20,8 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
 import java.util.Arrays;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -49,25 +49,26 @@ final class CompressedTensors extends LayerLayout {
 
     private final Map<String, JsonNode> byName = new HashMap<>();
     private final Map<ConfigPattern, JsonNode> byPattern = new LinkedHashMap<>();
-    private final Set<JsonNode> all = new HashSet<>();
     // Shapes are not known until the layers are read.
     private final ModelDescription model = new Model(contents.config.model(), Map.of());
+    private final Set<JsonNode> all = new LinkedHashSet<>();
+    private final SkipList ignored;
 
     CompressedTensors(Contents contents) {
         super(contents);
-        Layouts.oneOf(settings, "format", FORMATS);
+        Settings.oneOf(settings, "format", FORMATS);
+        ignored = new SkipList(settings, "ignore");
         Map<String, JsonNode> patterns = new TreeMap<>();
         for (JsonNode group : settings.path("config_groups")) {
-            Layouts.oneOf(group, "format", FORMATS);
+            Settings.oneOf(group, "format", FORMATS);
             if (group.path("weights").isObject()) {
-                all.add(group.get("weights"));
+                all.add(group);
                 group.path("targets")
-                        .forEach(target -> (target.asText().startsWith("re:") ? patterns : byName)
-                                .put(target.asText(), group.get("weights")));
+                        .forEach(target ->
+                                (target.asText().startsWith("re:") ? patterns : byName).put(target.asText(), group));
             }
         }
-        patterns.forEach(
-                (target, weights) -> byPattern.put(new ConfigPattern(target.substring("re:".length())), weights));
+        patterns.forEach((target, group) -> byPattern.put(new ConfigPattern(target.substring("re:".length())), group));
     }
 
     @Override
@@ -76,25 +77,77 @@ final class CompressedTensors extends LayerLayout {
     }
 
     /** As in compressed-tensors, a name outranks a pattern, and a pattern a class. */
-    private JsonNode argumentsFor(String module) {
-        if (all.size() == 1) {
-            return all.iterator().next();
-        }
+    private Optional<JsonNode> groupOf(String module) {
         return Optional.ofNullable(byName.get(module))
                 .or(() -> byPattern.entrySet().stream()
                         .filter(target -> target.getKey().matches(module))
                         .map(Map.Entry::getValue)
                         .findFirst())
                 .or(() -> Optional.ofNullable(
-                        byName.get(model.of(module + ".weight").role() == Role.EMBEDDING ? "Embedding" : "Linear")))
-                .orElseThrow(() -> new BadInputException("none of the config_groups has the target '" + module + "'"));
+                        byName.get(model.of(module + ".weight").role() == Role.EMBEDDING ? "Embedding" : "Linear")));
+    }
+
+    /** Targets may use the names of a loader, which need not be those of the file. That matters only where groups differ. */
+    private Optional<JsonNode> groupOfQuantized(String module) {
+        return groupOf(module)
+                .or(() -> all.stream()
+                        .findFirst()
+                        .filter(_ -> all.stream()
+                                        .map(group -> group.get("weights"))
+                                        .distinct()
+                                        .count()
+                                == 1));
+    }
+
+    @Override
+    boolean keepsFloats() {
+        return Set.of("dense", "fakequant").contains(settings.path("format").asText())
+                || Set.of("initialized", "calibration")
+                        .contains(settings.path("quantization_status").asText());
+    }
+
+    @Override
+    public boolean skips(String module) {
+        return ignored.lists(module);
+    }
+
+    @Override
+    public Claim claim(String module) {
+        if (keepsFloats()
+                || ignored.listsItOrItsLayers(module)
+                || groupOf(module).isEmpty()) {
+            return Claim.NONE;
+        }
+        return byName.containsKey(module) ? Claim.BY_NAME : Claim.LINEAR_LAYERS;
+    }
+
+    @Override
+    public Optional<Activations> inputs(String module) {
+        return groupOfQuantized(module).flatMap(group -> activations(group.path("input_activations")));
+    }
+
+    @Override
+    public Optional<Activations> cache() {
+        return activations(settings.path("kv_cache_scheme"));
+    }
+
+    /** Under {@code "dynamic": "local"} the tensor's scale is stored, and only those of the blocks are not. */
+    static Optional<Activations> activations(JsonNode arguments) {
+        boolean isFp8 = arguments.path("type").asText().equals("float")
+                && arguments.path("num_bits").asInt(Byte.SIZE) == Byte.SIZE;
+        return Optional.of(new Activations(
+                        isFp8, !arguments.path("dynamic").asText().equals("true")))
+                .filter(_ -> arguments.isObject());
     }
 
     @Override
     Weight read(Layer layer) {
-        JsonNode arguments = argumentsFor(layer.module());
-        int bits = Layouts.number(arguments, "num_bits");
-        boolean isFloat = Layouts.oneOf(arguments, "type", "int", "float").equals("float");
+        JsonNode arguments = groupOfQuantized(layer.module())
+                .orElseThrow(
+                        () -> new NotReadException("none of the config_groups has the target '" + layer.module() + "'"))
+                .get("weights");
+        int bits = Settings.number(arguments, "num_bits");
+        boolean isFloat = Settings.oneOf(arguments, "type", "int", "float").equals("float");
         String granularity = granularity(arguments);
         if (isFloat && bits == 4) {
             return arguments.path("strategy").asText().equals("tensor_group")
@@ -110,22 +163,22 @@ final class CompressedTensors extends LayerLayout {
     private static String granularity(JsonNode arguments) {
         int group = arguments.path("group_size").asInt(0);
         String strategy = arguments.hasNonNull("strategy")
-                ? Layouts.oneOf(arguments, "strategy", "tensor", "channel", "group", "tensor_group", "block")
+                ? Settings.oneOf(arguments, "strategy", "tensor", "channel", "group", "tensor_group", "block")
                 : group > 0 ? "group" : group < 0 ? "channel" : "tensor";
         return switch (strategy) {
             case "tensor" -> "tensor";
             case "channel" -> "row";
-            case "block" -> Layouts.block(arguments.path("block_structure"));
-            default -> "group=" + Layouts.number(arguments, "group_size");
+            case "block" -> Settings.block(arguments.path("block_structure"));
+            default -> "group=" + Settings.number(arguments, "group_size");
         };
     }
 
     /** One code to a byte. Integers of fewer bits are stored so too, and are read as the int8 values that they are. */
     private Weight readBytes(Layer layer, JsonNode arguments, String options, boolean isFloat) {
         StoredTensor codes = isFloat
-                ? layer.take(layer.weight(), DType.F8_E4M3, DType.F8_E4M3FNUZ, DType.F8_E5M2, DType.F8_E5M2FNUZ)
-                : layer.take(layer.weight(), DType.I8);
-        StoredTensor multipliers = layer.take(layer.weight() + "_scale");
+                ? layer.take("weight", DType.F8_E4M3, DType.F8_E4M3FNUZ, DType.F8_E5M2, DType.F8_E5M2FNUZ)
+                : layer.take("weight", DType.I8);
+        StoredTensor multipliers = layer.take("weight_scale");
         Scheme scheme = scheme(codes.format().orElseThrow(), options, multipliers);
         long[] shape = codes.shape();
         Layer.requireGrid(multipliers, scheme, shape);
@@ -134,7 +187,7 @@ final class CompressedTensors extends LayerLayout {
             Layer.requireGrid(zeros, scheme, shape);
         }
         StoredTensor index = groupIndex(layer, arguments, shape);
-        return layer.entry(shape, scheme, _ -> {
+        return layer.finish(shape, scheme, _ -> {
             Scales scales = PackedWords.withGroupIndex(Scales.of(multipliers.tensor()), index, scheme);
             return QuantizedTensor.of(
                     scheme, codes.tensor(), zeros == null ? scales : scales.withZeroPoints(zeros.tensor()));
@@ -162,7 +215,7 @@ final class CompressedTensors extends LayerLayout {
                             : grid);
         }
         StoredTensor index = groupIndex(layer, arguments, shape);
-        return layer.entry(shape, scheme, memory -> {
+        return layer.finish(shape, scheme, memory -> {
             Scales scales = PackedWords.withGroupIndex(Scales.of(multipliers.tensor()), index, scheme);
             if (zeros != null) {
                 scales = scales.withZeroPoints(packer.zeroPoints(zeros, grid, zerosArePacked, memory));
@@ -190,8 +243,7 @@ final class CompressedTensors extends LayerLayout {
             return layer.take("weight_zero_point");
         }
         if (layer.has("weight_zero_point")) {
-            Tensor unused = layer.take("weight_zero_point").tensor();
-            if (LongStream.range(0, unused.size()).anyMatch(i -> unused.get(i) != 0)) {
+            if (!layer.take("weight_zero_point").isAllZero()) {
                 throw new BadInputException("the config calls it symmetric, but its weight_zero_point is not zero");
             }
         }
@@ -222,7 +274,7 @@ final class CompressedTensors extends LayerLayout {
             Packer older = new Packer(bits, false);
             boolean differ = Integer.SIZE % bits != 0 && columns > Integer.SIZE / bits;
             if (differ && stream.words(columns) == older.words(columns)) {
-                throw new BadInputException("rows of " + columns + " codes of " + bits
+                throw new NotReadException("rows of " + columns + " codes of " + bits
                         + " bits are too short to tell the two packings of compressed-tensors apart");
             }
             Packer packer = differ && Shapes.columns(words.shape()) == older.words(columns) ? older : stream;

@@ -1,6 +1,7 @@
 package dev.fewbits.checkpoints.internal.layouts;
 
 import dev.fewbits.formats.BadInputException;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.regex.PatternSyntaxException;
 
@@ -8,15 +9,35 @@ import java.util.regex.PatternSyntaxException;
 public final class ConfigPattern {
     private static final int MAX_STEPS = 1_000_000;
 
+    private static final Pattern WILDCARD_PIECE = Pattern.compile("\\[!?[\\w,.-]+]|\\p{Punct}");
+
     private final Pattern pattern;
 
     public ConfigPattern(String regex) {
         try {
             pattern = Pattern.compile(regex.replace("(?P<", "(?<"));
         } catch (PatternSyntaxException e) {
-            throw new BadInputException(
-                    "its config has the pattern '" + regex + "', which is no regular expression", e);
+            throw new NotReadException(
+                    "its config has the pattern '" + regex + "', which is no regular expression in Java");
         }
+    }
+
+    public static boolean hasWildcard(String text) {
+        return text.contains("*") || text.contains("?") || text.contains("[");
+    }
+
+    /** A pattern for whole names, as Python's {@code fnmatch} reads it. */
+    static ConfigPattern ofWildcards(String text) {
+        return new ConfigPattern(WILDCARD_PIECE
+                        .matcher(text)
+                        .replaceAll(piece -> Matcher.quoteReplacement(
+                                switch (piece.group()) {
+                                    case "*" -> ".*";
+                                    case "?" -> ".";
+                                    case String set when set.length() > 1 -> set.replaceFirst("^\\[!", "[^");
+                                    case String other -> "\\" + other;
+                                }))
+                + "$");
     }
 
     public boolean matches(String name) {

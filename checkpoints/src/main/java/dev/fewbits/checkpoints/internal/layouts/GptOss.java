@@ -25,9 +25,11 @@ final class GptOss implements Layout {
     private static final int BLOCK_BYTES = 16;
 
     private final Contents contents;
+    private final SkipList skipped;
 
     GptOss(Contents contents) {
         this.contents = contents;
+        skipped = new SkipList(contents.config.quantization(), "modules_to_not_convert");
     }
 
     /** The original release has no quantization settings, and needs none, since the block size is that of MX. */
@@ -59,20 +61,34 @@ final class GptOss implements Layout {
         return List.copyOf(entries.values());
     }
 
+    @Override
+    public boolean skips(String module) {
+        return skipped.listsWithParents(module);
+    }
+
+    @Override
+    public Claim claim(String module) {
+        return contents.config.quantization().isEmpty() || skipped.mayList(module) ? Claim.NONE : Claim.EXPERTS;
+    }
+
+    private StoredTensor require(String name) {
+        return contents.find(name).orElseThrow(() -> DamagedException.missing(contents, name));
+    }
+
     private Weight read(String name, String stem, Scheme scheme) {
         List<StoredTensor> parts = Stream.of("blocks", "scales")
                 .flatMap(part -> contents.find(stem + part).stream())
                 .toList();
         try {
-            StoredTensor blocks = contents.require(stem + "blocks");
-            StoredTensor scales = contents.require(stem + "scales");
+            StoredTensor blocks = require(stem + "blocks");
+            StoredTensor scales = require(stem + "scales");
             long[] stored = blocks.shape();
             if (blocks.dtype() != DType.U8
                     || stored.length < 2
                     || Shapes.columns(stored) != BLOCK_BYTES
                     || !Set.of(DType.U8, DType.F8_E8M0).contains(scales.dtype())) {
-                throw new BadInputException("its blocks are " + blocks.slot() + " and its scales " + scales.slot()
-                        + ", but both must be U8, with 16 bytes to a block");
+                throw new NotReadException("its blocks are " + blocks.slot() + " and its scales " + scales.slot()
+                        + ", where gpt-oss has U8 for both, with 16 bytes to a block");
             }
             long[] shape = Arrays.copyOf(stored, stored.length - 1);
             shape[shape.length - 1] *= 2 * BLOCK_BYTES;

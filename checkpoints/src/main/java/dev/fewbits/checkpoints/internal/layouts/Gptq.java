@@ -1,8 +1,7 @@
 package dev.fewbits.checkpoints.internal.layouts;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.JsonNodeFactory;
-import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.databind.node.MissingNode;
 import dev.fewbits.checkpoints.internal.containers.Contents;
 import dev.fewbits.checkpoints.internal.containers.DType;
 import dev.fewbits.checkpoints.internal.containers.StoredTensor;
@@ -18,6 +17,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -30,18 +30,27 @@ final class Gptq extends LayerLayout {
     private static final int ZEROS_FOR_A_MEAN = 4096;
 
     private final boolean labelledV1;
+    private final SkipList skipped;
     private final Map<ConfigPattern, JsonNode> overrides = new LinkedHashMap<>();
     private final Map<String, Fault> mislabelled = new HashMap<>();
     private final Set<String> symmetric = new HashSet<>();
 
     Gptq(Contents contents) {
-        super(contents);
-        labelledV1 = Layouts.oneOf(
+        this(contents, contents.config.quantization());
+    }
+
+    Gptq(Contents contents, JsonNode settings) {
+        super(contents, settings);
+        skipped = new SkipList(settings, "modules_to_not_convert");
+        Settings.oneOf(settings, "pack_dtype", "int32", "torch.int32");
+        labelledV1 = Settings.oneOf(
                         settings, settings.has("checkpoint_format") ? "checkpoint_format" : "format", "gptq", "gptq_v2")
                 .equals("gptq");
-        Layouts.oneOf(settings, "is_marlin_format", "false");
+        Settings.oneOf(settings, "is_marlin_format", "false");
         for (Map.Entry<String, JsonNode> rule : settings.path("dynamic").properties()) {
-            if (!rule.getKey().startsWith("-:")) {
+            if (rule.getKey().startsWith("-:")) {
+                overrides.put(new ConfigPattern(rule.getKey().substring("-:".length())), MissingNode.getInstance());
+            } else {
                 overrides.put(new ConfigPattern(rule.getKey().replaceFirst("^\\+:", "")), rule.getValue());
             }
         }
@@ -52,25 +61,42 @@ final class Gptq extends LayerLayout {
         return labelledV1 ? "gptq" : "gptq_v2";
     }
 
-    /** GPTQModel's "dynamic" settings replace the general ones for the layers that they match. */
-    private JsonNode settingsOf(Layer layer) {
-        for (Map.Entry<ConfigPattern, JsonNode> rule : overrides.entrySet()) {
-            if (rule.getValue() instanceof ObjectNode own && rule.getKey().matches(layer.module())) {
-                ObjectNode merged = JsonNodeFactory.instance.objectNode();
-                Stream.of("bits", "group_size", "sym", "desc_act")
-                        .forEach(key -> merged.set(key, own.has(key) ? own.get(key) : settings.get(key)));
-                return merged;
-            }
-        }
-        return settings;
+    /** The first of GPTQModel's "dynamic" rules that matches: settings of the layer's own, or a missing node to skip it. */
+    private Optional<JsonNode> ruleFor(String module) {
+        return overrides.entrySet().stream()
+                .filter(rule -> rule.getKey().matches(module))
+                .map(Map.Entry::getValue)
+                .findFirst();
+    }
+
+    @Override
+    public boolean skips(String module) {
+        return ruleFor(module).filter(JsonNode::isMissingNode).isPresent() || skipped.listsWithParents(module);
+    }
+
+    @Override
+    public Claim claim(String module) {
+        List<String> chosen = settings.path("modules_in_block_to_quantize")
+                .valueStream()
+                .flatMap(group -> group.isArray() ? group.valueStream() : Stream.of(group))
+                .map(JsonNode::asText)
+                .toList();
+        boolean isChosen = chosen.isEmpty() || chosen.stream().anyMatch(module::endsWith);
+        return isChosen && !skips(module) && !skipped.mayList(module) ? Claim.MOST_PROJECTIONS : Claim.NONE;
     }
 
     @Override
     Weight read(Layer layer) {
-        JsonNode own = settingsOf(layer);
-        Layouts.oneOf(own, "bits", "4", "2", "3", "8");
-        int bits = Layouts.number(own, "bits");
-        int group = Layouts.number(own, "group_size");
+        return read(
+                layer,
+                Settings.overridden(
+                        settings, ruleFor(layer.module()).orElse(settings), "bits", "group_size", "sym", "desc_act"));
+    }
+
+    Weight read(Layer layer, JsonNode own) {
+        Settings.oneOf(own, "bits", "4", "2", "3", "8");
+        int bits = Settings.number(own, "bits");
+        int group = Settings.number(own, "group_size");
         StoredTensor words = layer.takeMatrix("qweight", DType.I32);
         StoredTensor multipliers = layer.takeMatrix("scales");
         StoredTensor zeroWords = layer.takeMatrix("qzeros", DType.I32);
@@ -89,7 +115,7 @@ final class Gptq extends LayerLayout {
         Layer.requireShape(zeroWords, cause, groups, PackedWords.count(out, bits));
         Zeros zeros = new Zeros(zeroWords, groups, out, bits);
         boolean v1 = isV1(layer, zeros, own);
-        return layer.entry(shape, scheme, memory -> {
+        return layer.finish(shape, scheme, memory -> {
             Scales scales = Scales.of(multipliers.tensor().transpose())
                     .withZeroPoints(PackedWords.gather(
                             Formats.UINT8, out, groups, memory, (row, column) -> zeros.at(column, row, v1)));
@@ -103,7 +129,7 @@ final class Gptq extends LayerLayout {
 
     /** Symmetric zero points are the middle code by definition, so there the data outranks the label. */
     private boolean isV1(Layer layer, Zeros zeros, JsonNode own) {
-        String name = layer.module() + ".weight";
+        String name = layer.name();
         if (own.path("sym").asBoolean(false)) {
             symmetric.add(name);
         }

@@ -5,65 +5,98 @@ import dev.fewbits.checkpoints.internal.containers.DType;
 import dev.fewbits.checkpoints.internal.containers.Names;
 import dev.fewbits.checkpoints.internal.containers.StoredTensor;
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.internal.Shapes;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scheme;
 import java.lang.foreign.SegmentAllocator;
 import java.util.Arrays;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
-/** The stored tensors of one layer, which a convention takes one by one. Whatever it leaves must be known to be harmless. */
-public final class Layer {
-    /** The scales of a layer's activations. They belong to its quantization, but not to its weight. */
-    public static final Set<String> ACTIVATION_SCALES = Set.of("input_scale", "output_scale", "activation_scale");
-    /** The scales of an FP8 attention cache. */
-    public static final Set<String> CACHE_SCALES = Set.of("k_scale", "v_scale", "kv_scale", "q_scale", "prob_scale");
+/**
+ * The stored tensors of one layer, which a layout takes one by one. They go by the names of an ordinary layer's parts:
+ * for stacked experts, {@code weight} is {@code down_proj} and {@code weight_scale} is {@code down_proj_weight_scale} or
+ * {@code down_proj_scale}. {@link Leftovers} sees to whatever is not taken.
+ */
+final class Layer {
+    static final DType[] FP8 = {DType.F8_E4M3, DType.F8_E5M2, DType.F8_E4M3FNUZ, DType.F8_E5M2FNUZ};
 
-    private static final Set<String> OTHER_ACTIVATION_PARTS =
-            Set.of("input_zero_point", "output_zero_point", "input_global_scale");
+    /** The names that multiply a weight. */
+    static final List<String> SCALES = List.of("weight_scale", "weight_scale_inv", "scale_weight", "qscale_weight");
+
+    private static final List<String> PARTS = Stream.of(
+                    List.of("weight", "weight_packed", "qweight"),
+                    SCALES,
+                    List.of("scale", "scales", "weight_scale_2", "weight_global_scale"),
+                    List.of("qzeros", "g_idx", "weight_zero_point", "weight_shape", "weight_g_idx"))
+            .flatMap(List::stream)
+            .toList();
 
     private final Contents contents;
-    private final String prefix;
-    private final String weight;
-    private final List<StoredTensor> members;
+    private final String name;
+    private final boolean isStack;
     private final Set<StoredTensor> taken = new LinkedHashSet<>();
 
-    /** A layer of the {@code members}, whose names start with {@code prefix} and whose weight is called {@code weight}. */
-    Layer(Contents contents, String prefix, String weight, List<StoredTensor> members) {
+    /** The layer of the weight with this name, which for a stack of experts does not end in {@code weight}. */
+    Layer(Contents contents, String name) {
         this.contents = contents;
-        this.prefix = prefix;
-        this.weight = weight;
-        this.members = members;
+        this.name = name;
+        isStack = !Names.partOf(name).equals("weight");
+    }
+
+    String name() {
+        return name;
     }
 
     /** The module's name, as configs have it. */
     String module() {
-        return prefix.isEmpty() ? "" : prefix.substring(0, prefix.length() - 1);
+        return name.substring(0, Math.max(name.lastIndexOf('.'), 0));
     }
 
-    /** The last part of the weight's name. */
-    public String weight() {
-        return weight;
+    private String nameOf(String part) {
+        if (!isStack) {
+            return Names.prefixOf(name) + part;
+        }
+        String shorter = part.startsWith("weight") ? name + part.substring("weight".length()) : "";
+        return contents.find(shorter).isPresent() ? shorter : name + "_" + part;
     }
 
     Optional<StoredTensor> peek(String part) {
-        return contents.find(prefix + part);
+        return contents.find(nameOf(part));
     }
 
     boolean has(String part) {
         return peek(part).isPresent();
     }
 
+    boolean hasType(String part, DType... types) {
+        return peek(part)
+                .filter(tensor -> List.of(types).contains(tensor.dtype()))
+                .isPresent();
+    }
+
+    /** The first of these parts that is there, or else the first. */
+    String firstOf(List<String> parts) {
+        return parts.stream().filter(this::has).findFirst().orElse(parts.getFirst());
+    }
+
     /** Takes a part, which must have one of the types if any are given. The codes are taken first and the scales second. */
     StoredTensor take(String part, DType... types) {
-        StoredTensor tensor = contents.require(prefix + part);
+        StoredTensor tensor = peek(part).orElseThrow(() -> DamagedException.missing(contents, nameOf(part)));
         if (types.length > 0 && !List.of(types).contains(tensor.dtype())) {
-            throw new BadInputException("'" + tensor.name() + "' is " + tensor.slot() + ", but must be "
-                    + (types.length > 1 ? "one of " + List.of(types) : types[0]));
+            String message = "'" + tensor.name() + "' is " + tensor.slot() + ", where the config calls for "
+                    + (types.length > 1 ? "one of " + List.of(types) : types[0]);
+            // Integers may hold anything, packed in a way that a newer release has learnt.
+            throw tensor.dtype().format instanceof FloatFormat
+                    ? new BadInputException(message)
+                    : new NotReadException(message);
         }
         taken.add(tensor);
         return tensor;
@@ -99,34 +132,21 @@ public final class Layer {
     }
 
     /** Finishes the layer's weight. */
-    public Weight entry(long[] shape, Scheme scheme, Function<SegmentAllocator, QuantizedTensor> loader) {
-        for (StoredTensor member : members) {
-            String part = Names.partOf(member.name());
-            if (ACTIVATION_SCALES.contains(part) || OTHER_ACTIVATION_PARTS.contains(part)) {
-                taken.add(member);
-            } else if (!taken.contains(member) && changesMeaning(part)) {
-                throw new BadInputException("the layer also has '" + member.name()
-                        + "', which fewbits does not know and which may change what the weight means");
-            }
-        }
-        return Weight.ofCodes(prefix + weight, shape, scheme, List.copyOf(taken), loader);
-    }
-
-    /** Tensors without a layer's name may be unrelated, as the operands in a kernel's dump are. */
-    private boolean changesMeaning(String part) {
-        return prefix.isEmpty()
-                ? part.startsWith(weight + "_")
-                : !part.endsWith("bias") && !CACHE_SCALES.contains(part);
+    Weight finish(long[] shape, Scheme scheme, Function<SegmentAllocator, QuantizedTensor> loader) {
+        Map<String, StoredTensor> activations = takeActivationParts();
+        return Weight.ofCodes(name, shape, scheme, List.copyOf(taken), loader).withActivationParts(activations);
     }
 
     Weight broken(BadInputException cause) {
-        members.stream()
-                .filter(member -> changesMeaningOrIsWeight(Names.partOf(member.name())))
-                .forEach(taken::add);
-        return Weight.broken(prefix + weight, taken.isEmpty() ? members : List.copyOf(taken), cause);
+        PARTS.forEach(part -> peek(part).ifPresent(taken::add));
+        Map<String, StoredTensor> activations = takeActivationParts();
+        return Weight.broken(name, List.copyOf(taken), cause).withActivationParts(activations);
     }
 
-    private boolean changesMeaningOrIsWeight(String part) {
-        return part.equals(weight) || changesMeaning(part);
+    private Map<String, StoredTensor> takeActivationParts() {
+        Map<String, StoredTensor> found = new LinkedHashMap<>();
+        ActivationScales.PARTS_OF_LAYER.forEach(part -> peek(part).ifPresent(tensor -> found.put(part, tensor)));
+        taken.addAll(found.values());
+        return found;
     }
 }

@@ -2,124 +2,91 @@ package dev.fewbits.checkpoints.internal.layouts;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.fewbits.checkpoints.internal.containers.Contents;
-import dev.fewbits.formats.BadInputException;
-import java.util.Arrays;
-import java.util.Collection;
-import java.util.List;
+import dev.fewbits.checkpoints.internal.containers.StoredTensor;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Set;
-import java.util.regex.Matcher;
+import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** Tells which convention a checkpoint follows, and refuses by name what would change the meaning of its weights. */
+/** The table of layouts. It finds the one that a checkpoint follows, and refuses by name what would change the meaning of its weights. */
 public final class Layouts {
-    private static final Pattern CHANGES_MEANING = Pattern.compile("(?i)rotat|transform_|^transforms?$|hadamard|spars");
+    /** The layouts that a config names, by its {@code quant_method}. */
+    private static final Map<String, Function<Contents, Layout>> BY_METHOD = new TreeMap<>(Map.of(
+            "auto-round", AutoRound::new,
+            "awq", Awq::new,
+            "compressed-tensors", CompressedTensors::new,
+            "fp8", Fp8::new,
+            "gptq", Gptq::new,
+            "mistral", Mistral::of,
+            "modelopt", ModelOpt::new,
+            "mxfp4", GptOss::new,
+            "quark", Quark::new));
 
-    private static final Pattern WHOLE_NUMBER = Pattern.compile("-?\\d{1,9}");
+    private static final Map<String, String> OTHER_NAMES = Map.of(
+            "sparseml", "compressed-tensors",
+            "intel/auto-round", "auto-round",
+            "auto_round", "auto-round",
+            "modelopt_fp4", "modelopt",
+            "modelopt_mxfp8", "modelopt",
+            "modelopt_mixed", "modelopt");
+
+    private static final Pattern CHANGES_MEANING = Pattern.compile(
+            "(?i)rotat|transform_|^transforms?$|hadamard|spars|quarot|spinquant|swizzl|shuffl|interleav|nibble|layout");
 
     private Layouts() {}
 
-    public static Layout of(Contents contents) {
+    static Layout of(Contents contents) {
         if (contents.metadata().containsKey(StoredLayout.VERSION_KEY)) {
             return new StoredLayout(contents);
         }
         JsonNode settings = contents.config.quantization();
-        try {
-            requireNoTransform(settings);
-            String method = method(settings);
-            return switch (method) {
-                case "" -> GptOss.isIn(contents) ? new GptOss(contents) : new ScaledWeights(contents, "inferred");
-                case "compressed-tensors", "sparseml" -> new CompressedTensors(contents);
-                case "fp8", "modelopt" -> new ScaledWeights(contents, method);
-                case "mxfp4" -> new GptOss(contents);
-                case "gptq" -> new Gptq(contents);
-                case "awq" -> new Awq(contents);
-                default ->
-                    throw unknown(
-                            "quant_method",
-                            method,
-                            List.of("compressed-tensors", "fp8", "modelopt", "mxfp4", "gptq", "awq"));
-            };
-        } catch (BadInputException e) {
-            throw new BadInputException(
-                    "cannot read " + contents.label() + ": " + e.getMessage()
-                            + ". Export its weights as floats with the library that wrote it",
-                    e);
+        if (ComfyUi.isIn(contents)) {
+            return new ComfyUi(contents);
         }
+        if (settings.isEmpty()) {
+            return GptOss.isIn(contents) ? new GptOss(contents) : new Inferred(contents);
+        }
+        requireNoTransform(settings);
+        String method = method(settings);
+        Function<Contents, Layout> layout = BY_METHOD.get(OTHER_NAMES.getOrDefault(method, method));
+        if (layout == null) {
+            throw Settings.unknown("quant_method", method, BY_METHOD.keySet());
+        }
+        return layout.apply(contents);
     }
 
     private static String method(JsonNode settings) {
-        if (settings.hasNonNull("quant_method") || settings.isEmpty()) {
-            return word(settings.path("quant_method")).toLowerCase(Locale.ROOT);
+        if (settings.hasNonNull("quant_method")) {
+            return Settings.word(settings.path("quant_method")).toLowerCase(Locale.ROOT);
         }
-        return settings.has("quant_algo") ? "modelopt" : "(none)";
+        if (settings.has("quant_algo") || settings.has("qformat_weight")) {
+            return settings.has("quant_algo") ? "modelopt" : "mistral";
+        }
+        throw new NotReadException("its config has the quantization settings "
+                + settings.propertyStream().map(Map.Entry::getKey).limit(8).toList() + ", and no quant_method");
     }
 
     private static void requireNoTransform(JsonNode settings) {
         for (Map.Entry<String, JsonNode> setting : settings.properties()) {
             // Sparse weights that are stored with their zeros read as any others.
             boolean dense = setting.getValue().path("format").asText().equals("dense");
-            if (CHANGES_MEANING.matcher(setting.getKey()).find() && isSet(setting.getValue()) && !dense) {
+            if (CHANGES_MEANING.matcher(setting.getKey()).find() && Settings.isSet(setting.getValue()) && !dense) {
                 String value = setting.getValue()
                         .path("format")
                         .asText(setting.getValue().asText());
-                throw new BadInputException(
+                throw new NotReadException(
                         "its config has " + setting.getKey() + (value.isEmpty() ? "" : " '" + value + "'")
-                                + ", a rotation or sparsity that changes what the weights mean, and fewbits does not undo it");
+                                + ", a rotation, reordering or sparsity that changes what the weights mean");
             }
         }
     }
 
-    private static boolean isSet(JsonNode value) {
-        return value.isContainerNode()
-                ? value.valueStream().anyMatch(Layouts::isSet)
-                : !Set.of("", "null", "false", "none").contains(value.asText());
-    }
-
-    static BadInputException unknown(String setting, String value, Collection<String> known) {
-        return new BadInputException("its config has the " + setting + " '" + value + "', and fewbits reads " + known);
-    }
-
-    /** A setting that must be one of a few words, or is taken as the first of them if it is absent. */
-    static String oneOf(JsonNode settings, String setting, String... known) {
-        String value = settings.hasNonNull(setting) ? word(settings.get(setting)) : known[0];
-        return Arrays.stream(known)
-                .filter(value::equalsIgnoreCase)
-                .findFirst()
-                .orElseThrow(() -> unknown(setting, value, List.of(known)));
-    }
-
-    /** A whole number that the config must state, under one of these names. */
-    static int number(JsonNode settings, String... names) {
-        return Arrays.stream(names)
-                .map(name -> word(settings.path(name)))
-                .filter(WHOLE_NUMBER.asMatchPredicate())
-                .findFirst()
-                .map(Integer::parseInt)
-                .orElseThrow(() -> new BadInputException("its config gives no whole number as " + names[0]));
-    }
-
-    /** Python's loaders take 4.0 and "4" for 4. */
-    private static String word(JsonNode value) {
-        String text = value.asText().strip();
-        return text.endsWith(".0") ? text.substring(0, text.length() - 2) : text;
-    }
-
-    /** The granularity {@code block=RxC} from a config's pair of numbers. */
-    static String block(JsonNode size) {
-        Matcher pair =
-                Pattern.compile("\\[?(\\d+)[,x](\\d+)]?").matcher(size.isTextual() ? size.asText() : size.toString());
-        if (!pair.matches()) {
-            throw new BadInputException("its config gives the block size '" + size + "', which is no pair of numbers");
-        }
-        return "block=" + pair.group(1) + "x" + pair.group(2);
-    }
-
-    /** Whether the name is that of a part which means nothing without a config. */
-    public static boolean needsConfig(String name) {
+    /** Whether a tensor is a part of a layer that means nothing without a config. */
+    public static boolean needsConfig(StoredTensor tensor) {
         return Stream.of("qweight", "weight_packed", "weight_scale", "_scale_inv")
-                .anyMatch(name::endsWith);
+                        .anyMatch(tensor.name()::endsWith)
+                || (tensor.name().endsWith(".weight") && !tensor.dtype().isWideFloat());
     }
 }

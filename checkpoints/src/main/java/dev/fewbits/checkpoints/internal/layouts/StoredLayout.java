@@ -82,7 +82,8 @@ public final class StoredLayout implements Layout {
             List<StoredTensor> parts = new ArrayList<>();
             for (Slot slot :
                     slots(name, scheme, shape, contents.find(name + GROUP_INDEX).isPresent())) {
-                StoredTensor part = contents.require(slot.name());
+                StoredTensor part =
+                        contents.find(slot.name()).orElseThrow(() -> DamagedException.missing(contents, slot.name()));
                 // Tools that know no e8m0 save its bytes as U8.
                 boolean sameType =
                         part.dtype() == slot.dtype() || (slot.dtype() == DType.F8_E8M0 && part.dtype() == DType.U8);

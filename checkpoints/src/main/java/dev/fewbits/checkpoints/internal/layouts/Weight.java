@@ -13,6 +13,8 @@ import java.lang.foreign.SegmentAllocator;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -21,51 +23,77 @@ import org.jspecify.annotations.Nullable;
 public final class Weight {
     private final String name;
     private final long[] shape;
-    private final long[] codesShape;
+    private long[] codesShape;
     private final List<StoredTensor> parts;
-    private final @Nullable Scheme scheme;
-    private final @Nullable Function<SegmentAllocator, QuantizedTensor> loader;
-    private final @Nullable String problem;
+    private @Nullable Scheme scheme;
+    private @Nullable Scheme storedScheme;
+    private @Nullable Function<SegmentAllocator, QuantizedTensor> loader;
+    private @Nullable BadInputException problem;
+    private @Nullable NotReadException doubt;
+    private Map<String, StoredTensor> activationParts = Map.of();
 
-    private Weight(
-            String name,
-            long[] shape,
-            long[] codesShape,
-            List<StoredTensor> parts,
-            @Nullable Scheme scheme,
-            @Nullable Function<SegmentAllocator, QuantizedTensor> loader,
-            @Nullable String problem) {
+    private Weight(String name, long[] shape, List<StoredTensor> parts) {
         this.name = name;
         this.shape = shape;
-        this.codesShape = codesShape;
+        codesShape = shape;
         this.parts = List.copyOf(parts);
-        this.scheme = scheme;
-        this.loader = loader;
-        this.problem = problem;
     }
 
     public static Weight plain(StoredTensor stored) {
-        return new Weight(stored.name(), stored.shape(), stored.shape(), List.of(stored), null, null, null);
+        return new Weight(stored.name(), stored.shape(), List.of(stored));
     }
 
-    /** The first of the parts holds the codes. */
+    /** The first of the parts holds the codes, and the second the scales. */
     public static Weight ofCodes(
             String name,
             long[] shape,
             Scheme scheme,
             List<StoredTensor> parts,
             Function<SegmentAllocator, QuantizedTensor> loader) {
-        return new Weight(name, shape, shape, parts, scheme, loader, null);
+        Weight weight = new Weight(name, shape, parts);
+        weight.scheme = scheme;
+        weight.storedScheme = scheme;
+        weight.loader = loader;
+        return weight;
     }
 
-    /** A quantized tensor whose parts are missing or do not fit. It is kept so that an audit can go on. */
+    /** A quantized tensor that is damaged, or that fewbits does not read. It is kept so that the others can be used. */
     static Weight broken(String name, List<StoredTensor> parts, BadInputException cause) {
-        long[] shape = parts.getFirst().shape();
-        return new Weight(name, shape, shape, parts, null, null, cause.getMessage());
+        Weight weight = new Weight(name, parts.getFirst().shape(), parts);
+        weight.problem = cause;
+        return weight;
+    }
+
+    /** Names the parts that belong to the layer's activations, while the weight is being made. */
+    Weight withActivationParts(Map<String, StoredTensor> byPart) {
+        activationParts = Map.copyOf(byPart);
+        return this;
+    }
+
+    /** Names the scheme of the file, where the scales are given in another form than they are stored in. */
+    Weight storedAs(Scheme inFile) {
+        storedScheme = inFile;
+        return this;
+    }
+
+    Weight unread(String found) {
+        return broken(name, parts, new NotReadException(found));
+    }
+
+    /** Plain codes that may have a scale somewhere: they can be taken as codes, but not as values. */
+    Weight doubted(String found) {
+        Weight weight = plain(main());
+        weight.doubt = new NotReadException(found);
+        return weight;
     }
 
     public String name() {
         return name;
+    }
+
+    /** The name that a config has for its layer. */
+    public String module() {
+        return name.endsWith(".weight") ? name.substring(0, name.length() - ".weight".length()) : name;
     }
 
     public long[] shape() {
@@ -79,7 +107,9 @@ public final class Weight {
 
     /** The same codes, as the matrix of a convolution of this shape. */
     Weight unflattened(long[] ownShape) {
-        return new Weight(name, ownShape, codesShape, parts, scheme, loader, problem);
+        Weight weight = ofCodes(name, ownShape, Objects.requireNonNull(scheme), parts, Objects.requireNonNull(loader));
+        weight.codesShape = codesShape;
+        return weight;
     }
 
     /** Quantizes some or all of its values. A refusal names the tensor. */
@@ -99,8 +129,14 @@ public final class Weight {
         return scheme != null || problem != null;
     }
 
+    /** The scheme of what {@link #quantized} gives. */
     public Optional<Scheme> scheme() {
         return Optional.ofNullable(scheme);
+    }
+
+    /** The scheme that a kernel meets in the file. */
+    public Optional<Scheme> storedScheme() {
+        return Optional.ofNullable(storedScheme);
     }
 
     public Optional<Format> format() {
@@ -108,8 +144,8 @@ public final class Weight {
     }
 
     public String type() {
-        if (scheme != null) {
-            return scheme.toString();
+        if (storedScheme != null) {
+            return storedScheme.toString();
         }
         return format().map(Format::name)
                 .orElse(main().isUntyped() ? "unstated" : main().dtype().name().toLowerCase(Locale.ROOT));
@@ -131,16 +167,16 @@ public final class Weight {
         try {
             return load(memory);
         } catch (BadInputException e) {
-            throw unreadable(e.getMessage());
+            throw refusal(e);
         }
     }
 
     /** As {@link #quantized}, with the bare cause as the refusal. */
     public QuantizedTensor load(SegmentAllocator memory) {
-        if (loader == null) {
-            throw new BadInputException(String.valueOf(problem));
+        if (problem != null) {
+            throw problem;
         }
-        return loader.apply(memory);
+        return Objects.requireNonNull(loader).apply(memory);
     }
 
     public StoredTensor main() {
@@ -151,21 +187,49 @@ public final class Weight {
         return parts;
     }
 
+    /** The scales and zero points of the layer's activations, under names such as {@code input_scale}. */
+    public Map<String, StoredTensor> activationParts() {
+        return activationParts;
+    }
+
     public boolean hasGroupIndex() {
         try (Scratch memory = new Scratch()) {
             return parts.size() > 2 && quantized(memory).scales().groupIndex().isPresent();
         }
     }
 
+    /** Why it cannot be read, if its headers already show that. */
+    public Optional<BadInputException> problem() {
+        return Optional.ofNullable(problem);
+    }
+
     public void requireReadable() {
         if (problem != null) {
-            throw unreadable(problem);
+            throw refusal(problem);
         }
     }
 
-    private BadInputException unreadable(@Nullable String cause) {
-        return new BadInputException("cannot read '" + name + "' in " + main().file() + ": " + cause
-                + ". Check the download and its config; 'fewbits audit' lists every fault");
+    /** Refuses what fewbits does not read, and codes that may not be the values. What is merely damaged passes. */
+    public void requireUnderstood() {
+        if (doubt != null) {
+            throw new BadInputException(
+                    "fewbits does not read the values of '" + name + "' in " + main().file() + ": " + doubt.getMessage()
+                            + ". To take its codes with no scale, write " + main().file() + "#" + name + "::" + type(),
+                    doubt);
+        }
+        if (problem instanceof NotReadException) {
+            throw refusal(problem);
+        }
+    }
+
+    private BadInputException refusal(BadInputException cause) {
+        String subject = "'" + name + "' in " + main().file();
+        return cause instanceof NotReadException unknown
+                ? unknown.about(subject)
+                : new BadInputException(
+                        subject + " is corrupt: " + cause.getMessage()
+                                + ". Check the download and its config; 'fewbits audit' lists every fault",
+                        cause);
     }
 
     @Override

@@ -19,7 +19,7 @@ public final class JsonFiles {
 
     public static void writeConfig(Path folder, ModelConfig config) throws IOException {
         if (!config.model().isMissingNode()) {
-            try (OutputStream out = Files.newOutputStream(folder.resolve(ModelConfig.FILE));
+            try (OutputStream out = Files.newOutputStream(folder.resolve(config.file()));
                     JsonGenerator json = JsonInput.STRICT.createGenerator(out).useDefaultPrettyPrinter()) {
                 // Python reads Infinity back as a number only without quotes.
                 json.disable(JsonWriteFeature.WRITE_NAN_AS_STRINGS.mappedFeature());

@@ -156,13 +156,13 @@ public final class SideFiles {
 
     /** Whether {@link #copyTo} can carry the config. */
     public boolean hasConfig() {
-        return carried.contains(ModelConfig.FILE);
+        return carried.contains(contents.config.file());
     }
 
     /** Copies them, perhaps without the files that hold the config. Links become files, so that the result stands alone. */
     public void copyTo(Path result, boolean withConfig) throws IOException {
         for (String name : carried) {
-            if (withConfig || !(name.equals(ModelConfig.FILE) || ModelConfig.QUANTIZATION_FILES.contains(name))) {
+            if (withConfig || !(name.equals(contents.config.file()) || ModelConfig.QUANTIZATION_FILES.contains(name))) {
                 Path copy = result.resolve(name);
                 Files.createDirectories(copy.getParent());
                 // Through a stream, so that a read-only source does not make a read-only copy.
