@@ -114,7 +114,9 @@ def plain(kernel: Kernel, a: str, b: str, data: str, shape: tuple[int, int, int]
     return kernel(operand(a, data, 0, m, k), operand(b, data, 1, n, k))[:rows, : side * side // rows][:, : 8 * side]
 
 
-def grouped(scheme: str, fast: bool, data: str, shape: tuple[int, int, int], ends: list[int], side: int) -> torch.Tensor:
+def grouped(
+    scheme: str, fast: bool, data: str, shape: tuple[int, int, int], ends: list[int], side: int
+) -> torch.Tensor:
     """The groups cut K if they end there. Then each has the same scales, and the result has a matrix for each."""
     m, n, k = shape
     a, offs = operand(scheme, data, 0, m, k), torch.tensor(ends, dtype=torch.int32, device=DEVICE)
@@ -136,7 +138,10 @@ def jobs(side: int) -> Iterator[tuple[str, Callable[[], torch.Tensor]]]:
     for label, a, b, kernel in kernels():
         for shape in CPU_SHAPES if DEVICE == "cpu" else GPU_SHAPES:
             for data in DATA if label == "cublas-to-f32" and a == "bf16" else (next(turns),):
-                yield f"{label} {a} {b} {data} {'x'.join(map(str, shape))}", partial(plain, kernel, a, b, data, shape, side)
+                yield (
+                    f"{label} {a} {b} {data} {'x'.join(map(str, shape))}",
+                    partial(plain, kernel, a, b, data, shape, side),
+                )
     for label, scheme, fast in (
         ("grouped-mm", "bf16", False), ("scaled-grouped-mm", FP8_ROW, False), ("scaled-grouped-mm-fast", FP8_ROW, True),
     ) if DEVICE == "cuda" else ():  # fmt: skip

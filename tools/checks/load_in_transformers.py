@@ -17,6 +17,8 @@ from command import fewbits, model_folder
 
 REAL = "SmolLM2"
 COMPRESSED = "--layout compressed-tensors"
+# A model that is loaded in bf16 keeps its scales in bf16.
+BF16 = "scale-format=bf16"
 FOR_ALL = [
     f"--scheme e4m3fn/row {COMPRESSED}",
     f"--scheme int4/group=32 {COMPRESSED}",
@@ -27,11 +29,12 @@ WIDTHS = "int2/group=32/asym int3/group=32 int5/row/asym int6/group=32/asym int7
 FOR_SOME = [
     *(f"--scheme {scheme} {COMPRESSED}" for scheme in f"{SCHEMES} {WIDTHS}".split()),
     f"--scheme int8/row {COMPRESSED} --exclude .0.",
-    f"--scheme e4m3fn/row {COMPRESSED} --exclude experts",
+    f"--scheme e4m3fn/row/{BF16} {COMPRESSED} --exclude experts",
+    f"--scheme e4m3fn/row {COMPRESSED} --include proj,embed_tokens",
     f"--scheme int8/row {COMPRESSED} --include proj,embed",
     f"--scheme int8/row {COMPRESSED} --include proj,lm_head",
     f"--scheme e4m3fn/row {COMPRESSED} --include role:linear,role:vision",
-    f"--budget 5.5 {COMPRESSED}",
+    f"--budget 5.5 --schemes mxfp4,nvfp4,mxfp8,int5/group=32/{BF16},e4m3fn/row/{BF16} {COMPRESSED}",
 ]
 SOME = {REAL, "llama", "qwen2-moe", "llama4", "llava", "vit"}
 
@@ -50,14 +53,14 @@ def logits(name: str, folder: Path, dtype: torch.dtype) -> torch.Tensor:
 def export(name: str, original: Path, options: list[str], scratch: Path) -> str:
     if "--budget" in options:
         fewbits("analyze", original, *options, "--plan", scratch / "plan.json")
-        options = ["--plan", str(scratch / "plan.json"), *options[2:]]
+        options = ["--plan", str(scratch / "plan.json"), *options[4:]]
     layers = fewbits("quantize", original, *options, "-o", scratch / "quantized")["quantized"]
     return f"{name} {' '.join(options)}: {len(layers)} tensors"
 
 
 def outcome(name: str, original: Path, options: str) -> str:
     # compressed-tensors unpacks MX and NVFP4 to bf16 whatever the model's type, and does not cast plain experts.
-    narrow = any(word in options for word in ("mxfp", "nvfp", "budget", "experts"))
+    narrow = any(word in options for word in ("mxfp", "nvfp", BF16))
     dtype_name, dtype = ("bf16", torch.bfloat16) if narrow else ("f32", torch.float32)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)

@@ -100,7 +100,7 @@ public final class Export {
         CheckpointWriter writer = new CheckpointWriter(
                 source, source.contents().config.withQuantization(layout.settings(fitting.model(), layers())));
         Map<Weight, List<Placed>> bySource = placed.stream().collect(Collectors.groupingBy(Placed::source));
-        Map<Placed, Fusion> byFirstMember = new IdentityHashMap<>();
+        IdentityHashMap<Placed, Fusion> byFirstMember = new IdentityHashMap<>();
         Fusion.of(placed).forEach(fusion -> byFirstMember.put(fusion.members().getFirst(), fusion));
         for (Entry entry : source.entries()) {
             List<Placed> layers = bySource.getOrDefault(entry.weight(), List.of());

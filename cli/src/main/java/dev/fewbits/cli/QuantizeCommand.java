@@ -190,7 +190,7 @@ final class QuantizeCommand implements Subcommand {
                             .ifPresent(report::line);
                     Skipped.summarize(written.copied).forEach(line -> report.line("Copied " + line));
                     written.support.forEach(one -> report.line(
-                            one.loader() + (one.loads() ? " loads it: " : " does not load it: ") + one.detail()));
+                            one.loader() + (one.loads() ? " should load it: " : " will not load it: ") + one.detail()));
                 });
     }
 }

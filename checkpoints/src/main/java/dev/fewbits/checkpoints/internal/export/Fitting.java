@@ -1,7 +1,6 @@
 package dev.fewbits.checkpoints.internal.export;
 
 import dev.fewbits.checkpoints.internal.families.Model;
-import dev.fewbits.checkpoints.internal.families.Trait;
 import dev.fewbits.checkpoints.internal.layouts.Weight;
 import dev.fewbits.checkpoints.internal.writers.ExportedLayer;
 import dev.fewbits.checkpoints.internal.writers.LayoutWriter;
@@ -36,8 +35,7 @@ public record Fitting(Model model, LayoutWriter writer, Loader loader) {
             reason = "not the LAYER.weight matrix of a linear layer";
         } else if (described.inputAxis() != InputAxis.LAST) {
             reason = "a Conv1D weight, stored as [in, out], and loaders of this layout take only Linear layers";
-        } else if (model.has(Trait.REBUILT_LAYERS)) {
-            reason = "a layer that loaders of this architecture rebuild, which they cannot do with codes";
+
         } else if (described.tiedTo().isPresent()) {
             reason = "tied to " + described.tiedTo().get() + ", and loaders cannot tie quantized weights";
         } else if (role == Role.EMBEDDING && !model.isTokenEmbedding(weight.name())) {
@@ -84,7 +82,7 @@ public record Fitting(Model model, LayoutWriter writer, Loader loader) {
                 return objection;
             }
         }
-        return any.objection(model, layers);
+        return any.objection(model).or(() -> any.objection(model, layers));
     }
 
     /** The layers that a tensor becomes: none if a config need not mention it, and several if experts go apart. */

@@ -18,8 +18,9 @@ final class Families {
             Family.of("gpt_neox_japanese").head("embed_out"),
             Family.of("biogpt trocr").head("output_projection"),
             Family.of("whisper moonshine canary").head("proj_out"),
+            Family.of("neomme").head("unembedding_projection"),
             Family.of("t5gemma t5gemma2").head("lm_head.out_proj"),
-            Family.of("mixtral minimax minimax_m2 kimi_linear").renames("block_sparse_moe", "mlp"),
+            Family.of("mixtral minimax minimax_m2").renames("block_sparse_moe", "mlp"),
             Family.of("phimoe").renames("block_sparse_moe", "mlp").renames("\\.gate$", ".router"),
             Family.of("granitemoe granitemoeshared granitemoehybrid", EXPERTS_STACKED)
                     .renames("moe\\.input_linear$", "moe.experts.gate_up_proj")
@@ -45,10 +46,14 @@ final class Families {
                     .renames("intermediate\\.dense$", "mlp.fc1")
                     .renames("output\\.dense$", "mlp.fc2"),
             Family.of("nomic_bert gte jina_embeddings_v3 molmo2 molmo3 hrm_text lara_mini ibert", REBUILT_LAYERS),
+            Family.of(
+                    "axk2 ergo olmo_hybrid bailing_hybrid kimi_linear glm5_next ernie4_5_vl_moe step3p7",
+                    REBUILT_LAYERS),
+            Family.of("cosmos3_omni inkling_mm_model minimax_m3_vl ovis2_5 qianfan_ocr unlimited_ocr", REBUILT_LAYERS),
             Family.of("t5 mt5 umt5 longt5 switch_transformers pix2struct udop pop2piano", NEEDS_UNPACKED_WEIGHTS),
             Family.of("mamba mamba2 falcon_mamba rwkv xlstm recurrent_gemma", NEEDS_UNPACKED_WEIGHTS),
             Family.of("falcon gpt_bigcode phimoe phi4_multimodal longcat_flash nanochat blt", NEEDS_UNPACKED_WEIGHTS),
-            Family.of("modernbert modernbert-decoder neomme kosmos-2", NEEDS_UNPACKED_WEIGHTS),
+            Family.of("modernbert modernbert-decoder neomme kosmos-2 siglip deepseek_v4", NEEDS_UNPACKED_WEIGHTS),
             Family.of(
                     "wav2vec2 wav2vec2-conformer wavlm unispeech unispeech-sat data2vec-audio", NEEDS_UNPACKED_WEIGHTS),
             Family.of("dinov2 dinov2_with_registers ijepa hiera cvt pvt pvt_v2", NEEDS_UNPACKED_WEIGHTS));

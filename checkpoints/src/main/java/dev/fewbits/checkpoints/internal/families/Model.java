@@ -249,7 +249,7 @@ public final class Model implements ModelDescription {
             String module = name.replaceFirst("\\.bias$", "");
             if (!module.equals(name) && UsualNames.HEAD.test(moduleOf(module))) {
                 layers.add(module);
-                if (module.matches(".*(predictions|\\blm_head)") && !holds(module + WEIGHT)) {
+                if (module.matches(".*(predictions|\\b(lm_)?head)") && !holds(module + WEIGHT)) {
                     layers.add(module + ".decoder");
                 }
             }

@@ -5,7 +5,6 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.fewbits.checkpoints.internal.containers.Slot;
 import dev.fewbits.checkpoints.internal.families.Model;
-import dev.fewbits.checkpoints.internal.families.Trait;
 import dev.fewbits.checkpoints.model.Role;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Formats;
@@ -75,7 +74,7 @@ public final class BlockFp8Writer implements LayoutWriter {
                 .put("activation_scheme", "dynamic");
         settings.putArray("weight_block_size").add((int) block.blockRows()).add((int) block.blockColumns());
         // These lists take no patterns. Both loaders apply their own renamings to them.
-        Set<String> plain = new TreeSet<>(model.tiedLayers());
+        Set<String> plain = new TreeSet<>(ModulePatterns.weightless(model, layers));
         layers.stream().filter(layer -> layer.scheme().isEmpty()).forEach(layer -> {
             layer.modules().forEach(plain::add);
             layer.expertsModules().forEach(plain::add);
@@ -95,16 +94,7 @@ public final class BlockFp8Writer implements LayoutWriter {
         return "are quantized to FP8 in groups of " + scheme.granularity().blockColumns();
     }
 
-    private record InTransformers() implements Loader {
-        @Override
-        public String name() {
-            return "transformers";
-        }
-
-        @Override
-        public Experts experts(Model model) {
-            return model.has(Trait.EXPERTS_EITHER_WAY) ? Experts.EITHER : Experts.STACKED;
-        }
+    private record InTransformers() implements Transformers {
 
         /** Without a GPU it works the block's size out from the number of scales. */
         @Override

@@ -2,25 +2,18 @@ package dev.fewbits.checkpoints.internal.writers;
 
 import dev.fewbits.checkpoints.internal.families.Model;
 import dev.fewbits.checkpoints.internal.families.Trait;
+import dev.fewbits.checkpoints.model.Role;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.quant.Scheme;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 
-/** What transformers 5.27 with compressed-tensors 0.21 loads. tools/checks/load_in_transformers.py tries it. */
-record CompressedTensorsInTransformers(Function<Scheme, CompressedTensorsFormat> formats) implements Loader {
-    @Override
-    public String name() {
-        return "transformers";
-    }
-
+/** What transformers loads with compressed-tensors 0.21. */
+record CompressedTensorsInTransformers(Function<Scheme, CompressedTensorsFormat> formats) implements Transformers {
     @Override
     public Experts experts(Model model) {
-        if (model.has(Trait.EXPERTS_BECOME_LAYERS)) {
-            return Experts.APART;
-        }
-        return model.has(Trait.EXPERTS_EITHER_WAY) ? Experts.EITHER : Experts.STACKED;
+        return model.has(Trait.EXPERTS_BECOME_LAYERS) ? Experts.APART : Transformers.super.experts(model);
     }
 
     /** It stacks these as it loads them, and dequantizes them on the way with code of its own, which knows few schemes. */
@@ -31,6 +24,9 @@ record CompressedTensorsInTransformers(Function<Scheme, CompressedTensorsFormat>
     @Override
     public Optional<String> objection(Model model, ExportedLayer layer, Scheme scheme) {
         CompressedTensorsFormat format = formats.apply(scheme);
+        if (format.isPacked() && layer.description().role() == Role.EMBEDDING) {
+            return Optional.of("it cannot build an embedding with packed weights");
+        }
         if (!isMerged(model, layer)) {
             return format.isPacked() && model.has(Trait.NEEDS_UNPACKED_WEIGHTS)
                     ? Optional.of("it cannot build this architecture with packed weights")

@@ -21,6 +21,11 @@ public interface Loader {
 
     Experts experts(Model model);
 
+    /** Why it would fail on any export of this model. */
+    default Optional<String> objection(Model model) {
+        return Optional.empty();
+    }
+
     /** Why it would fail on one quantized layer, or compute something else than the layer holds. */
     Optional<String> objection(Model model, ExportedLayer layer, Scheme scheme);
 

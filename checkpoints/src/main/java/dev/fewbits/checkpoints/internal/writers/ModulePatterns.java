@@ -28,13 +28,13 @@ public final class ModulePatterns {
         boolean wholeTowers =
                 plain.stream().anyMatch(inTower) && quantized.stream().noneMatch(inTower);
 
-        Set<String> entries = new TreeSet<>(model.tiedLayers());
+        Set<String> entries = new TreeSet<>(weightless(model, layers));
         plain.forEach(layer -> entries.add(layer.description().module()));
         Stream<String> needPatterns = plain.stream()
                 .filter(layer -> layer.description().role() != Role.EXPERTS && !(wholeTowers && inTower.test(layer)))
                 .flatMap(ExportedLayer::modules);
         entries.addAll(endings(
-                Stream.concat(needPatterns, model.tiedLayers().stream()),
+                Stream.concat(needPatterns, weightless(model, layers).stream()),
                 quantized.stream().flatMap(ExportedLayer::modules),
                 "$"));
         entries.addAll(endings(
@@ -49,7 +49,16 @@ public final class ModulePatterns {
         return List.copyOf(entries);
     }
 
-    /** Likewise for some of the layers, against the others. */
+    /** The tied layers, and {@code lm_head} unless a head is quantized, since loaders give many a head that name. */
+    public static List<String> weightless(Model model, List<ExportedLayer> layers) {
+        boolean headHasCodes = layers.stream()
+                .anyMatch(layer ->
+                        layer.scheme().isPresent() && layer.description().role() == Role.HEAD);
+        return Stream.concat(model.tiedLayers().stream(), headHasCodes ? Stream.empty() : Stream.of("lm_head"))
+                .toList();
+    }
+
+    /** As {@link #plain}, for some of the layers, against the others. */
     public static List<String> only(Predicate<ExportedLayer> chosen, List<ExportedLayer> layers) {
         Set<String> entries = new TreeSet<>(endings(
                 layers.stream().filter(chosen).flatMap(ExportedLayer::modules),
