@@ -65,7 +65,7 @@ public final class Sources {
             whole = open(contents, arena -> readStandardInput(description, arena, contents));
         } else {
             Path path = reference.startsWith(HubModel.PREFIX)
-                    ? new Hub(HubModel.parse(reference.source()), hub, downloads::at, contents.notes()).fetch()
+                    ? new Hub(HubModel.parse(reference.source()), hub, downloads::at, contents).fetch()
                     : reference.path();
             whole = open(contents, arena -> read(path, description, arena, contents));
         }

@@ -4,12 +4,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.fewbits.backend.Backends;
 import dev.fewbits.backend.UnavailableException;
 import dev.fewbits.checkpoints.LocalHub.Fault;
 import dev.fewbits.checkpoints.LocalHub.Request;
 import dev.fewbits.checkpoints.internal.hub.HubClient;
 import dev.fewbits.checkpoints.internal.hub.HubSettings;
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.formats.Formats;
 import dev.fewbits.internal.files.InputFiles;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -267,6 +269,28 @@ class HubTest {
         assertThat(hub.downloads()).hasSize(2);
         assertThat(last(MODEL + "/unet")).isEqualTo(5);
         assertThat(last(MODEL + "/model.safetensors@main")).isEqualTo(1);
+    }
+
+    @Test
+    void aFileThatTheIndexDoesNotListIsCarriedOrNamed() {
+        hub.files.put("model.safetensors.index.json", "{\"weight_map\": {\"w\": \"a.safetensors\"}}".getBytes(UTF_8));
+        hub.files.put("a.safetensors", weights("w", 3));
+        hub.files.put("model-mtp.safetensors", weights("draft", 4));
+        hub.files.put("consolidated.safetensors", weights("other", 3));
+        hub.files.put("voice/model.safetensors", weights("v", 5));
+        Path copy = home.resolve("copy");
+        try (Checkpoint model = Sources.open(MODEL, Progress.NONE, new HubSettings(environment, 1))) {
+            assertThat(model.notes()).anyMatch(note -> note.endsWith("does not list: model-mtp.safetensors"));
+            assertThat(model.filesLeftBehind())
+                    .containsOnlyKeys(
+                            "consolidated.safetensors",
+                            "model.safetensors",
+                            "onnx/config.json",
+                            "pytorch_model.bin",
+                            "voice/model.safetensors");
+            CheckpointDequantizer.write(model, Formats.F32, Backends.java(), Samples.fresh(copy), Progress.NONE);
+        }
+        assertThat(copy.resolve("model-mtp.safetensors")).hasBinaryContent(weights("draft", 4));
     }
 
     @Test

@@ -44,9 +44,12 @@ final class ConvertCommand implements Subcommand {
         Architecture.Fp8 flavour = Labels.parse("FP8 flavour", to, Architecture.Fp8.values());
         Optional<Destination> destination = dryRun ? Optional.empty() : Optional.of(output.destination());
         try (Checkpoint checkpoint = report.open(source)) {
-            return print(convert(checkpoint, flavour, destination), flavour, destination.map(Destination::path));
+            Fp8Converter.Result result = convert(checkpoint, flavour, destination);
+            Map<String, String> leftBehind =
+                    destination.map(copy -> report.leftBehind(checkpoint, copy)).orElse(Map.of());
+            return print(result, flavour, destination.map(Destination::path), leftBehind);
         } catch (Fp8Converter.LossException e) {
-            return print(e.result(), flavour, Optional.empty());
+            return print(e.result(), flavour, Optional.empty(), Map.of());
         }
     }
 
@@ -62,8 +65,12 @@ final class ConvertCommand implements Subcommand {
         }
     }
 
-    private int print(Fp8Converter.Result result, Architecture.Fp8 flavour, Optional<Path> written) {
-        report.print(() -> json(result, flavour, written), () -> printText(result, flavour, written));
+    private int print(
+            Fp8Converter.Result result,
+            Architecture.Fp8 flavour,
+            Optional<Path> written,
+            Map<String, String> leftBehind) {
+        report.print(() -> json(result, flavour, written, leftBehind), () -> printText(result, flavour, written));
         return result.losses().isEmpty() || acceptLoss ? Status.DONE : Status.FOUND;
     }
 
@@ -73,30 +80,45 @@ final class ConvertCommand implements Subcommand {
                 : "OCP is for H100, MI350 and MI400, for transformers, and for vLLM and SGLang on any chip, since they convert at load on MI300.";
     }
 
-    private static Map<String, ?> json(Fp8Converter.Result result, Architecture.Fp8 flavour, Optional<Path> written) {
+    private static Map<String, ?> json(
+            Fp8Converter.Result result,
+            Architecture.Fp8 flavour,
+            Optional<Path> written,
+            Map<String, String> leftBehind) {
         return Json.object(
-                "output", written,
-                "to", flavour,
-                "values_unchanged", result.losses().isEmpty(),
-                "tensors", result.tensors(),
-                "codes", result.codes(),
-                "scales", result.scales(),
-                "remapped_negative_zeros", result.negativeZeros(),
-                "remapped_nans", result.nans(),
+                "output",
+                written,
+                "to",
+                flavour,
+                "left_behind",
+                leftBehind,
+                "values_unchanged",
+                result.losses().isEmpty(),
+                "tensors",
+                result.tensors(),
+                "codes",
+                result.codes(),
+                "scales",
+                result.scales(),
+                "remapped_negative_zeros",
+                result.negativeZeros(),
+                "remapped_nans",
+                result.nans(),
                 "not_kept",
-                        result.losses().stream()
-                                .map(loss -> Json.object(
-                                        "tensor",
-                                        loss.tensor(),
-                                        "count",
-                                        loss.count(),
-                                        "index",
-                                        loss.index(),
-                                        "value",
-                                        loss.value(),
-                                        "became",
-                                        loss.became())),
-                "loaders", loaders(flavour));
+                result.losses().stream()
+                        .map(loss -> Json.object(
+                                "tensor",
+                                loss.tensor(),
+                                "count",
+                                loss.count(),
+                                "index",
+                                loss.index(),
+                                "value",
+                                loss.value(),
+                                "became",
+                                loss.became())),
+                "loaders",
+                loaders(flavour));
     }
 
     private void printText(Fp8Converter.Result result, Architecture.Fp8 flavour, Optional<Path> written) {

@@ -174,6 +174,12 @@ class CheckpointCommandsTest {
                         .get("values_unchanged")
                         .asBoolean())
                 .isTrue();
+        Files.writeString(out.resolve("pytorch_model.bin"), "stale");
+        assertThat(Run.json(0, "convert", out, "--to", "fnuz", "-o", fnuz, "--force")
+                        .get("left_behind")
+                        .fieldNames())
+                .toIterable()
+                .containsExactly("pytorch_model.bin");
         Run.json(0, "compare", out, fnuz);
         Run.json(0, "audit", fnuz, "--arch", "gfx942");
         Run.of("convert", fnuz, "--to", "fnuz", "-o", folder.resolve("twice")).isRefused("already fnuz");

@@ -45,12 +45,22 @@ public final class CheckpointFolder {
             if (!names.contains(SINGLE_FILE)
                     || new HashSet<>(shards.values()).stream().anyMatch(names::contains)) {
                 readShards(index, shards, arena, into);
+                noteUnlisted(names, Set.copyOf(shards.values()), into);
                 return;
             }
             into.notes().add("ignored " + index + ", none of whose shards exists");
         }
         for (String name : unindexedShards(folder, names, into)) {
             readShard(folder.resolve(name), arena, into);
+        }
+    }
+
+    private static void noteUnlisted(List<String> names, Set<String> listed, Contents into) {
+        List<String> unlisted = names.stream()
+                .filter(name -> name.endsWith(SUFFIX) && !name.startsWith(".") && !listed.contains(name))
+                .toList();
+        if (!unlisted.isEmpty()) {
+            into.notes().add("did not read what the index does not list: " + String.join(", ", unlisted));
         }
     }
 

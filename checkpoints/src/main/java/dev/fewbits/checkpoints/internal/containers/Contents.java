@@ -22,6 +22,7 @@ public final class Contents {
     private final Map<String, String> metadata = new LinkedHashMap<>();
     private final Map<String, String> missing = new LinkedHashMap<>();
     private final List<String> notes = new ArrayList<>();
+    private final List<String> notDownloaded = new ArrayList<>();
 
     /** The file or folder that was opened, if the source is one. */
     public @Nullable Path path;
@@ -70,6 +71,11 @@ public final class Contents {
 
     public Map<String, StoredTensor> tensors() {
         return tensors;
+    }
+
+    /** The files of the source's folder that are on the hub alone. */
+    public List<String> notDownloaded() {
+        return notDownloaded;
     }
 
     public Map<String, String> metadata() {

@@ -3,6 +3,7 @@ package dev.fewbits.checkpoints.internal.hub;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.fewbits.backend.UnavailableException;
 import dev.fewbits.checkpoints.internal.containers.CheckpointFolder;
+import dev.fewbits.checkpoints.internal.containers.Contents;
 import dev.fewbits.checkpoints.internal.containers.JsonInput;
 import dev.fewbits.checkpoints.internal.containers.Limits;
 import dev.fewbits.checkpoints.internal.outputs.SideFiles;
@@ -17,10 +18,14 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.regex.Pattern;
 
 /** Brings a model's safetensors weights and the files that describe them from a hub into the local cache. */
 public final class Hub {
     private static final String INDEX = "model" + CheckpointFolder.INDEX_SUFFIX;
+
+    private static final Pattern COPY_OF_WEIGHTS = Pattern.compile(
+            "(model|(diffusion_)?pytorch_model|consolidated)(\\.\\w+)?(-\\d+-of-\\d+)?(\\.\\w+)?\\.safetensors");
 
     private record Listing(String commit, List<String> files) {}
 
@@ -29,13 +34,15 @@ public final class Hub {
     private final HubCache cache;
     private final DownloadListener progress;
     private final List<String> notes;
+    private final List<String> notDownloaded;
     private int fetched;
 
-    public Hub(HubModel model, HubSettings settings, DownloadListener progress, List<String> notes) {
+    public Hub(HubModel model, HubSettings settings, DownloadListener progress, Contents into) {
         this.model = model;
         this.settings = settings;
         this.progress = progress;
-        this.notes = notes;
+        notes = into.notes();
+        notDownloaded = into.notDownloaded();
         cache = new HubCache(settings.cache(), model);
     }
 
@@ -125,9 +132,22 @@ public final class Hub {
                 download(client, listing.commit, folder + name);
             }
         }
-        for (String name : withShards(weights, cache.snapshot(listing.commit).resolve(folder), names)) {
-            download(client, listing.commit, folder + name);
+        Path local = cache.snapshot(listing.commit).resolve(folder);
+        List<String> shards = withShards(weights, local, names);
+        for (String name : names) {
+            if (shards.contains(name) || (!isFile && isExtraPart(name))) {
+                download(client, listing.commit, folder + name);
+            } else if (!Files.exists(local.resolve(name))) {
+                notDownloaded.add(name);
+            }
         }
+    }
+
+    /** Weights that lie beside the model's and are not named as a copy of them, such as a draft head. */
+    private static boolean isExtraPart(String name) {
+        return name.endsWith(CheckpointFolder.SUFFIX)
+                && !name.contains("/")
+                && !COPY_OF_WEIGHTS.matcher(name).matches();
     }
 
     /** The index if there is one, since repositories often hold the same weights twice. */

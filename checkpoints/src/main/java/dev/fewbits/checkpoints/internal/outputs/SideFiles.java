@@ -55,6 +55,7 @@ public final class SideFiles {
                 .distinct()
                 .map(file -> Path.of(file).toAbsolutePath().normalize())
                 .collect(Collectors.toSet());
+        contents.notDownloaded().forEach(name -> leftBehind.put(name, "not downloaded from the hub"));
         try {
             visit("", List.of(folder.toRealPath()));
         } catch (IOException e) {
