@@ -4,9 +4,9 @@ import dev.fewbits.checkpoints.internal.export.Fitting;
 import dev.fewbits.checkpoints.internal.export.GivenCodes;
 import dev.fewbits.checkpoints.internal.export.Neighbours;
 import dev.fewbits.checkpoints.internal.export.Placed;
+import dev.fewbits.checkpoints.internal.layouts.Layouts;
 import dev.fewbits.checkpoints.internal.writers.LayoutWriter;
 import dev.fewbits.checkpoints.internal.writers.Loader;
-import dev.fewbits.checkpoints.internal.writers.Writers;
 import dev.fewbits.checkpoints.model.Role;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.quant.QuantizedTensor;
@@ -44,7 +44,7 @@ public final class CheckpointExporter {
      * @param dynamicActivations whether the config asks loaders to quantize activations too, as they arrive
      */
     public static CheckpointExporter of(String layout, boolean dynamicActivations) {
-        LayoutWriter writer = Writers.named(layout, dynamicActivations);
+        LayoutWriter writer = Layouts.writer(layout, dynamicActivations);
         return new CheckpointExporter(writer, writer.loaders().getFirst());
     }
 

@@ -81,6 +81,13 @@ class CheckpointExporterTest {
                 CheckpointExporter.of("block-fp8", false), Scheme.parse("e4m3fn/block=8x48"), "block.safetensors");
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"e4m3fn/tensor", "e4m3fn/row", "e4m3fn/block=1x32", "mxfp4"})
+    void quarkReadsBackWithTheSchemesValues(String scheme) {
+        assertReadsBack(CheckpointExporter.of("quark", false), Scheme.parse(scheme), "weights");
+        assertReadsBack(CheckpointExporter.of("quark", true), Scheme.parse(scheme), "both");
+    }
+
     private void assertReadsBack(CheckpointExporter exporter, Scheme scheme, String name) {
         Path out = export(exporter, scheme, MODEL, name);
         assertThat(Samples.names(out)).containsExactlyInAnyOrderElementsOf(MODEL.keySet());

@@ -11,7 +11,7 @@ final class LayoutOptions {
     @Option(
             names = "--layout",
             paramLabel = "L",
-            description = "fewbits (the default), or one that servers load: compressed-tensors or block-fp8.")
+            description = "fewbits (the default), or one that servers load: compressed-tensors, block-fp8 or quark.")
     private String layout = "fewbits";
 
     @Option(

@@ -47,7 +47,7 @@ final class Overflows {
         for (long i = 0; i < codes.size(); i++) {
             long column = i % codes.columns();
             long block = grid.blockOf(
-                    i / codes.columns(), groups == null ? column : (long) groups.get(column) * grid.blockColumns());
+                    i / codes.columns(), groups == null ? column : groups.code(column) * grid.blockColumns());
             double scale = scales.multipliers().get(block) * outer;
             double value = (codes.get(i) - (zeros == null ? 0 : zeros.get(block))) * scale;
             if (Double.isFinite(value) && Math.abs(value) >= limit) {

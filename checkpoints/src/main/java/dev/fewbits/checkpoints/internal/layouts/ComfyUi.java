@@ -10,6 +10,7 @@ import dev.fewbits.checkpoints.internal.containers.Contents;
 import dev.fewbits.checkpoints.internal.containers.DType;
 import dev.fewbits.checkpoints.internal.containers.ModelConfig;
 import dev.fewbits.checkpoints.internal.containers.Names;
+import dev.fewbits.checkpoints.internal.containers.PackedWords;
 import dev.fewbits.checkpoints.internal.containers.StoredTensor;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;

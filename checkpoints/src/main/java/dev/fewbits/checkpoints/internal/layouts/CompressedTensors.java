@@ -3,6 +3,7 @@ package dev.fewbits.checkpoints.internal.layouts;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.fewbits.checkpoints.internal.containers.Contents;
 import dev.fewbits.checkpoints.internal.containers.DType;
+import dev.fewbits.checkpoints.internal.containers.PackedWords;
 import dev.fewbits.checkpoints.internal.containers.StoredTensor;
 import dev.fewbits.checkpoints.internal.families.Model;
 import dev.fewbits.checkpoints.model.ModelDescription;

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import dev.fewbits.checkpoints.internal.containers.Contents;
 import dev.fewbits.checkpoints.internal.containers.DType;
+import dev.fewbits.checkpoints.internal.containers.PackedWords;
 import dev.fewbits.checkpoints.internal.containers.StoredTensor;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.formats.IntFormat;

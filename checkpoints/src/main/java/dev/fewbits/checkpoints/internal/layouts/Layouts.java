@@ -3,34 +3,52 @@ package dev.fewbits.checkpoints.internal.layouts;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.fewbits.checkpoints.internal.containers.Contents;
 import dev.fewbits.checkpoints.internal.containers.StoredTensor;
+import dev.fewbits.checkpoints.internal.writers.BlockFp8Writer;
+import dev.fewbits.checkpoints.internal.writers.CompressedTensorsWriter;
+import dev.fewbits.checkpoints.internal.writers.LayoutWriter;
+import dev.fewbits.checkpoints.internal.writers.QuarkWriter;
+import dev.fewbits.formats.BadInputException;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The table of layouts. It finds the one that a checkpoint follows, and refuses by name what would change the meaning of its weights. */
 public final class Layouts {
-    /** The layouts that a config names, by its {@code quant_method}. */
-    private static final Map<String, Function<Contents, Layout>> BY_METHOD = new TreeMap<>(Map.of(
-            "auto-round", AutoRound::new,
-            "awq", Awq::new,
-            "compressed-tensors", CompressedTensors::new,
-            "fp8", Fp8::new,
-            "gptq", Gptq::new,
-            "mistral", Mistral::of,
-            "modelopt", ModelOpt::new,
-            "mxfp4", GptOss::new,
-            "quark", Quark::new));
+    /**
+     * @param methods what a config's {@code quant_method} calls the layout, the usual name first
+     * @param outputs what {@code --layout} calls it, likewise
+     * @param writer is told whether activations are dynamic
+     */
+    private record Row(
+            List<String> methods,
+            Function<Contents, Layout> reader,
+            List<String> outputs,
+            @Nullable Function<Boolean, LayoutWriter> writer) {
+        Row(Function<Contents, Layout> reader, String... methods) {
+            this(List.of(methods), reader, List.of(), null);
+        }
 
-    private static final Map<String, String> OTHER_NAMES = Map.of(
-            "sparseml", "compressed-tensors",
-            "intel/auto-round", "auto-round",
-            "auto_round", "auto-round",
-            "modelopt_fp4", "modelopt",
-            "modelopt_mxfp8", "modelopt",
-            "modelopt_mixed", "modelopt");
+        Row writtenBy(Function<Boolean, LayoutWriter> writer, String... outputs) {
+            return new Row(methods, reader, List.of(outputs), writer);
+        }
+    }
+
+    private static final List<Row> TABLE = List.of(
+            new Row(AutoRound::new, "auto-round", "auto_round", "intel/auto-round"),
+            new Row(Awq::new, "awq"),
+            new Row(CompressedTensors::new, "compressed-tensors", "sparseml")
+                    .writtenBy(CompressedTensorsWriter::new, "compressed-tensors"),
+            new Row(Fp8::new, "fp8").writtenBy(_ -> new BlockFp8Writer(), "block-fp8", "fp8-block", "fp8", "deepseek"),
+            new Row(Gptq::new, "gptq"),
+            new Row(Mistral::of, "mistral"),
+            new Row(ModelOpt::new, "modelopt", "modelopt_fp4", "modelopt_mxfp8", "modelopt_mixed"),
+            new Row(GptOss::new, "mxfp4"),
+            new Row(Quark::new, "quark").writtenBy(QuarkWriter::new, "quark"));
 
     private static final Pattern CHANGES_MEANING = Pattern.compile(
             "(?i)rotat|transform_|^transforms?$|hadamard|spars|quarot|spinquant|swizzl|shuffl|interleav|nibble|layout");
@@ -50,11 +68,27 @@ public final class Layouts {
         }
         requireNoTransform(settings);
         String method = method(settings);
-        Function<Contents, Layout> layout = BY_METHOD.get(OTHER_NAMES.getOrDefault(method, method));
-        if (layout == null) {
-            throw Settings.unknown("quant_method", method, BY_METHOD.keySet());
+        return TABLE.stream()
+                .filter(row -> row.methods.contains(method))
+                .findFirst()
+                .orElseThrow(() -> Settings.unknown(
+                        "quant_method",
+                        method,
+                        TABLE.stream().map(row -> row.methods.getFirst()).toList()))
+                .reader
+                .apply(contents);
+    }
+
+    /** The writer of another project's layout. */
+    public static LayoutWriter writer(String name, boolean dynamicActivations) {
+        for (Row row : TABLE) {
+            if (row.writer != null
+                    && row.outputs.contains(name.toLowerCase(Locale.ROOT).replace('_', '-'))) {
+                return row.writer.apply(dynamicActivations);
+            }
         }
-        return layout.apply(contents);
+        throw new BadInputException("unknown layout '" + name + "': use one of fewbits, "
+                + TABLE.stream().flatMap(row -> row.outputs.stream().limit(1)).collect(Collectors.joining(", ")));
     }
 
     private static String method(JsonNode settings) {

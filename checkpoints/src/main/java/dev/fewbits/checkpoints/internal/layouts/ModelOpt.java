@@ -6,6 +6,7 @@ import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.fewbits.checkpoints.internal.containers.Contents;
 import dev.fewbits.checkpoints.internal.containers.DType;
+import dev.fewbits.checkpoints.internal.containers.PackedWords;
 import dev.fewbits.checkpoints.internal.containers.StoredTensor;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.internal.Shapes;

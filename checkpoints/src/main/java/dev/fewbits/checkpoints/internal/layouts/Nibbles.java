@@ -3,6 +3,7 @@ package dev.fewbits.checkpoints.internal.layouts;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 
+import dev.fewbits.checkpoints.internal.containers.PackedWords;
 import dev.fewbits.formats.Format;
 import dev.fewbits.tensor.Packing;
 import dev.fewbits.tensor.Tensor;

@@ -1,8 +1,7 @@
-package dev.fewbits.checkpoints.internal.layouts;
+package dev.fewbits.checkpoints.internal.containers;
 
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 
-import dev.fewbits.checkpoints.internal.containers.StoredTensor;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.quant.Scales;
@@ -29,7 +28,7 @@ public final class PackedWords {
     }
 
     /** A field of the bit stream whose words are {@code first}, {@code first + stride} and so on. It may span two words. */
-    static int field(MemorySegment words, long first, long stride, long index, int bits) {
+    public static int field(MemorySegment words, long first, long stride, long index, int bits) {
         long at = first + index * bits / Integer.SIZE * stride;
         int shift = (int) (index * bits % Integer.SIZE);
         int low = word(words, at) >>> shift;
@@ -38,7 +37,7 @@ public final class PackedWords {
     }
 
     /** Codes whose rows are bit streams padded to whole words: a view, unless that padding is more than a tensor's. */
-    static Tensor rows(Format format, MemorySegment words, long[] shape, SegmentAllocator memory) {
+    public static Tensor rows(Format format, MemorySegment words, long[] shape, SegmentAllocator memory) {
         if (words.byteSize() == Tensor.byteSize(format, shape)) {
             return Tensor.of(format, words, shape);
         }
@@ -70,7 +69,7 @@ public final class PackedWords {
         }
     }
 
-    static MemorySegment transpose(MemorySegment words, long height, long width, SegmentAllocator memory) {
+    public static MemorySegment transpose(MemorySegment words, long height, long width, SegmentAllocator memory) {
         MemorySegment target = memory.allocate(words.byteSize(), Long.BYTES);
         for (long top = 0; top < height; top += SQUARE) {
             for (long column = 0; column < width; column++) {
@@ -99,7 +98,7 @@ public final class PackedWords {
     }
 
     /** Adds a stored g_idx to the scales, unless it only says that groups are runs of neighbours. */
-    static Scales withGroupIndex(Scales scales, @Nullable StoredTensor index, Scheme scheme) {
+    public static Scales withGroupIndex(Scales scales, @Nullable StoredTensor index, Scheme scheme) {
         if (index == null) {
             return scales;
         }
