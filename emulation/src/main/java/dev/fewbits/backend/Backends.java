@@ -13,21 +13,37 @@ import java.util.concurrent.atomic.AtomicBoolean;
 public final class Backends {
     private static final String NO_VECTOR_MODULE =
             "the Vector API is not loaded: start Java with --add-modules jdk.incubator.vector";
-    private static final boolean HAS_VECTOR_MODULE =
-            ModuleLayer.boot().findModule("jdk.incubator.vector").isPresent();
+    private static final boolean HAS_VECTOR_MODULE = hasVectorModule();
     private static final AtomicBoolean FALLBACK_LOGGED = new AtomicBoolean();
 
     private Backends() {}
+
+    // By its classes, because a launcher may have loaded it after the JVM's start.
+    private static boolean hasVectorModule() {
+        try {
+            Class.forName("jdk.incubator.vector.VectorShape", false, Backends.class.getClassLoader());
+            return true;
+        } catch (ClassNotFoundException e) {
+            return false;
+        }
+    }
 
     /** The fastest pure-Java backend, on all cores. Methods that take no backend use it. */
     public static Backend java() {
         return java(cores());
     }
 
-    /** {@link #vector(int)} if the Vector API is loaded. Otherwise {@link #scalar(int)}, with one logged hint. */
+    /** {@link #vector(int)} if the Vector API is loaded. Otherwise {@link #scalar(int)}, with one logged hint. A brief
+     * program can set the system property {@code fewbits.simdAfter} to the number of elements up to which the scalar twin is to
+     * spare it the SIMD loops' warm-up.
+     */
     public static Backend java(int threads) {
         if (!HAS_VECTOR_MODULE && !FALLBACK_LOGGED.getAndSet(true)) {
             System.getLogger("dev.fewbits").log(Level.INFO, "Using the slow scalar path, because " + NO_VECTOR_MODULE);
+        }
+        long simdAfter = Long.getLong("fewbits.simdAfter", 0);
+        if (HAS_VECTOR_MODULE && simdAfter > 0) {
+            return Services.get(JavaBackends.class).vectorAfter(simdAfter, threads);
         }
         return HAS_VECTOR_MODULE ? vector(threads) : scalar(threads);
     }
@@ -92,7 +108,8 @@ public final class Backends {
         if (name.equalsIgnoreCase("hip")) {
             throw new UnavailableException("the hip backend is not on the class path: add fewbits-device-hip");
         }
-        throw new BadInputException("unknown backend '" + name + "': use java or one of " + names());
+        throw new BadInputException("unknown backend '" + name + "': use java or one of " + names()
+                + ". Others are found on the class path, and by the launchers in FEWBITS_CLASSPATH");
     }
 
     private static int cores() {

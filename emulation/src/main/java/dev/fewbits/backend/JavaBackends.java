@@ -9,4 +9,7 @@ public interface JavaBackends {
 
     /** Call this only when the incubator module is present. */
     Backend vector(int threads);
+
+    /** As {@link #vector}, once the program has asked for work on so many elements in all. */
+    Backend vectorAfter(long elements, int threads);
 }

@@ -164,7 +164,7 @@ public final class ScaleRule {
         minScale = draft.minScale;
         minAmax = draft.minAmax;
         precision = draft.precision;
-        application = draft.application;
+        application = draft.application();
         quirks = draft.quirks;
     }
 

@@ -1,6 +1,7 @@
 package dev.fewbits.quant;
 
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.formats.Codebook;
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
@@ -45,6 +46,16 @@ final class SchemeChecks {
                             && floats.max() <= Float.MAX_VALUE
                             && floats.minExponent() >= Float.MIN_EXPONENT,
                     "an element has at most 16 bits and lies within the range of f32, unlike " + format);
+        } else if (format instanceof Codebook) {
+            require(format.min() < 0 && format.max() > 0, "a scaled codebook needs values of both signs");
+            require(
+                    format.minPositive() >= 0x1p-40 && Math.max(format.max(), -format.min()) <= 0x1p40,
+                    "a scaled codebook's values are 0 or lie between 2^-40 and 2^40 in size");
+
+            require(draft.quirks == Quirks.NONE, "no peer's quirks cover codebooks: add quirks=none");
+            require(
+                    draft.method != Method.EVEN || draft.threshold > 0,
+                    "a codebook has no digits to round amax to: add threshold=, or use another scale=");
         } else {
             require(format.bits() <= 8, "an integer element has at most 8 bits, unlike " + format);
             require(
@@ -63,7 +74,9 @@ final class SchemeChecks {
         if (draft.method.isPowerOfTwo() || (draft.method == Method.MSE && scales.equals(Formats.E8M0))) {
             require(scales.equals(Formats.E8M0), "scale=" + draft.method + " gives e8m0 scales, not " + scales);
             require(
-                    draft.minScale == 0 && draft.precision == Precision.F32 && draft.application == Application.DIVIDE,
+                    draft.minScale == 0
+                            && draft.precision == Precision.F32
+                            && draft.application() == Application.DIVIDE,
                     "min-scale=, work= and apply= mean nothing for power-of-two scales");
         }
         require(
@@ -89,7 +102,7 @@ final class SchemeChecks {
                 draft.precision != Precision.EAGER || draft.scaleFormat().bits() >= 16,
                 "work=eager needs f32, bf16 or f16 scales: use work=source");
         require(
-                draft.application != Application.RATIO
+                draft.application() != Application.RATIO
                         || ((draft.method == Method.AMAX || draft.method == Method.GIVEN)
                                 && draft.scaleFormat().equals(Formats.F32)
                                 && draft.precision == Precision.F32
@@ -112,7 +125,7 @@ final class SchemeChecks {
             case VLLM ->
                 draft.scaleFormat().equals(Formats.F32)
                         && draft.zeroPoint == ZeroPoint.NONE
-                        && draft.application != Application.DIVIDE;
+                        && draft.application() != Application.DIVIDE;
         };
         require(covered, draft.quirks + " has no such recipe, so its quirks are not known: add quirks=none");
     }
@@ -130,7 +143,7 @@ final class SchemeChecks {
                 "the zero points of " + draft.format + " do not fit a byte: use int8 or uint8");
         require(draft.scaleFormat().bits() >= 16, "a zero point needs f32, bf16 or f16 scales");
         require(
-                draft.shift == Shift.AFTER || draft.application == Application.DIVIDE,
+                draft.shift == Shift.AFTER || draft.application() == Application.DIVIDE,
                 "shift=before needs apply=divide");
         require(draft.max == 0, "max= means nothing with a zero point, which uses every code");
     }

@@ -1,6 +1,7 @@
 package dev.fewbits.quant;
 
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.formats.Codebook;
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
@@ -40,12 +41,13 @@ final class SchemeDraft {
     float minScale;
     float minAmax;
     Precision precision = Precision.F32;
-    Application application = Application.DIVIDE;
+
     Quirks quirks = Quirks.NONE;
     Rounding rounding = Rounding.NEAREST_EVEN;
     Overflow overflow = Overflow.SATURATE;
     long seed;
     private @Nullable FloatFormat statedScaleFormat;
+    private @Nullable Application statedApplication;
     private int axis = 1;
 
     SchemeDraft(Format format) {
@@ -57,6 +59,16 @@ final class SchemeDraft {
             return statedScaleFormat;
         }
         return method.isPowerOfTwo() ? Formats.E8M0 : Formats.F32;
+    }
+
+    /** A codebook's values are multiplied by the reciprocal, as in bitsandbytes, which a power of two makes no different. */
+    Application application() {
+        if (statedApplication != null) {
+            return statedApplication;
+        }
+        return format instanceof Codebook && !scaleFormat().equals(Formats.E8M0)
+                ? Application.RECIPROCAL
+                : Application.DIVIDE;
     }
 
     Granularity requireGranularity() {
@@ -93,7 +105,7 @@ final class SchemeDraft {
             case "min-scale" -> minScale = parseNumber(key, value, true);
             case "min-amax" -> minAmax = parseNumber(key, value, true);
             case "work" -> precision = Labels.parse("working precision", value, Precision.values());
-            case "apply" -> application = Labels.parse("way to apply a scale", value, Application.values());
+            case "apply" -> statedApplication = Labels.parse("way to apply a scale", value, Application.values());
             case "quirks" -> quirks = Labels.parse("set of quirks", value, Quirks.values());
             case "round" -> rounding = Rounding.parse(value);
             case "seed" -> seed = parseWhole(key, value, Long.MIN_VALUE, Long.MAX_VALUE);
@@ -149,7 +161,7 @@ final class SchemeDraft {
         options.put("min-scale", "min-scale=" + print(minScale));
         options.put("min-amax", "min-amax=" + print(minAmax));
         options.put("work", "work=" + precision);
-        options.put("apply", "apply=" + application);
+        options.put("apply", "apply=" + application());
         options.put("quirks", "quirks=" + quirks);
         options.put("round", "round=" + rounding);
         options.put("seed", "seed=" + seed);

@@ -55,6 +55,11 @@ public final class Tensor {
         return new Tensor(Formats.F32, MemorySegment.ofArray(values), shape);
     }
 
+    /** A view of the values as a 1-D f64 tensor. */
+    public static Tensor of(double[] values) {
+        return of(values, values.length);
+    }
+
     /** A view of the values as an f64 tensor. */
     public static Tensor of(double[] values, long... shape) {
         Shapes.requireSize(shape, values.length);

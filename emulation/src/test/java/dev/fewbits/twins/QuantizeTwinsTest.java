@@ -1,6 +1,7 @@
 package dev.fewbits.twins;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.fewbits.backend.Backends;
 import dev.fewbits.backend.Compare;
@@ -8,6 +9,7 @@ import dev.fewbits.backend.CompareQuantized;
 import dev.fewbits.backend.Dequantize;
 import dev.fewbits.backend.ErrorSums;
 import dev.fewbits.backend.Measure;
+import dev.fewbits.backend.MeasureAll;
 import dev.fewbits.backend.Quantize;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
@@ -17,8 +19,12 @@ import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scales;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import jdk.incubator.vector.FloatVector;
 import net.jqwik.api.Arbitraries;
@@ -79,7 +85,16 @@ class QuantizeTwinsTest {
             "int8/row",
             "int8/row/asym/work=source",
             "uint8/row/asym/apply=reciprocal",
-            "uint8b128/row");
+            "uint8b128/row",
+            "e5m2fnuz/row/overflow=nonfinite",
+            "e2m1/row/work=eager/quirks=compressed-tensors",
+            "nf4/group=64",
+            "nf4/row/scale=mse",
+            "nf4/group=32/scale=rceil",
+            "codebook:1:-0.25:-1:0.5:0.125/row/apply=divide",
+            IntStream.range(0, 200)
+                    .mapToObj(i -> ":" + (i * 77 % 200 - 90) / 64f)
+                    .collect(Collectors.joining("", "codebook", "/row")));
 
     private static List<Scheme> bases() {
         return Stream.concat(Scheme.named().stream(), SPELLED_OUT.stream().map(Scheme::parse))
@@ -202,6 +217,43 @@ class QuantizeTwinsTest {
                     quantized.codes().get(i) - scales.zeroPoints().orElseThrow().get(block);
             assertThat(values.get(i))
                     .isEqualTo((float) (centred * scales.multipliers().get(block)));
+        }
+    }
+
+    @Example
+    void aSweepGivesEachSchemeItsOwnSums() {
+        List<Scheme> schemes = Stream.of(
+                        "mxfp8", "nvfp4", "int8/row", "e4m3fn/tensor", "int4/column/asym", "e4m3fn/block=128x128")
+                .map(Scheme::parse)
+                .toList();
+        MeasureAll sweep = new MeasureAll(Samples.NORMAL.tensor(2, Formats.BF16, 141, 2101), schemes);
+        assertThat(Backends.vector(3).run(sweep).sums())
+                .isEqualTo(sweep.parts().stream().map(Backends.vector(1)::run).toList());
+        assertThatThrownBy(() -> Backends.vector(3).run(new MeasureAll(Tensor.of(new float[] {1, Float.NaN}), schemes)))
+                .hasMessageContaining("mxfp8: the value NaN at index 1");
+    }
+
+    /** Each kind of memory gets a loop of its own. */
+    @Example
+    void everyKindOfMemoryIsReadAlike() {
+        Tensor source = Samples.NORMAL.tensor(3, Formats.BF16, 5, 64);
+        Scheme scheme = Scheme.parse("mxfp4");
+        QuantizedTensor expected = Backends.scalar(1).run(Quantize.of(source, scheme));
+        for (MemorySegment memory : List.of(
+                MemorySegment.ofArray(new byte[700]),
+                MemorySegment.ofArray(new char[350]),
+                MemorySegment.ofArray(new short[350]),
+                MemorySegment.ofArray(new int[175]),
+                MemorySegment.ofArray(new float[175]),
+                MemorySegment.ofArray(new double[90]),
+                Arena.ofAuto().allocate(700))) {
+            MemorySegment unaligned =
+                    memory.asSlice(3, 640).copyFrom(source.data()).asReadOnly();
+            assertThat(Backends.vector(1)
+                            .run(Quantize.of(Tensor.of(Formats.BF16, unaligned, 5, 64), scheme))
+                            .sameBits(expected))
+                    .as("%s", memory)
+                    .isTrue();
         }
     }
 

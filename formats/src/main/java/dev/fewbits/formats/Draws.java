@@ -12,21 +12,8 @@ public final class Draws {
         return draw(key(seed, index), (int) index);
     }
 
-    /** Writes the draws of {@code count} consecutive elements to the start of {@code draws}. */
-    public static void fill(long seed, long firstIndex, float[] draws, int count) {
-        long key = key(seed, firstIndex);
-        int low = (int) firstIndex;
-        for (int i = 0; i < count; i++) {
-            draws[i] = draw(key, low + i);
-        }
-        long untilKeyChanges = (1L << 32) - Integer.toUnsignedLong(low);
-        for (long i = untilKeyChanges; i < count; i++) {
-            draws[(int) i] = at(seed, firstIndex + i);
-        }
-    }
-
-    // The 64-bit work is done once per 2^32 elements, which leaves 32-bit lanes for SIMD units and GPUs.
-    private static long key(long seed, long index) {
+    /** What all draws of 2^32 elements share, which leaves only 32-bit work for the lanes of SIMD units and GPUs. */
+    public static long key(long seed, long index) {
         return mix(mix(seed + 0x9E3779B97F4A7C15L) + (index >>> 32));
     }
 

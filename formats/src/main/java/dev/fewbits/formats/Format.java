@@ -4,7 +4,7 @@ package dev.fewbits.formats;
  * A way of writing numbers as fixed-width codes. Formats are immutable values, equal when they give every code the
  * same meaning. {@link Formats} holds the usual ones.
  */
-public sealed interface Format permits FloatFormat, IntFormat {
+public sealed interface Format permits FloatFormat, IntFormat, Codebook {
     /**
      * Reads a name such as {@code e4m3fn}, {@code bfloat16}, {@code uint4b8} or {@code e3m4b2fnuz}, in any letter case.
      *

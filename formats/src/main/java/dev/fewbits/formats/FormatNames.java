@@ -1,7 +1,9 @@
 package dev.fewbits.formats;
 
 import dev.fewbits.formats.FloatFormat.Specials;
+import java.math.BigDecimal;
 import java.util.Locale;
+import java.util.StringJoiner;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -11,6 +13,8 @@ final class FormatNames {
             "(?:(?:float|fp|f)(\\d{1,2})_?)?e(\\d{1,2})m(\\d{1,2})(?:b(-?\\d{1,4}))?_?(fnuz|fnu|fn|ieee|nan|finite|)");
     private static final Pattern SIGNED = Pattern.compile("(?:int|i)(\\d{1,2})(?:f(\\d{1,2}))?");
     private static final Pattern UNSIGNED = Pattern.compile("(?:uint|u)(\\d{1,2})(?:b(\\d{1,9}))?");
+
+    private static final String CODEBOOK = "codebook:";
 
     private FormatNames() {}
 
@@ -22,6 +26,7 @@ final class FormatNames {
             case "tf32", "tensorfloat32" -> Formats.TF32;
             case "f32", "fp32", "float32" -> Formats.F32;
             case "f64", "fp64", "float64", "double" -> Formats.F64;
+            case "nf4" -> Formats.NF4;
             case "fp4" -> Formats.E2M1;
             case "fp8", "f8", "float8" -> throw ambiguous(text, "e4m3fn or e5m2 (OCP), e4m3fnuz or e5m2fnuz (MI300)");
             case "fp6", "f6", "float6" -> throw ambiguous(text, "e3m2 or e2m3");
@@ -30,6 +35,9 @@ final class FormatNames {
     }
 
     private static Format spelledOut(String text, String name) {
+        if (name.startsWith(CODEBOOK)) {
+            return codebook(name);
+        }
         Matcher parts = FLOAT.matcher(name);
         if (parts.matches()) {
             return floatFormat(text, parts);
@@ -41,7 +49,23 @@ final class FormatNames {
             return IntFormat.biased(number(parts, 1, 0), number(parts, 2, 0));
         }
         throw new BadInputException("unknown format '" + text + "': use one of " + Formats.common()
-                + ", or define one as eXmY[bBIAS][ieee|nan|fnuz|finite], intN or uintN[bBIAS]");
+                + ", or define one as eXmY[bBIAS][ieee|nan|fnuz|finite], intN, uintN[bBIAS] or codebook:V:V:...");
+    }
+
+    private static Codebook codebook(String name) {
+        String[] words = name.substring(CODEBOOK.length()).split(":", -1);
+        float[] values = new float[words.length];
+        for (int i = 0; i < words.length; i++) {
+            try {
+                values[i] = new BigDecimal(words[i].strip()).floatValue();
+            } catch (NumberFormatException e) {
+                throw new BadInputException(
+                        "a codebook is numbers between colons, as in codebook:-1:0:0.5:1, and '" + words[i]
+                                + "' is none",
+                        e);
+            }
+        }
+        return Codebook.of(values);
     }
 
     private static FloatFormat floatFormat(String text, Matcher parts) {
@@ -91,6 +115,20 @@ final class FormatNames {
 
     private static BadInputException ambiguous(String text, String choices) {
         return new BadInputException("the format '" + text + "' is ambiguous: choose " + choices);
+    }
+
+    static String of(Codebook format) {
+        if (format.equals(Formats.NF4)) {
+            return "nf4";
+        }
+        StringJoiner name = new StringJoiner(":", CODEBOOK, "");
+        for (float value : format.values()) {
+            name.add(Float.toString(value)
+                    .replace(".0E", "E")
+                    .replaceFirst("\\.0$", "")
+                    .replace('E', 'e'));
+        }
+        return name.toString();
     }
 
     static String of(FloatFormat format) {

@@ -3,7 +3,7 @@ package dev.fewbits.formats;
 import dev.fewbits.formats.FloatFormat.Specials;
 import java.util.List;
 
-/** The formats in common use. {@link Format#parse} and the factories of the two kinds make any other. */
+/** The formats in common use. {@link Format#parse} and the factories of the three kinds make any other. */
 public final class Formats {
     /** OCP FP8 with a maximum of 448, native on H100, MI350 and MI400. */
     public static final FloatFormat E4M3FN = FloatFormat.of(4, 3, 7, Specials.NAN_ONLY);
@@ -36,12 +36,31 @@ public final class Formats {
     public static final IntFormat UINT4B8 = IntFormat.biased(4, 8);
     public static final IntFormat UINT8B128 = IntFormat.biased(8, 128);
 
+    /** QLoRA's 4-bit NormalFloat: quantiles of the normal distribution from −1 to 1, as bitsandbytes has them. */
+    public static final Codebook NF4 = Codebook.of(
+            -1,
+            -0.6961928f,
+            -0.52507305f,
+            -0.3949175f,
+            -0.28444138f,
+            -0.18477343f,
+            -0.091050036f,
+            0,
+            0.0795803f,
+            0.1609302f,
+            0.2461123f,
+            0.33791524f,
+            0.44070983f,
+            0.562617f,
+            0.72295684f,
+            1);
+
     private Formats() {}
 
     /** Every constant of this class. */
     public static List<Format> common() {
         return List.of(
                 E4M3FN, E4M3FNUZ, E5M2, E5M2FNUZ, E3M2, E2M3, E2M1, E8M0, BF16, F16, TF32, F32, F64, INT4, INT8, INT32,
-                UINT4, UINT8, UINT4B8, UINT8B128);
+                UINT4, UINT8, UINT4B8, UINT8B128, NF4);
     }
 }

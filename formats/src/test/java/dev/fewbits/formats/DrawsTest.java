@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 class DrawsTest {
     /** A seed names the same codes in every release and on every GPU. Worked out with Python's integers. */
@@ -20,18 +19,6 @@ class DrawsTest {
     })
     void drawsNeverChange(long seed, long index, int steps) {
         assertThat(Draws.at(seed, index)).isEqualTo(steps * 0x1p-24f);
-    }
-
-    @ParameterizedTest
-    @ValueSource(longs = {0, (1L << 31) - 50, (1L << 32) - 100, (1L << 32) - 50, 1L << 32, (5L << 32) - 1})
-    void aRunOfDrawsIsItsElementsDraws(long firstIndex) {
-        float[] draws = new float[101];
-        draws[100] = -1;
-        Draws.fill(7, firstIndex, draws, 100);
-        for (int i = 0; i < 100; i++) {
-            assertThat(draws[i]).isEqualTo(Draws.at(7, firstIndex + i)).isBetween(0f, 1 - 0x1p-24f);
-        }
-        assertThat(draws[100]).isEqualTo(-1);
     }
 
     /** A chi-squared test of pairs of draws: neighbours, rows apart, 2^32 apart, and under neighbouring seeds. */

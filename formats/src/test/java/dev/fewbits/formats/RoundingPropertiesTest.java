@@ -19,6 +19,8 @@ class RoundingPropertiesTest {
     @Provide
     Arbitrary<Format> formats() {
         List<Format> formats = new ArrayList<>(Formats.common());
+        // A codebook has its own ties: see CodebookTest.
+        formats.remove(Formats.NF4);
         List.of("e8m10", "e6m9fnuz", "e5m6b3nan", "e10m40finite", "int16f9", "uint32")
                 .forEach(name -> formats.add(Format.parse(name)));
         return Arbitraries.of(formats);

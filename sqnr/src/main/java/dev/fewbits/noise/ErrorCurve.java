@@ -1,8 +1,10 @@
 package dev.fewbits.noise;
 
+import dev.fewbits.formats.Codebook;
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Rounding;
+import java.util.Arrays;
 
 /** The squared rounding error of a format as a function of the value, and its integral, both in closed form. */
 final class ErrorCurve {
@@ -14,9 +16,14 @@ final class ErrorCurve {
 
     private final double relativeStep;
 
+    /** A codebook's values in ascending order, which take the place of steps; otherwise empty. */
+    private final float[] table;
+
     ErrorCurve(Format format, Rounding rounding) {
         this.rounding = rounding;
         firstStep = format.minPositive();
+        table = format instanceof Codebook codebook ? codebook.values() : new float[0];
+        Arrays.sort(table);
         if (format instanceof FloatFormat floats) {
             evenUntil = Math.scalb(1.0, floats.minExponent());
             relativeStep = firstStep / evenUntil;
@@ -35,6 +42,11 @@ final class ErrorCurve {
         }
         double step = magnitude < evenUntil ? firstStep : binadeOf(magnitude) * relativeStep;
         double u = magnitude / step - Math.floor(magnitude / step);
+        if (table.length > 0) {
+            int lower = lowerEntry(value);
+            step = (double) table[lower + 1] - table[lower];
+            u = Math.abs(value - table[value < 0 ? lower + 1 : lower]) / step;
+        }
         double inSteps = switch (rounding) {
             case NEAREST_EVEN, NEAREST_AWAY -> Math.min(u * u, (1 - u) * (1 - u));
             case STOCHASTIC -> u * (1 - u);
@@ -51,6 +63,9 @@ final class ErrorCurve {
         double start = 0;
         double step = firstStep;
         double sum = cube(Math.abs(value) - inRange) / 3;
+        if (table.length > 0) {
+            return (negative ? -1 : 1) * (sum + overEntries(inRange, negative));
+        }
         if (inRange >= evenUntil) {
             start = binadeOf(inRange);
             step = start * relativeStep;
@@ -62,6 +77,27 @@ final class ErrorCurve {
         double whole = Math.floor(steps);
         sum += (whole * perStep + withinStep(steps - whole, negative)) * cube(step);
         return negative ? -sum : sum;
+    }
+
+    private int lowerEntry(double value) {
+        int lower = 0;
+        while (lower + 2 < table.length && table[lower + 1] <= value) {
+            lower++;
+        }
+        return lower;
+    }
+
+    /** The integral from zero out to a magnitude within the table's range. */
+    private double overEntries(double magnitude, boolean negative) {
+        double sum = 0;
+        for (int lower = 0; lower + 1 < table.length; lower++) {
+            double inner = negative ? -table[lower + 1] : table[lower];
+            double step = (double) table[lower + 1] - table[lower];
+            double from = Math.clamp(-inner / step, 0, 1);
+            double to = Math.clamp((magnitude - inner) / step, 0, 1);
+            sum += (withinStep(to, negative) - withinStep(from, negative)) * cube(step);
+        }
+        return sum;
     }
 
     private double withinStep(double u, boolean negative) {

@@ -2,6 +2,7 @@ package dev.fewbits.sqnr;
 
 import dev.fewbits.backend.Backends;
 import dev.fewbits.backend.Quantize;
+import dev.fewbits.formats.Codebook;
 import dev.fewbits.internal.rows.FloatRows;
 import dev.fewbits.internal.rule.ElementRule;
 import dev.fewbits.quant.BlockGrid;
@@ -49,7 +50,9 @@ public final class Magnitudes {
         grid = quantized.grid();
         rule = new ElementRule(
                 quantized.scheme(), quantized.scales().tensorScale().orElse(1f));
-        twoSteps = 2 * (float) codes.format().minPositive();
+        twoSteps = codes.format() instanceof Codebook
+                ? Float.POSITIVE_INFINITY
+                : 2 * (float) codes.format().minPositive();
         factors = new float[Math.toIntExact(grid.gridColumns())];
         scales = new float[factors.length];
         zeros = new float[factors.length];

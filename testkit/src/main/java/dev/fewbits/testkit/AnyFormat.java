@@ -1,10 +1,17 @@
 package dev.fewbits.testkit;
 
+import dev.fewbits.formats.Codebook;
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.FloatFormat.Specials;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.formats.IntFormat;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import net.jqwik.api.Arbitraries;
 import net.jqwik.api.Arbitrary;
 import net.jqwik.api.Combinators;
@@ -52,8 +59,30 @@ public final class AnyFormat {
                 IntFormat.signed(7));
     }
 
+    /** NF4, and made-up tables of 3 to 256 values in any order that hold −1, 0 and 1. They shrink toward NF4. */
+    public static Arbitrary<Codebook> codebooks() {
+        Arbitrary<Codebook> madeUp = Combinators.combine(Arbitraries.of(3, 4, 7, 16, 33, 256), Arbitraries.longs())
+                .as(AnyFormat::codebook);
+        return Arbitraries.oneOf(Arbitraries.just(Formats.NF4), madeUp);
+    }
+
+    private static Codebook codebook(int size, long seed) {
+        Random random = new Random(seed);
+        List<Integer> steps = IntStream.concat(IntStream.of(-1024, 0, 1024), random.ints(-1023, 1024))
+                .distinct()
+                .limit(size)
+                .boxed()
+                .collect(Collectors.toCollection(ArrayList::new));
+        Collections.shuffle(steps, random);
+        float[] values = new float[size];
+        for (int code = 0; code < size; code++) {
+            values[code] = steps.get(code) / 1024f;
+        }
+        return Codebook.of(values);
+    }
+
     /** Any of the others. */
     public static Arbitrary<Format> any() {
-        return Arbitraries.oneOf(floats(), integers(), customFloats());
+        return Arbitraries.oneOf(floats(), integers(), customFloats(), codebooks());
     }
 }

@@ -1,5 +1,6 @@
 package dev.fewbits.testkit;
 
+import dev.fewbits.formats.Codebook;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.IntFormat;
 import dev.fewbits.quant.Granularity;
@@ -48,6 +49,8 @@ public final class AnyScheme {
                                 List.of("", "/round=nearest-away", "/round=toward-zero", "/round=stochastic/seed=1")))
                 .filter((format, blocks, rule, rounding) -> takesZeroPoint(format)
                         || !List.of("/asym", "/zero=float").contains(rule))
+                .filter((format, blocks, rule, rounding) ->
+                        !(format instanceof Codebook) || !rule.equals("/scale=even"))
                 .as((format, blocks, rule, rounding) -> Scheme.parse(format + "/" + blocks + rule + rounding));
     }
 

@@ -1,11 +1,14 @@
 package dev.fewbits.testkit;
 
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.formats.Codebook;
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
+import java.util.function.UnaryOperator;
 import java.util.stream.DoubleStream;
 import java.util.stream.LongStream;
 import net.jqwik.api.Arbitraries;
@@ -21,17 +24,17 @@ public final class HardValues {
 
     /** The format's own values. */
     public static Arbitrary<Float> exact(Format format) {
-        return signed(magnitudes(format));
+        return amongValues(format, values -> values);
     }
 
     /** Exactly halfway between two neighbouring values, where tie rules differ. */
     public static Arbitrary<Float> ties(Format format) {
-        return signed(midpoints(magnitudes(format)));
+        return amongValues(format, HardValues::midpoints);
     }
 
     /** One f32 step to either side of a tie, where rounding twice shows. */
     public static Arbitrary<Float> nearTies(Format format) {
-        return signed(withNeighbours(Arrays.stream(midpoints(magnitudes(format))), false));
+        return amongValues(format, values -> withNeighbours(Arrays.stream(midpoints(values)), false));
     }
 
     /** From zero to the smallest normal value, or an integer format's first step: values, ties and their f32 neighbours. */
@@ -68,6 +71,24 @@ public final class HardValues {
     /** NaN and the infinities. */
     public static Arbitrary<Float> nonFinite() {
         return Arbitraries.of(Float.NaN, Float.POSITIVE_INFINITY, Float.NEGATIVE_INFINITY);
+    }
+
+    // A codebook's two sides are no mirror images.
+    private static Arbitrary<Float> amongValues(Format format, UnaryOperator<double[]> pick) {
+        if (!(format instanceof Codebook table)) {
+            return signed(pick.apply(magnitudes(format)));
+        }
+        double[] ascending =
+                Arrays.stream(table.ascendingCodes()).mapToDouble(table::decode).toArray();
+        double[] negated =
+                Arrays.stream(ascending).map(value -> -value).sorted().toArray();
+        return Arbitraries.of(DoubleStream.concat(
+                        Arrays.stream(pick.apply(ascending)),
+                        Arrays.stream(pick.apply(negated)).map(value -> -value))
+                .mapToObj(value -> (float) value + 0f)
+                .distinct()
+                .sorted(Comparator.comparing(Math::abs))
+                .toList());
     }
 
     private static double[] magnitudes(Format format) {

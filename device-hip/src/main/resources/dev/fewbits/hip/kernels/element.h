@@ -50,7 +50,7 @@ FN u64 encodeElement(const Rule& rule, float value, BlockScale block, i64 index)
         i64 steps = roundToSteps(scaled, rule.element.fractionBits, rule.rounding, draw);
         return integerCode(rule.element, steps + (int)origin(rule, block));
     }
-    if (rule.overflow == SATURATE) scaled = clamped(scaled, -rule.limit, rule.limit);
+    if (rule.overflow == SATURATE && rule.element.kind != CODEBOOK) scaled = clamped(scaled, -rule.limit, rule.limit);
     return encode(rule.element, scaled, rule.rounding, rule.overflow, draw);
 }
 

@@ -1,23 +1,31 @@
-// Encoding and decoding in any format: the twin of FloatFormat, IntFormat and Draws.
+// Encoding and decoding in any format: the twin of FloatFormat, IntFormat, Codebook and Draws.
 #pragma once
 #include "platform.h"
 
-enum Kind { IEEE, NAN_ONLY, FNUZ, FINITE, POWERS_OF_TWO, SIGNED_INT, BIASED_INT };
+enum Kind { IEEE, NAN_ONLY, FNUZ, FINITE, POWERS_OF_TWO, SIGNED_INT, BIASED_INT, CODEBOOK };
 enum Rounding { NEAREST_EVEN, NEAREST_AWAY, TOWARD_ZERO, UP, DOWN, STOCHASTIC };
 enum Overflow { SATURATE, SATURATE_FINITE, NON_FINITE };
+
+// Entry i of a codebook.
+struct Entry {
+    float value;     // of the code i
+    float boundary;  // the largest number that gets the value with i others below it
+    u32 code;        // of that value
+};
 
 struct Format {
     int kind;
     int bits;
     int fractionBits;  // the mantissa of a float
-    int bias;
+    int bias;          // for a codebook, the number of its values
+    const Entry* entries;
 };
 
 // No format has this code: a value that cannot be encoded.
 constexpr u64 NO_CODE = ~0ull;
 
-FN Format f32Format() { return {IEEE, 32, 23, 127}; }
-FN bool isInteger(Format f) { return f.kind >= SIGNED_INT; }
+FN Format f32Format() { return {IEEE, 32, 23, 127, nullptr}; }
+FN bool isInteger(Format f) { return f.kind == SIGNED_INT || f.kind == BIASED_INT; }
 FN u64 signBit(Format f) { return f.kind == POWERS_OF_TWO ? 0 : 1ull << (f.bits - 1); }
 FN int exponentBits(Format f) { return f.bits - f.fractionBits - (f.kind != POWERS_OF_TWO); }
 FN int minExponent(Format f) { return f.kind == POWERS_OF_TWO ? -f.bias : 1 - f.bias; }
@@ -42,6 +50,7 @@ FN i64 stepsOf(Format f, u64 code) {
 }
 
 LONG_FN double decode(Format f, u64 code) {
+    if (f.kind == CODEBOOK) return widen(code < (u64)f.bias ? f.entries[code].value : nanWithSign(false));
     if (isInteger(f)) return (double)stepsOf(f, code) * doublePower(-f.fractionBits);
     if (f.kind == FNUZ && code == signBit(f)) return widen(nanWithSign(false));
     u64 size = code & ~signBit(f);
@@ -143,12 +152,31 @@ FN u64 withSign(Format f, u64 size, bool negative) {
 
 FN u64 nanCode(Format f, bool negative) {
     if (f.kind == FNUZ) return signBit(f);
-    if (f.kind == FINITE || isInteger(f)) return NO_CODE;
+    if (f.kind == FINITE || f.kind >= SIGNED_INT) return NO_CODE;
     return withSign(f, maxCode(f) + 1 + (f.kind == IEEE ? 1ull << (f.fractionBits - 1) : 0), negative);
 }
 
 FN u64 nonFiniteCode(Format f, bool negative) {
     return f.kind == IEEE ? withSign(f, maxCode(f) + 1, negative) : nanCode(f, negative);
+}
+
+FN double rankedValue(Format f, int rank) { return widen(f.entries[f.entries[rank].code].value); }
+
+FN u64 encodeInTable(Format f, double value, int rounding, bool mayOverflow, u32 draw) {
+    double lowest = rankedValue(f, 0), highest = rankedValue(f, f.bias - 1);
+    if (mayOverflow && (value < lowest || value > highest)) return NO_CODE;
+    int rank = 0;
+    for (int step = 1 << (f.bits - 1); step > 0; step /= 2) {
+        if (rank + step < f.bias && value > widen(f.entries[rank + step - 1].boundary)) rank += step;
+    }
+    bool isBetween = value > lowest && value < highest && value != rankedValue(f, rank);
+    if (rounding == NEAREST_EVEN || !isBetween) return f.entries[rank].code;
+    int lower = rank - (value < rankedValue(f, rank));
+    int inner = lower + (value < 0), outer = lower + !(value < 0);
+    double fraction = (value - rankedValue(f, inner)) / (rankedValue(f, outer) - rankedValue(f, inner));
+    Steps share = inSteps(fraction, 0);
+    u64 covered = share.whole ? ~0ull : greater(share.fraction, 1ull);
+    return f.entries[stepsAway(rounding, covered, false, value < 0, draw) ? outer : inner].code;
 }
 
 LONG_FN u64 encode(Format f, double value, int rounding, int overflow, u32 draw) {
@@ -157,6 +185,7 @@ LONG_FN u64 encode(Format f, double value, int rounding, int overflow, u32 draw)
     if (isNan(value) || (unsignedFloat && value <= 0)) return nanCode(f, negative);
     if (!isFinite(value) && overflow != SATURATE) return nonFiniteCode(f, negative);
     bool mayOverflow = overflow == NON_FINITE && !truncates(rounding, negative);
+    if (f.kind == CODEBOOK) return encodeInTable(f, value, rounding, overflow == NON_FINITE && !truncates(rounding, value < 0), draw);
     if (isInteger(f)) {
         i64 steps = roundToSteps(value, f.fractionBits, rounding, draw);
         return mayOverflow && (steps < lowestStep(f) || steps > highestStep(f)) ? NO_CODE : integerCode(f, steps);

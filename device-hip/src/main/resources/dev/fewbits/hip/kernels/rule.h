@@ -24,6 +24,7 @@ struct Rule {
     int quirks;
     int shiftsFirst;
     int dropsNegativeZero;
+    int holdsZero;
     int maxExponent;
     float max;
     float limit;

@@ -33,7 +33,7 @@ FN u32 powerOfTwoCode(const Rule& rule, float amax) {
 }
 
 FN u64 multiplierCode(const Rule& rule, float exact, bool isFlat) {
-    bool anyScaleWillDo = isGuarded(rule) && isFlat && rule.minScale == 0 && !rule.twoLevel;
+    bool anyScaleWillDo = rule.holdsZero && isGuarded(rule) && isFlat && rule.minScale == 0 && !rule.twoLevel;
     float scale = anyScaleWillDo ? 1 : greater(exact, rule.lowestStored);
     u64 code = encodeNearest(rule.scaleFormat, scale, isGuarded(rule) || rule.twoLevel ? SATURATE : SATURATE_FINITE);
     bool replaced = code == 0 && rule.quirks == COMPRESSED_TENSORS;

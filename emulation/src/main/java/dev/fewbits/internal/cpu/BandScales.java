@@ -7,10 +7,14 @@ import java.util.Arrays;
 public final class BandScales {
     public final BlockGrid grid;
 
-    /** The {@link #key}s of the lowest and highest value. Symmetric schemes keep only the highest magnitude. */
-    public final int[] low;
+    /** The tensor's columns. */
+    public final long columns;
 
+    /** The {@link #key} of the highest value. Symmetric schemes keep only that of the highest magnitude. */
     public final int[] high;
+
+    /** The key of the negated lowest value, so that both ends of a range only ever rise. */
+    public final int[] negatedLow;
 
     /** The scale as it is stored. */
     public final int[] codes;
@@ -27,9 +31,11 @@ public final class BandScales {
     private long firstBlock;
     private int count;
 
-    BandScales(BlockGrid grid, int capacity) {
-        this.grid = grid;
-        low = new int[capacity + Tile.SLACK];
+    BandScales(Tiling tiling) {
+        int capacity = tiling.capacity();
+        grid = tiling.grid;
+        columns = tiling.columns;
+        negatedLow = new int[capacity + Tile.SLACK];
         high = new int[capacity + Tile.SLACK];
         codes = new int[capacity + Tile.SLACK];
         scale = new float[capacity + Tile.SLACK];
@@ -55,13 +61,13 @@ public final class BandScales {
     void clearRanges(boolean keepsLow) {
         Arrays.fill(high, 0, count, Integer.MIN_VALUE);
         if (keepsLow) {
-            Arrays.fill(low, 0, count, Integer.MAX_VALUE);
+            Arrays.fill(negatedLow, 0, count, Integer.MIN_VALUE);
         }
     }
 
     synchronized void widenBy(BandScales other) {
         for (int block = 0; block < count; block++) {
-            low[block] = Math.min(low[block], other.low[block]);
+            negatedLow[block] = Math.max(negatedLow[block], other.negatedLow[block]);
             high[block] = Math.max(high[block], other.high[block]);
         }
     }
@@ -73,6 +79,17 @@ public final class BandScales {
     /** The entry of the block that holds an element. */
     public int entryOf(long row, long column) {
         return (int) (grid.blockOf(row, column) - firstBlock);
+    }
+
+    /** The rows to go through in turn: 1 if the tile's blocks follow each other as they would in a single row. */
+    public int rowsThatDiffer(Tile tile) {
+        boolean follow = grid.blockRows() == 1 && (grid.gridColumns() * grid.blockColumns() == columns);
+        return follow || tile.rows() == 1 || count == 1 ? 1 : tile.rows();
+    }
+
+    /** How many pieces of 2^shift elements a block has in each of {@link #rowsThatDiffer}. */
+    public long runsPerBlock(int shift) {
+        return count == 1 ? Long.MAX_VALUE / 2 : grid.blockColumns() >> shift;
     }
 
     /** Elements {@code from} (inclusive) to {@code to} (exclusive) of a tile, which lie in one block. */

@@ -17,15 +17,25 @@ import java.util.function.IntFunction;
 public record Elementwise(Workers workers, IntFunction<TileKernels> kernels) {
     public Tensor cast(Cast cast, SegmentAllocator memory) {
         Tensor target = Tensor.allocate(cast.format(), memory, cast.source().shape());
-        new Pass(Tiling.plain(target), workers.reaching(cast.source(), target), kernels)
-                .run(ScaleSource.NONE, (tile, none, workspace) -> workspace.kernels.cast(cast, tile, target));
+        new Pass(
+                        Tiling.plain(target),
+                        workers.reaching(cast.source(), target),
+                        kernels,
+                        ScaleSource.NONE,
+                        (tile, none, workspace) -> workspace.kernels.cast(cast, tile, target))
+                .run();
         return target;
     }
 
     public ErrorSums compare(Compare compare) {
         Tensor reference = compare.reference();
-        return new Pass(Tiling.plain(reference), workers.reaching(reference, compare.test()), kernels)
-                .run(ScaleSource.NONE, (tile, none, workspace) -> workspace.tally(reference, compare.test(), tile));
+        return new Pass(
+                        Tiling.plain(reference),
+                        workers.reaching(reference, compare.test()),
+                        kernels,
+                        ScaleSource.NONE,
+                        (tile, none, workspace) -> workspace.tally(reference, compare.test(), tile))
+                .run();
     }
 
     public Tensor dequantize(Dequantize request, SegmentAllocator memory) {
@@ -52,9 +62,10 @@ public record Elementwise(Workers workers, IntFunction<TileKernels> kernels) {
     private ErrorSums decode(QuantizedTensor source, Tensor other, Pass.Step then) {
         StoredScales stored = new StoredScales(source.scheme(), source.scales(), false);
         Workers able = workers.reaching(source.codes(), stored.multipliers, stored.zeroPoints, other);
-        return new Pass(new Tiling(stored.granularity, other), able, kernels).run(stored, (tile, scales, workspace) -> {
-            workspace.dequantize(stored.rule, source.codes(), tile, scales, workspace.decoded, 0);
-            then.run(tile, scales, workspace);
-        });
+        return new Pass(new Tiling(stored.granularity, other), able, kernels, stored, (tile, scales, workspace) -> {
+                    workspace.kernels.dequantize(stored.rule, source.codes(), tile, scales, workspace.decoded, 0);
+                    then.run(tile, scales, workspace);
+                })
+                .run();
     }
 }

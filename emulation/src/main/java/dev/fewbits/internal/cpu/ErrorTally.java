@@ -1,7 +1,6 @@
 package dev.fewbits.internal.cpu;
 
 import dev.fewbits.backend.ErrorSums;
-import java.util.Arrays;
 
 /**
  * One task's running error totals, and the definition of their order: within a tile element i goes to partial sum i mod
@@ -57,17 +56,25 @@ public final class ErrorTally {
     /** Folds the partial sums into the totals. */
     public void endTile(int size) {
         count += size;
-        signal += drain(signalLanes);
-        noise += drain(noiseLanes);
-        error += drain(errorLanes);
+        signal += sum(signalLanes);
+        noise += sum(noiseLanes);
+        error += sum(errorLanes);
+        clearLanes();
     }
 
-    private static double drain(double[] lanes) {
+    public void clearLanes() {
+        for (int lane = 0; lane < LANES; lane++) {
+            signalLanes[lane] = 0;
+            noiseLanes[lane] = 0;
+            errorLanes[lane] = 0;
+        }
+    }
+
+    private static double sum(double[] lanes) {
         double sum = 0;
         for (double lane : lanes) {
             sum += lane;
         }
-        Arrays.fill(lanes, 0);
         return sum;
     }
 

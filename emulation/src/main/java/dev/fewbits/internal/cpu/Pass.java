@@ -2,8 +2,11 @@ package dev.fewbits.internal.cpu;
 
 import dev.fewbits.backend.ErrorSums;
 import dev.fewbits.internal.work.Workers;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
 import java.util.function.IntFunction;
-import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** One parallel walk over a tensor: for each band, get its scales, then do a step on each of its tiles. */
 final class Pass {
@@ -12,95 +15,157 @@ final class Pass {
         void run(Tile tile, BandScales scales, Workspace workspace);
     }
 
-    private interface Task {
-        void run(int number, Workspace workspace);
-    }
-
     private final Tiling tiling;
     private final Workers workers;
-    private final Supplier<Workspace> workspaces;
+    private final IntFunction<TileKernels> kernels;
+    private final ScaleSource scales;
+    private final Step step;
 
-    Pass(Tiling tiling, Workers workers, IntFunction<TileKernels> kernels) {
+    /** Where the threads share each band, the one in hand and its scales. */
+    private @Nullable Shared shared;
+
+    private record Shared(Band band, BandScales scales) {}
+
+    Pass(Tiling tiling, Workers workers, IntFunction<TileKernels> kernels, ScaleSource scales, Step step) {
         this.tiling = tiling;
         this.workers = workers;
-        workspaces = () -> new Workspace(kernels.apply(tiling.capacity()), tiling);
+        this.kernels = kernels;
+        this.scales = scales;
+        this.step = step;
     }
 
     /** Returns what the steps tallied, added up in the order of the tasks. */
-    ErrorSums run(ScaleSource scales, Step step) {
+    ErrorSums run() {
         if (!tiling.sharesBands()) {
-            long perTask = tiling.bandsPerTask();
-            long bands = tiling.bandCount();
-            return tasks(Math.ceilDiv(bands, perTask), (task, workspace) -> {
-                for (long band = task * perTask; band < Math.min((task + 1) * perTask, bands); band++) {
-                    runAlone(tiling.band(band), scales, step, workspace);
-                }
-            });
+            return runTasks(List.of(this)).getFirst();
         }
         ErrorSums sums = ErrorSums.NONE;
-        Workspace shared = workspaces.get();
         for (long band = 0; band < tiling.bandCount(); band++) {
-            sums = sums.plus(runTogether(tiling.band(band), scales, step, shared), 0);
+            share(tiling.band(band));
+            sums = sums.plus(runTasks(List.of(this)).getFirst(), 0);
         }
         return sums;
     }
 
-    private static void runAlone(Band band, ScaleSource scales, Step step, Workspace workspace) {
+    /**
+     * Gives what each of some passes over one tensor would give alone. A thread takes the same part of the tensor through
+     * all of them while that is in its cache, so that it comes from memory once.
+     */
+    static List<ErrorSums> runTogether(List<Pass> passes) {
+        List<Pass> joined = passes.stream()
+                .filter(pass -> !pass.tiling.sharesBands() || pass.tiling.bandCount() == 1)
+                .toList();
+        joined.stream().filter(pass -> pass.tiling.sharesBands()).forEach(pass -> pass.share(pass.tiling.band(0)));
+        List<ErrorSums> sums = joined.isEmpty() ? List.of() : runTasks(joined);
+        return passes.stream()
+                .map(pass -> joined.contains(pass) ? sums.get(joined.indexOf(pass)) : pass.run())
+                .toList();
+    }
+
+    private static List<ErrorSums> runTasks(List<Pass> passes) {
+        ErrorSums[][] results = new ErrorSums[passes.size()][];
+        int most = 0;
+        for (int i = 0; i < results.length; i++) {
+            results[i] = new ErrorSums[Math.toIntExact(passes.get(i).taskCount())];
+            most = Math.max(most, results[i].length);
+        }
+        long parts = most;
+        passes.getFirst().workers.run(parts, () -> {
+            Workspace[] workspaces = new Workspace[results.length];
+            Arrays.setAll(workspaces, i -> passes.get(i).newWorkspace());
+            return part -> {
+                for (int i = 0; i < results.length; i++) {
+                    long tasks = results[i].length;
+                    for (long task = part * tasks / parts; task < (part + 1) * tasks / parts; task++) {
+                        results[i][(int) task] = passes.get(i).runTask(task, workspaces[i]);
+                    }
+                }
+            };
+        });
+        List<ErrorSums> totals = new ArrayList<>();
+        for (ErrorSums[] ofPass : results) {
+            ErrorSums total = ErrorSums.NONE;
+            for (ErrorSums result : ofPass) {
+                total = total.plus(result, 0);
+            }
+            totals.add(total);
+        }
+        return totals;
+    }
+
+    private Workspace newWorkspace() {
+        return new Workspace(kernels.apply(tiling.capacity()), tiling);
+    }
+
+    private long taskCount() {
+        return shared == null ? Math.ceilDiv(tiling.bandCount(), tiling.bandsPerTask()) : taskCount(shared.band);
+    }
+
+    private static long taskCount(Band band) {
+        return Math.ceilDiv(band.tileCount(), Tiling.TILES_PER_TASK);
+    }
+
+    private ErrorSums runTask(long task, Workspace workspace) {
+        workspace.tally = new ErrorTally();
+        if (shared == null) {
+            long end = Math.min((task + 1) * tiling.bandsPerTask(), tiling.bandCount());
+            for (long band = task * tiling.bandsPerTask(); band < end; band++) {
+                runAlone(tiling.band(band), workspace);
+            }
+        } else {
+            for (long tile = firstTile(shared.band, task); tile < firstTile(shared.band, task + 1); tile++) {
+                step.run(shared.band.tile(tile), shared.scales, workspace);
+            }
+        }
+        return workspace.tally.sums();
+    }
+
+    private void runAlone(Band band, Workspace workspace) {
         long tiles = band.tileCount();
+        Tile first = band.tile(0);
         workspace.band.moveTo(band);
-        if (scales.scans()) {
-            scan(band, 0, tiles, scales, workspace);
+        ScaleSource.Scan scan = scales.scan();
+        if (scan != null) {
+            workspace.band.clearRanges(scan.signed());
+            for (long tile = 0; tile < tiles; tile++) {
+                workspace.scan(scan.source(), tile == 0 ? first : band.tile(tile), scan.signed());
+            }
         }
         scales.finish(band, workspace);
         for (long tile = 0; tile < tiles; tile++) {
-            step.run(band.tile(tile), workspace.band, workspace);
+            step.run(tile == 0 ? first : band.tile(tile), workspace.band, workspace);
         }
     }
 
-    private ErrorSums runTogether(Band band, ScaleSource scales, Step step, Workspace shared) {
-        long tasks = Math.ceilDiv(band.tileCount(), Tiling.TILES_PER_TASK);
-        shared.band.moveTo(band);
-        if (scales.scans()) {
-            scales.startScan(shared);
-            tasks(tasks, (task, workspace) -> {
-                workspace.band.moveTo(band);
-                scan(band, firstTile(band, task), firstTile(band, task + 1), scales, workspace);
-                shared.band.widenBy(workspace.band);
-            });
-        }
-        scales.finish(band, shared);
-        return tasks(tasks, (task, workspace) -> {
-            for (long tile = firstTile(band, task); tile < firstTile(band, task + 1); tile++) {
-                step.run(band.tile(tile), shared.band, workspace);
-            }
-        });
+    /** Finds the scales of a band with all threads, and makes it the one in hand. */
+    private void share(Band band) {
+        ScaleSource.Scan scan = scales.scan();
+        Workspace owner = scan == null ? newWorkspace() : scanTogether(band, scan);
+        owner.band.moveTo(band);
+        scales.finish(band, owner);
+        shared = new Shared(band, owner.band);
     }
 
-    private static long firstTile(Band band, int task) {
-        return Math.min((long) task * Tiling.TILES_PER_TASK, band.tileCount());
-    }
-
-    private static void scan(Band band, long fromTile, long toTile, ScaleSource scales, Workspace workspace) {
-        scales.startScan(workspace);
-        for (long tile = fromTile; tile < toTile; tile++) {
-            scales.scan(band.tile(tile), workspace);
-        }
-    }
-
-    private ErrorSums tasks(long count, Task task) {
-        ErrorSums[] results = new ErrorSums[Math.toIntExact(count)];
-        workers.run(count, () -> {
-            Workspace workspace = workspaces.get();
-            return number -> {
-                workspace.tally = new ErrorTally();
-                task.run(number, workspace);
-                results[number] = workspace.tally.sums();
+    /** Returns a workspace that holds the ranges of a band. */
+    Workspace scanTogether(Band band, ScaleSource.Scan scan) {
+        Workspace owner = newWorkspace();
+        owner.band.moveTo(band);
+        owner.band.clearRanges(scan.signed());
+        workers.run(taskCount(band), () -> {
+            Workspace workspace = newWorkspace();
+            workspace.band.moveTo(band);
+            return task -> {
+                workspace.band.clearRanges(scan.signed());
+                for (long tile = firstTile(band, task); tile < firstTile(band, task + 1L); tile++) {
+                    workspace.scan(scan.source(), band.tile(tile), scan.signed());
+                }
+                owner.band.widenBy(workspace.band);
             };
         });
-        ErrorSums sums = ErrorSums.NONE;
-        for (ErrorSums result : results) {
-            sums = sums.plus(result, 0);
-        }
-        return sums;
+        return owner;
+    }
+
+    private static long firstTile(Band band, long task) {
+        return Math.min(task * Tiling.TILES_PER_TASK, band.tileCount());
     }
 }

@@ -50,10 +50,10 @@ final class Percentiles {
             float high = highs.of(block);
             float low = signed ? -negatedLows.of(block) : 0;
             boolean isFinite = Float.isFinite(BandScales.valueOf(scales.high[block]))
-                    && (!signed || Float.isFinite(BandScales.valueOf(scales.low[block])));
+                    && (!signed || Float.isFinite(BandScales.valueOf(scales.negatedLow[block])));
             if (isFinite && high > low) {
                 scales.high[block] = BandScales.key(high);
-                scales.low[block] = BandScales.key(low);
+                scales.negatedLow[block] = BandScales.key(-low);
             }
         }
     }

@@ -1,19 +1,23 @@
 package dev.fewbits.internal.cpu;
 
 import dev.fewbits.backend.ErrorSums;
+import dev.fewbits.backend.MeasureAll;
 import dev.fewbits.backend.Quantize;
 import dev.fewbits.internal.rule.ElementRule;
 import dev.fewbits.internal.rule.ResolvedScheme;
 import dev.fewbits.internal.work.Workers;
 import dev.fewbits.quant.Granularity;
 import dev.fewbits.quant.QuantizedTensor;
+import dev.fewbits.quant.ScaleRule;
+import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import dev.fewbits.quant.Scales;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Packing;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.SegmentAllocator;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.List;
 import java.util.function.IntFunction;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The passes that encode a source, and keep either the codes or only their error. */
@@ -35,7 +39,8 @@ public record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
         Tensor zeroPoints = scheme.zeroPointFormat()
                 .map(format -> Tensor.allocate(format, memory, grid))
                 .orElse(null);
-        Plan plan = solvingPlan(request, workers.reaching(codes, multipliers), multipliers, zeroPoints);
+        Plan plan = solvingPlan(
+                request, workers.reaching(codes, multipliers), () -> amax(request.source()), multipliers, zeroPoints);
         store(plan, codes);
         if (codes.size() == 0) {
             fillEmptyBlocks(multipliers, 1);
@@ -58,14 +63,31 @@ public record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
     }
 
     public ErrorSums measure(Quantize request) {
-        Plan plan =
-                request.given().isPresent() ? givenPlan(request, workers) : solvingPlan(request, workers, null, null);
-        return run(plan, (tile, band, workspace) -> {
+        return measuring(request, () -> amax(request.source())).run();
+    }
+
+    public List<ErrorSums> measure(MeasureAll request) {
+        boolean needsAmax = request.schemes().stream().anyMatch(Quantizing::needsAmax);
+        float amax = needsAmax ? amax(request.source()) : 0;
+        return Pass.runTogether(request.schemes().stream()
+                .map(scheme -> measuring(Quantize.of(request.source(), scheme), () -> amax))
+                .toList());
+    }
+
+    private Pass measuring(Quantize request, Supplier<Float> amax) {
+        Plan plan = request.given().isPresent()
+                ? givenPlan(request, workers)
+                : solvingPlan(request, workers, amax, null, null);
+        return pass(plan, (tile, band, workspace) -> {
             float[] values = workspace.values(plan.source, tile);
             workspace.tally.clipped += workspace.kernels.roundTrip(
-                    plan.rule, values, tile, tile.firstIndex(plan.source), band, workspace.codes, workspace.decoded);
+                    plan.rule, values, tile, tile.firstIndex(plan.source), band, workspace.decoded);
             workspace.tallyDecoded(plan.source, tile);
         });
+    }
+
+    private static boolean needsAmax(Scheme scheme) {
+        return scheme.scaleRule().isTwoLevel() && scheme.scaleRule().tensorAmax() == 0;
     }
 
     private static Plan givenPlan(Quantize request, Workers workers) {
@@ -79,15 +101,25 @@ public record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
     }
 
     private Plan solvingPlan(
-            Quantize request, Workers workers, @Nullable Tensor multipliers, @Nullable Tensor zeroPoints) {
+            Quantize request,
+            Workers workers,
+            Supplier<Float> amax,
+            @Nullable Tensor multipliers,
+            @Nullable Tensor zeroPoints) {
         Tensor source = request.source();
         Scheme scheme = request.scheme();
         Workers able = workers.reaching(source);
-        float stated = scheme.scaleRule().tensorAmax();
-        float amax = scheme.scaleRule().isTwoLevel() && stated == 0 ? amax(source, able) : stated;
-        ScaleSolver solver = new ScaleSolver(new ResolvedScheme(scheme, source.format()), amax);
-        ScaleSearch search = new ScaleSearch(source, solver, able, kernels);
-        ScaleSource scales = new SolvedScales(source, solver, search, flat(multipliers), flat(zeroPoints));
+        float tensorAmax = needsAmax(scheme) ? amax.get() : scheme.scaleRule().tensorAmax();
+        ScaleSolver solver = new ScaleSolver(new ResolvedScheme(scheme, source.format()), tensorAmax);
+        ScaleSearch search = scheme.scaleRule().method() == ScaleRule.Method.MSE
+                ? new ScaleSearch(source, solver, able, kernels)
+                : null;
+        ScaleSource scales = new SolvedScales(
+                new ScaleSource.Scan(source, solver.resolved.zeroPoint != ZeroPoint.NONE),
+                solver,
+                search,
+                flat(multipliers),
+                flat(zeroPoints));
         return new Plan(source, solver.elements, scheme.granularity(), scales, able);
     }
 
@@ -95,25 +127,27 @@ public record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
         return perBlock == null ? null : perBlock.reshape(perBlock.size());
     }
 
-    private float amax(Tensor source, Workers able) {
-        AtomicInteger largest = new AtomicInteger();
-        new Pass(Tiling.plain(source), able, kernels).run(ScaleSource.NONE, (tile, band, workspace) -> {
-            int bits = workspace.kernels.largestMagnitude(workspace.values(source, tile), tile.size());
-            if (bits > largest.get()) {
-                largest.accumulateAndGet(bits, Math::max);
-            }
-        });
-        return Float.intBitsToFloat(largest.get());
+    private float amax(Tensor source) {
+        if (source.size() == 0) {
+            return 0;
+        }
+        // As one row, the tensor has whole vectors in every tile.
+        Tensor row = source.format().bits() % Byte.SIZE == 0 ? source.reshape(source.size()) : source;
+        Tiling tiling = Tiling.plain(row);
+        Pass pass =
+                new Pass(tiling, workers.reaching(source), kernels, ScaleSource.NONE, (tile, band, workspace) -> {});
+        return Float.intBitsToFloat(pass.scanTogether(tiling.band(0), new ScaleSource.Scan(row, false)).band.high[0]);
     }
 
     private void store(Plan plan, Tensor codes) {
-        run(
-                plan,
-                (tile, band, workspace) -> workspace.kernels.quantize(
-                        plan.rule, workspace.values(plan.source, tile), tile, band, workspace.codes, codes));
+        pass(
+                        plan,
+                        (tile, band, workspace) -> workspace.kernels.quantize(
+                                plan.rule, workspace.values(plan.source, tile), tile, band, codes))
+                .run();
     }
 
-    private ErrorSums run(Plan plan, Pass.Step step) {
-        return new Pass(new Tiling(plan.granularity, plan.source), plan.workers, kernels).run(plan.scales, step);
+    private Pass pass(Plan plan, Pass.Step step) {
+        return new Pass(new Tiling(plan.granularity, plan.source), plan.workers, kernels, plan.scales, step);
     }
 }

@@ -65,8 +65,7 @@ public final class RowReader {
     private void read(Tile tile, float[] target, int offset) {
         TileKernels kernels = workspace.kernels;
         if (scales == null) {
-            kernels.readValues(elements, tile, workspace.decoded);
-            System.arraycopy(workspace.decoded, 0, target, offset, tile.size());
+            kernels.readValues(elements, tile, target, offset);
             return;
         }
         long first = workspace.band.grid.blockOf(tile.row(), tile.column());
@@ -78,13 +77,12 @@ public final class RowReader {
             Arrays.fill(workspace.band.scale, 0, blocks, 1);
         }
         if (rounded == null) {
-            workspace.dequantize(scales.rule, elements, tile, workspace.band, target, offset);
+            kernels.dequantize(scales.rule, elements, tile, workspace.band, target, offset);
             return;
         }
         Tile start = new Tile(0, 1, 0, tile.columns());
-        workspace.dequantize(scales.rule, elements, tile, workspace.band, workspace.decoded, 0);
+        kernels.dequantize(scales.rule, elements, tile, workspace.band, workspace.decoded, 0);
         kernels.writeValues(workspace.decoded, Overflow.SATURATE_FINITE, rounded, start);
-        kernels.readValues(rounded, start, workspace.decoded);
-        System.arraycopy(workspace.decoded, 0, target, offset, tile.size());
+        kernels.readValues(rounded, start, target, offset);
     }
 }

@@ -50,7 +50,7 @@ public final class ScaleSolver {
         float high = BandScales.valueOf(band.high[block]);
         requireFinite(high);
         if (rule.zeroPoint() != ZeroPoint.NONE) {
-            solveAffine(BandScales.valueOf(band.low[block]), high, band, block);
+            solveAffine(BandScales.valueOf(~band.negatedLow[block]), high, band, block);
             return;
         }
         float amax = Math.max(high, rule.minAmax());
@@ -114,7 +114,8 @@ public final class ScaleSolver {
 
     private int code(float exact, boolean isFlat) {
         FloatFormat format = rule.scaleFormat();
-        boolean anyScaleWillDo = resolved.guarded && isFlat && resolved.minScale == 0 && !rule.isTwoLevel();
+        boolean anyScaleWillDo =
+                resolved.holdsZero && resolved.guarded && isFlat && resolved.minScale == 0 && !rule.isTwoLevel();
         float scale = anyScaleWillDo ? 1 : exact < resolved.floor ? resolved.floor : exact;
         Overflow overflow = resolved.guarded || rule.isTwoLevel() ? Overflow.SATURATE : Overflow.SATURATE_FINITE;
         long code = format.encode(scale, Rounding.NEAREST_EVEN, overflow);
@@ -125,7 +126,7 @@ public final class ScaleSolver {
     }
 
     /** Gives a block the scale with this code. */
-    void set(int code, float amax, BandScales band, int block) {
+    private void set(int code, float amax, BandScales band, int block) {
         float stored = (float) rule.scaleFormat().decode(Integer.toUnsignedLong(code));
         band.codes[block] = code;
         band.scale[block] = elements.scale(stored);
@@ -135,7 +136,10 @@ public final class ScaleSolver {
     /** The lowest amax or range from which no guard or quirk but the floor applies. It may be infinite. */
     public float lowestOrdinary() {
         boolean roundsLogarithm = rule.quirks() == Quirks.TORCHAO && rule.method() == ScaleRule.Method.RCEIL;
-        if (roundsLogarithm || !isOrdinary(resolved.divisor) || !isOrdinary(elements.tensorScale)) {
+        if (roundsLogarithm
+                || resolved.floor > ORDINARY
+                || !isOrdinary(resolved.divisor)
+                || !isOrdinary(elements.tensorScale)) {
             return Float.POSITIVE_INFINITY;
         }
         float smallestNormal = Math.scalb(1f, narrowest().minExponent());

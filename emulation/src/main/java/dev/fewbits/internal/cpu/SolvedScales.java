@@ -1,8 +1,6 @@
 package dev.fewbits.internal.cpu;
 
 import dev.fewbits.formats.Overflow;
-import dev.fewbits.quant.ScaleRule.Method;
-import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import dev.fewbits.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
@@ -12,37 +10,18 @@ import org.jspecify.annotations.Nullable;
  * @param multipliers where to store them, flattened, if they are kept
  */
 record SolvedScales(
-        Tensor source,
+        Scan scan,
         ScaleSolver solver,
-        ScaleSearch search,
+        @Nullable ScaleSearch search,
         @Nullable Tensor multipliers,
         @Nullable Tensor zeroPoints)
         implements ScaleSource {
     @Override
-    public boolean scans() {
-        return true;
-    }
-
-    private boolean signed() {
-        return solver.resolved.rule.zeroPoint() != ZeroPoint.NONE;
-    }
-
-    @Override
-    public void startScan(Workspace workspace) {
-        workspace.band.clearRanges(signed());
-    }
-
-    @Override
-    public void scan(Tile tile, Workspace workspace) {
-        workspace.kernels.scan(workspace.values(source, tile), tile, signed(), workspace.band);
-    }
-
-    @Override
     public void finish(Band band, Workspace workspace) {
         if (solver.resolved.rule.percentile() < 100) {
-            Percentiles.narrow(source, solver.resolved.rule.percentile(), signed(), band, workspace);
+            Percentiles.narrow(scan.source(), solver.resolved.rule.percentile(), scan.signed(), band, workspace);
         }
-        if (solver.resolved.rule.method() == Method.MSE) {
+        if (search != null) {
             search.solve(band, workspace);
         } else {
             workspace.kernels.solve(solver, workspace.band);

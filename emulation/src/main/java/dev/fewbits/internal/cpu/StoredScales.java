@@ -43,15 +43,15 @@ final class StoredScales implements ScaleSource {
         if (lookup != null) {
             lookup.gather(band, scales);
         } else {
-            workspace.kernels.readValues(multipliers, band.scaleTile(), scales.scale);
+            workspace.kernels.readValues(multipliers, band.scaleTile(), scales.scale, 0);
             if (hasZeroPoints) {
-                workspace.kernels.readValues(zeroPoints, band.scaleTile(), scales.zero);
+                workspace.kernels.readValues(zeroPoints, band.scaleTile(), scales.zero, 0);
             }
         }
         for (int block = 0; encodes && block < band.blocks(); block++) {
             scales.factor[block] = rule.factor(scales.scale[block]);
         }
-        for (int block = 0; block < band.blocks(); block++) {
+        for (int block = 0; rule.tensorScale != 1 && block < band.blocks(); block++) {
             scales.scale[block] = rule.scale(scales.scale[block]);
         }
     }

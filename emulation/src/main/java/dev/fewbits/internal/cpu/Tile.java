@@ -8,7 +8,7 @@ public record Tile(long row, int rows, long column, int columns) {
     public static final int CAPACITY = 2048;
 
     /** Room after the last element of a scratch array, so that vector loops need no tail. */
-    public static final int SLACK = 64;
+    public static final int SLACK = 128;
 
     public int size() {
         return rows * columns;

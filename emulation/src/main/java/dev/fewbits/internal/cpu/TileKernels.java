@@ -18,14 +18,6 @@ import dev.fewbits.tensor.Tensor;
  * index 0 and have {@link Tile#SLACK} to spare, which a step may overwrite.
  */
 public class TileKernels {
-    public void readCodes(Tensor source, Tile tile, int[] codes) {
-        for (int row = 0, i = 0; row < tile.rows(); row++) {
-            for (int column = 0; column < tile.columns(); column++) {
-                codes[i++] = (int) Packing.read(source, tile.row() + row, tile.column() + column);
-            }
-        }
-    }
-
     public void writeCodes(int[] codes, Tensor target, Tile tile) {
         for (int row = 0, i = 0; row < tile.rows(); row++) {
             for (int column = 0; column < tile.columns(); column++) {
@@ -41,16 +33,19 @@ public class TileKernels {
         }
     }
 
-    /** Reads values of a format that {@link Format#fitsF32}. */
-    public void readValues(Tensor source, Tile tile, float[] values) {
+    /** Reads values of a format that {@link Format#fitsF32}, to {@code values} from {@code first} on. */
+    public void readValues(Tensor source, Tile tile, float[] values, int first) {
         for (int i = 0; i < tile.size(); i++) {
-            values[i] = (float) valueAt(source, tile, i);
+            values[first + i] = (float) valueAt(source, tile, i);
         }
     }
 
+    private static long codeAt(Tensor source, Tile tile, int element) {
+        return Packing.read(source, tile.row() + element / tile.columns(), tile.column() + element % tile.columns());
+    }
+
     private static double valueAt(Tensor source, Tile tile, int element) {
-        long row = tile.row() + element / tile.columns();
-        long code = Packing.read(source, row, tile.column() + element % tile.columns());
+        long code = codeAt(source, tile, element);
         return source.format().equals(Formats.F32)
                 ? Float.intBitsToFloat((int) code)
                 : source.format().decode(code);
@@ -63,7 +58,7 @@ public class TileKernels {
         }
     }
 
-    private static void write(long code, Tensor target, Tile tile, int element) {
+    protected static void write(long code, Tensor target, Tile tile, int element) {
         Packing.write(target, tile.row() + element / tile.columns(), tile.column() + element % tile.columns(), code);
     }
 
@@ -93,12 +88,18 @@ public class TileKernels {
         return largest;
     }
 
+    /** {@link #readValues} and {@link #scan}. */
+    public void readAndScan(Tensor source, Tile tile, float[] values, boolean signed, BandScales band) {
+        readValues(source, tile, values, 0);
+        scan(values, tile, signed, band);
+    }
+
     /** Widens each block's range to hold the tile's values, or only their magnitudes. */
     public void scan(float[] values, Tile tile, boolean signed, BandScales band) {
         for (int i = 0; i < tile.size(); i++) {
             int block = band.entryOf(tile, i);
             int key = signed ? BandScales.key(values[i]) : Float.floatToRawIntBits(values[i]) & Integer.MAX_VALUE;
-            band.low[block] = Math.min(band.low[block], key);
+            band.negatedLow[block] = Math.max(band.negatedLow[block], ~key);
             band.high[block] = Math.max(band.high[block], key);
         }
     }
@@ -110,64 +111,54 @@ public class TileKernels {
         }
     }
 
-    /** Encodes values. Returns how many were clipped if asked to count them, and otherwise 0. */
-    public long encode(
-            ElementRule rule,
-            float[] values,
-            Tile tile,
-            long firstIndex,
-            BandScales band,
-            int[] codes,
-            boolean countClipped) {
-        long clipped = 0;
+    /** Encodes and stores a tile. */
+    public void quantize(ElementRule rule, float[] values, Tile tile, BandScales band, Tensor target) {
+        long first = tile.firstIndex(target);
         for (int i = 0; i < tile.size(); i++) {
             int block = band.entryOf(tile, i);
-            codes[i] = rule.encode(values[i], band.factor[block], band.zero[block], firstIndex + i);
-            clipped += countClipped && rule.clips(values[i], band.factor[block], band.zero[block]) ? 1 : 0;
+            write(rule.encode(values[i], band.factor[block], band.zero[block], first + i), target, tile, i);
         }
-        return clipped;
-    }
-
-    public void decode(ElementRule rule, int[] codes, Tile tile, BandScales band, float[] values) {
-        for (int i = 0; i < tile.size(); i++) {
-            int block = band.entryOf(tile, i);
-            values[i] = rule.decode(codes[i], band.scale[block], band.zero[block]);
-        }
-    }
-
-    /** Encodes and stores a tile. Here and below, {@code codes} and {@code decoded} are scratch space. */
-    public void quantize(ElementRule rule, float[] values, Tile tile, BandScales band, int[] codes, Tensor target) {
-        encode(rule, values, tile, tile.firstIndex(target), band, codes, false);
-        writeCodes(codes, target, tile);
     }
 
     /** Encodes and decodes a tile, and returns the number of clipped values. A decoded zero may have either sign. */
-    public long roundTrip(
+    public int roundTrip(
+            ElementRule rule, float[] values, Tile tile, long firstIndex, BandScales band, float[] decoded) {
+        int clipped = 0;
+        for (int i = 0; i < tile.size(); i++) {
+            int block = band.entryOf(tile, i);
+            int code = rule.encode(values[i], band.factor[block], band.zero[block], firstIndex + i);
+            decoded[i] = rule.decode(code, band.scale[block], band.zero[block]);
+            clipped += rule.clips(values[i], band.factor[block], band.zero[block]) ? 1 : 0;
+        }
+        return clipped;
+    }
+
+    /** Adds to each block's sum, in row-major order, the squared errors of a {@link #roundTrip} through {@code decoded}. */
+    public void addSquaredErrors(
             ElementRule rule,
             float[] values,
             Tile tile,
             long firstIndex,
             BandScales band,
-            int[] codes,
-            float[] decoded) {
-        long clipped = encode(rule, values, tile, firstIndex, band, codes, true);
-        decode(rule, codes, tile, band, decoded);
-        return clipped;
+            float[] decoded,
+            double[] sums) {
+        roundTrip(rule, values, tile, firstIndex, band, decoded);
+        band.forEachRun(tile, (block, from, to) -> {
+            double sum = sums[block];
+            for (int i = from; i < to; i++) {
+                double error = (double) decoded[i] - values[i];
+                sum += error * error;
+            }
+            sums[block] = sum;
+        });
     }
 
-    /** Reads and decodes a tile, to {@code target} from {@code offset} on. It may overwrite a vector's worth after that. */
-    public void dequantize(
-            ElementRule rule,
-            Tensor source,
-            Tile tile,
-            BandScales band,
-            int[] codes,
-            float[] decoded,
-            float[] target,
-            int offset) {
-        readCodes(source, tile, codes);
-        decode(rule, codes, tile, band, decoded);
-        System.arraycopy(decoded, 0, target, offset, tile.size());
+    /** Reads and decodes a tile, to {@code values} from {@code first} on. It may overwrite a vector's worth after that. */
+    public void dequantize(ElementRule rule, Tensor source, Tile tile, BandScales band, float[] values, int first) {
+        for (int i = 0; i < tile.size(); i++) {
+            int block = band.entryOf(tile, i);
+            values[first + i] = rule.decode((int) codeAt(source, tile, i), band.scale[block], band.zero[block]);
+        }
     }
 
     public void tally(float[] reference, float[] test, int size, long firstIndex, ErrorTally tally) {

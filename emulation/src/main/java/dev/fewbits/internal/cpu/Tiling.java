@@ -16,7 +16,7 @@ final class Tiling {
 
     final BlockGrid grid;
     private final long rows;
-    private final long columns;
+    final long columns;
     private final long gridRows;
     private final long gridRowsPerBand;
     private final long bandColumns;

@@ -1,6 +1,5 @@
 package dev.fewbits.internal.cpu;
 
-import dev.fewbits.internal.rule.ElementRule;
 import dev.fewbits.internal.rule.UnusableValue;
 import dev.fewbits.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
@@ -9,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 final class Workspace {
     final TileKernels kernels;
     final BandScales band;
-    final int[] codes;
+
     final float[] decoded;
     ErrorTally tally = new ErrorTally();
 
@@ -17,22 +16,22 @@ final class Workspace {
     private double[] wideValues = new double[0];
     private double[] wideDecoded = new double[0];
     private @Nullable Tile loaded;
+    private ScaleSearch.@Nullable Standing standing;
 
     Workspace(TileKernels kernels, Tiling tiling) {
         this.kernels = kernels;
-        band = new BandScales(tiling.grid, tiling.capacity());
-        codes = new int[tiling.capacity() + Tile.SLACK];
-        decoded = new float[codes.length];
-        values = new float[codes.length];
+        band = new BandScales(tiling);
+        decoded = new float[tiling.capacity() + Tile.SLACK];
+        values = new float[decoded.length];
     }
 
     /** The tile of the pass's one source, narrowed to f32. A band of one tile is read only once. */
     float[] values(Tensor source, Tile tile) {
-        if (tile.equals(loaded)) {
+        if (loaded != null && tile.row() == loaded.row() && tile.column() == loaded.column()) {
             return values;
         }
         if (source.format().fitsF32()) {
-            kernels.readValues(source, tile, values);
+            kernels.readValues(source, tile, values, 0);
         } else {
             readWide(source, tile);
             for (int i = 0; i < tile.size(); i++) {
@@ -46,17 +45,29 @@ final class Workspace {
         return values;
     }
 
+    /** Widens the ranges in {@link #band} to hold a tile of the pass's source. */
+    void scan(Tensor source, Tile tile, boolean signed) {
+        if (source.format().fitsF32()) {
+            kernels.readAndScan(source, tile, values, signed, band);
+            loaded = tile;
+        } else {
+            kernels.scan(values(source, tile), tile, signed, band);
+        }
+    }
+
+    ScaleSearch.Standing standing() {
+        if (standing == null) {
+            standing = new ScaleSearch.Standing(values.length);
+        }
+        return standing;
+    }
+
     private void readWide(Tensor source, Tile tile) {
         if (wideValues.length == 0) {
             wideValues = new double[values.length];
             wideDecoded = new double[values.length];
         }
         kernels.readValues(source, tile, wideValues);
-    }
-
-    /** @param scales not {@link #band} where threads share one */
-    void dequantize(ElementRule rule, Tensor source, Tile tile, BandScales scales, float[] target, int offset) {
-        kernels.dequantize(rule, source, tile, scales, codes, decoded, target, offset);
     }
 
     /** Tallies {@link #decoded} against the exact values of the pass's source. */
@@ -75,7 +86,7 @@ final class Workspace {
     /** Tallies a tile of another tensor against the pass's source. */
     void tally(Tensor source, Tensor test, Tile tile) {
         if (test.format().fitsF32()) {
-            kernels.readValues(test, tile, decoded);
+            kernels.readValues(test, tile, decoded, 0);
             tallyDecoded(source, tile);
             return;
         }

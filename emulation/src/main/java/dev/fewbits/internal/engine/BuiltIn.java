@@ -32,6 +32,11 @@ public final class BuiltIn implements JavaBackends, Caster, Quantizer {
     }
 
     @Override
+    public Backend vectorAfter(long elements, int threads) {
+        return new ScalarFirst(scalar(threads), vector(threads), elements);
+    }
+
+    @Override
     public Tensor cast(Tensor source, Format format, Overflow overflow, SegmentAllocator memory) {
         return Backends.java().run(new Cast(source, format, Rounding.NEAREST_EVEN, overflow, 0), memory);
     }

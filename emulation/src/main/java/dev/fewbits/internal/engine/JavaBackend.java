@@ -5,7 +5,9 @@ import dev.fewbits.backend.Cast;
 import dev.fewbits.backend.Compare;
 import dev.fewbits.backend.CompareQuantized;
 import dev.fewbits.backend.Dequantize;
+import dev.fewbits.backend.ErrorSums;
 import dev.fewbits.backend.Measure;
+import dev.fewbits.backend.MeasureAll;
 import dev.fewbits.backend.Quantize;
 import dev.fewbits.backend.Request;
 import dev.fewbits.backend.UnavailableException;
@@ -21,6 +23,7 @@ import dev.fewbits.internal.rule.UnusableValue;
 import dev.fewbits.internal.vector.PanelGemm;
 import dev.fewbits.internal.vector.VectorTileKernels;
 import dev.fewbits.internal.work.Workers;
+import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.SegmentAllocator;
 import java.util.List;
 import java.util.Optional;
@@ -35,6 +38,7 @@ final class JavaBackend implements Backend {
             Quantize.class,
             Dequantize.class,
             Measure.class,
+            MeasureAll.class,
             Compare.class,
             CompareQuantized.class,
             Gemm.class,
@@ -85,7 +89,8 @@ final class JavaBackend implements Backend {
     }
 
     @Override
-    public <R> R run(Request<R> request, SegmentAllocator memory) {
+    public <R> R run(Request<R> request, SegmentAllocator given) {
+        SegmentAllocator memory = given.equals(Tensor.HEAP) ? Uncleared::allocate : given;
         refusal(request).ifPresent(reason -> {
             throw new UnavailableException(reason);
         });
@@ -93,6 +98,7 @@ final class JavaBackend implements Backend {
             case Cast cast -> elementwise.cast(cast, memory);
             case Quantize quantize -> locatingBadValues(quantize, () -> quantizing.quantize(quantize, memory));
             case Measure(Quantize quantize) -> locatingBadValues(quantize, () -> quantizing.measure(quantize));
+            case MeasureAll all -> new MeasureAll.Result(measure(all));
             case Dequantize dequantize -> elementwise.dequantize(dequantize, memory);
             case Compare compare -> elementwise.compare(compare);
             case CompareQuantized compare -> elementwise.compare(compare);
@@ -101,6 +107,15 @@ final class JavaBackend implements Backend {
             default -> throw new AssertionError(request);
         };
         return request.resultType().cast(result);
+    }
+
+    private List<ErrorSums> measure(MeasureAll request) {
+        try {
+            return quantizing.measure(request);
+        } catch (UnusableValue e) {
+            // One by one, the first scheme that refuses a value names it.
+            return request.parts().stream().map(this::run).toList();
+        }
     }
 
     private static Object locatingBadValues(Quantize request, Supplier<Object> work) {

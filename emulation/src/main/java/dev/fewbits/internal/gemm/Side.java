@@ -1,5 +1,6 @@
 package dev.fewbits.internal.gemm;
 
+import dev.fewbits.formats.Codebook;
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
 import dev.fewbits.gemm.Operand;
@@ -56,7 +57,9 @@ public final class Side {
         }
         minExponent = format instanceof FloatFormat floats ? floats.minExponent() : 0;
         // One more for a zero point that is taken off.
-        places = Math.getExponent(format.max()) - Math.getExponent(format.minPositive()) + 2;
+        places = Math.getExponent(format.max())
+                - Math.getExponent(format.minPositive())
+                + (format instanceof Codebook ? 2 + Float.PRECISION : 2);
         minScaleExponent = quantized == null
                 ? 0
                 : quantized.scheme().scaleRule().scaleFormat().minExponent();

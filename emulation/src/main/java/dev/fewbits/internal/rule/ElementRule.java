@@ -1,6 +1,7 @@
 package dev.fewbits.internal.rule;
 
 import dev.fewbits.formats.Draws;
+import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.formats.IntFormat;
@@ -111,7 +112,7 @@ public final class ElementRule {
             double step = resolved.element.minPositive();
             return (int) resolved.element.encode((rounding.toInteger(scaled / step, draw) + origin(zero)) * step);
         }
-        if (resolved.scheme.overflow() == Overflow.SATURATE) {
+        if (resolved.scheme.overflow() == Overflow.SATURATE && resolved.element instanceof FloatFormat) {
             scaled = Math.clamp(scaled, -resolved.rule.limit(), resolved.rule.limit());
         }
         return (int) resolved.element.encode(scaled, rounding, resolved.scheme.overflow(), draw);

@@ -1,5 +1,6 @@
 package dev.fewbits.internal.rule;
 
+import dev.fewbits.formats.Codebook;
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
@@ -20,6 +21,9 @@ public final class ResolvedScheme {
 
     /** Whether finite input must give finite values, which a peer's quirks do not promise. */
     public final boolean guarded;
+
+    /** Whether zeros come back as zeros under any scale, which they do not from a codebook without one. */
+    public final boolean holdsZero;
 
     /** The source's own format where that is bf16 or f16, and otherwise f32. */
     public final FloatFormat sourceType;
@@ -82,6 +86,7 @@ public final class ResolvedScheme {
         element = scheme.format();
         zeroPoint = rule.zeroPoint();
         guarded = rule.quirks() == Quirks.NONE;
+        holdsZero = !(element instanceof Codebook) || element.round(0) == 0;
         sourceType = Eager.typeOf(source);
         scaleWorking = rule.precision() == ScaleRule.Precision.F32 ? Formats.F32 : sourceType;
         working = rule.precision() == ScaleRule.Precision.EAGER ? sourceType : Formats.F32;
@@ -106,17 +111,26 @@ public final class ResolvedScheme {
         multiplies = !divides || givesPowersOfTwo;
         shiftsFirst = rule.shift() == ScaleRule.Shift.BEFORE;
         shiftsRounded = zeroPoint == ZeroPoint.INT && !shiftsFirst;
-        middle = zeroPoint == ZeroPoint.FLOAT ? (float) element.min() + (float) (1 << (element.bits() - 1)) : 0;
+        middle = zeroPoint == ZeroPoint.FLOAT ? middleOf(element) : 0;
         origin = zeroPoint == ZeroPoint.FLOAT && shiftsFirst ? (float) element.min() : middle;
         dropsNegativeZero = rule.quirks() == Quirks.COMPRESSED_TENSORS && element.equals(Formats.E2M1);
         if (element instanceof FloatFormat floats) {
             int exponent = Math.max(Math.getExponent(rule.limit()), floats.minExponent());
             clipsAbove = rule.limit() + Math.scalb(0.5f, exponent - floats.mantissaBits());
             clipsBelow = -clipsAbove;
+        } else if (element instanceof Codebook table) {
+            float[] boundaries = table.boundaries();
+            clipsAbove = (float) (2 * table.max() - boundaries[boundaries.length - 1]);
+            clipsBelow = (float) (2 * table.min() - boundaries[0]);
         } else {
             clipsAbove = (float) (element.max() + element.minPositive() / 2);
             clipsBelow = (float) (element.min() - element.minPositive() / 2);
         }
+    }
+
+    /** The {@link #middle} of an integer format. */
+    public static float middleOf(Format element) {
+        return (float) element.min() + (float) (1 << (element.bits() - 1));
     }
 
     private static float doublesFrom(ScaleRule rule, Format element) {

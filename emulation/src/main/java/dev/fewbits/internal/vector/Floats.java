@@ -5,42 +5,15 @@ import static dev.fewbits.internal.vector.Lanes.FLOATS;
 import static dev.fewbits.internal.vector.Lanes.INTS;
 import static dev.fewbits.internal.vector.Lanes.MAGNITUDE;
 import static jdk.incubator.vector.VectorOperators.GT;
-import static jdk.incubator.vector.VectorOperators.LT;
 import static jdk.incubator.vector.VectorOperators.MAX;
 
+import java.util.function.IntConsumer;
 import jdk.incubator.vector.FloatVector;
 import jdk.incubator.vector.IntVector;
 
-/**
- * Arithmetic on scratch arrays, to the end of the vector that holds the last element. Each operator has its own loop,
- * because one passed as an argument is not compiled to an instruction.
- */
+/** Small loops over scratch arrays, to the end of the vector that holds the last element. */
 final class Floats {
     private Floats() {}
-
-    static void multiply(float[] a, float[] b, float[] result, int size) {
-        for (int i = 0; i < size; i += COUNT) {
-            FloatVector.fromArray(FLOATS, a, i)
-                    .mul(FloatVector.fromArray(FLOATS, b, i))
-                    .intoArray(result, i);
-        }
-    }
-
-    static void divide(float[] a, float[] b, float[] result, int size) {
-        for (int i = 0; i < size; i += COUNT) {
-            FloatVector.fromArray(FLOATS, a, i)
-                    .div(FloatVector.fromArray(FLOATS, b, i))
-                    .intoArray(result, i);
-        }
-    }
-
-    static void subtract(float[] a, float[] b, float[] result, int size) {
-        for (int i = 0; i < size; i += COUNT) {
-            FloatVector.fromArray(FLOATS, a, i)
-                    .sub(FloatVector.fromArray(FLOATS, b, i))
-                    .intoArray(result, i);
-        }
-    }
 
     static void add(float[] a, float[] b, float[] result, int size) {
         for (int i = 0; i < size; i += COUNT) {
@@ -50,31 +23,38 @@ final class Floats {
         }
     }
 
-    static void add(float[] a, float b, float[] result, int size) {
-        for (int i = 0; i < size; i += COUNT) {
-            FloatVector.fromArray(FLOATS, a, i).add(b).intoArray(result, i);
+    /** Zeroes the rest of the last vector, so that what was left there counts for nothing. */
+    static void clearTail(float[] values, int size) {
+        for (int i = size; i % COUNT != 0; i++) {
+            values[i] = 0;
         }
     }
 
-    /** Zeroes the rest of the last vector, so that what was left there counts for nothing. */
-    static void clearTail(float[] values, int size) {
-        FloatVector.zero(FLOATS).intoArray(values, size);
-    }
-
-    /** The bits of the largest magnitude. The tail must be clear. */
-    static int largestMagnitude(float[] values, int size) {
+    /** The bits of the largest magnitude, where NaN counts as larger than infinity. */
+    static int largestMagnitude(float[] values, int from, int count) {
         IntVector largest = IntVector.zero(INTS);
-        for (int i = 0; i < size; i += COUNT) {
-            largest = FloatVector.fromArray(FLOATS, values, i)
+        int whole = count & -COUNT;
+        for (int i = 0; i < whole; i += COUNT) {
+            largest = FloatVector.fromArray(FLOATS, values, from + i)
                     .reinterpretAsInts()
                     .and(MAGNITUDE)
                     .max(largest);
         }
-        return largest.reduceLanes(MAX);
+        int bits = IntVector.zero(INTS).max(largest).reduceLanes(MAX);
+        for (int i = whole; i < count; i++) {
+            bits = Math.max(bits, Float.floatToRawIntBits(values[from + i]) & MAGNITUDE);
+        }
+        return bits;
     }
 
-    /** The first index from {@code from} on whose magnitude's bits exceed {@code bits}, or one of {@code size} or more. */
-    static int nextAbove(float[] values, int from, int size, int bits) {
+    /** Visits the few values whose magnitude's bits exceed {@code bits}. */
+    static void forEachAbove(float[] values, int size, int bits, IntConsumer action) {
+        for (int i = nextAbove(values, 0, size, bits); i < size; i = nextAbove(values, i + 1, size, bits)) {
+            action.accept(i);
+        }
+    }
+
+    private static int nextAbove(float[] values, int from, int size, int bits) {
         for (int i = from; i < size; i += COUNT) {
             int lane = FloatVector.fromArray(FLOATS, values, i)
                     .reinterpretAsInts()
@@ -88,26 +68,28 @@ final class Floats {
         return size;
     }
 
-    /** The tail must be clear, and 0 within the bounds. */
-    static int countOutside(float[] values, int size, float lowest, float highest) {
-        int count = 0;
-        for (int i = 0; i < size; i += COUNT) {
-            FloatVector value = FloatVector.fromArray(FLOATS, values, i);
-            count += value.compare(LT, lowest).or(value.compare(GT, highest)).trueCount();
+    /**
+     * Transposes a matrix whose rows, a power of two in number, follow each other and fill two vectors or more. Both arrays
+     * are overwritten; the one with the result is returned.
+     */
+    static float[] transpose(float[] matrix, int rows, int columns, float[] spare) {
+        float[] from = matrix;
+        float[] to = spare;
+        for (int left = rows; left > 1; left /= 2) {
+            interleaveHalves(from, rows * columns / 2, to);
+            float[] used = from;
+            from = to;
+            to = used;
         }
-        return count;
+        return from;
     }
 
-    /** As the other, with the bounds lowered by each element's origin. Both tails must be clear. */
-    static int countOutside(float[] values, float[] origins, int size, float lowest, float highest) {
-        int count = 0;
-        for (int i = 0; i < size; i += COUNT) {
-            FloatVector value = FloatVector.fromArray(FLOATS, values, i);
-            FloatVector shift = FloatVector.fromArray(FLOATS, origins, i).neg();
-            count += value.compare(LT, shift.add(lowest))
-                    .or(value.compare(GT, shift.add(highest)))
-                    .trueCount();
+    private static void interleaveHalves(float[] from, int half, float[] to) {
+        for (int i = 0; i < half; i += COUNT) {
+            IntVector upper = FloatVector.fromArray(FLOATS, from, i).reinterpretAsInts();
+            IntVector lower = FloatVector.fromArray(FLOATS, from, half + i).reinterpretAsInts();
+            Lanes.FIRST_PAIRS.selectFrom(upper, lower).reinterpretAsFloats().intoArray(to, 2 * i);
+            Lanes.LAST_PAIRS.selectFrom(upper, lower).reinterpretAsFloats().intoArray(to, 2 * i + COUNT);
         }
-        return count;
     }
 }

@@ -2,19 +2,21 @@ package dev.fewbits.internal.vector;
 
 import static dev.fewbits.internal.vector.Lanes.COUNT;
 import static dev.fewbits.internal.vector.Lanes.FLOATS;
+import static dev.fewbits.internal.vector.Lanes.INFINITY;
 import static dev.fewbits.internal.vector.Lanes.INTS;
 import static dev.fewbits.internal.vector.Lanes.MAGNITUDE;
+import static dev.fewbits.internal.vector.Lanes.SIGN;
 import static jdk.incubator.vector.VectorOperators.ASHR;
 import static jdk.incubator.vector.VectorOperators.GT;
-import static jdk.incubator.vector.VectorOperators.LSHL;
 import static jdk.incubator.vector.VectorOperators.LSHR;
 import static jdk.incubator.vector.VectorOperators.LT;
 import static jdk.incubator.vector.VectorOperators.XOR;
 
-import dev.fewbits.formats.Format;
+import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.internal.cpu.BandScales;
 import dev.fewbits.internal.cpu.ScaleSolver;
 import dev.fewbits.internal.rule.ElementRule;
+import dev.fewbits.internal.rule.ResolvedScheme;
 import dev.fewbits.quant.ScaleRule;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import jdk.incubator.vector.FloatVector;
@@ -22,213 +24,249 @@ import jdk.incubator.vector.IntVector;
 
 /**
  * Solves a band's scales a vector at a time. It covers blocks of ordinary size, where no guard or quirk applies, and
- * hands the others to the scalar definition.
+ * hands the others to the scalar definition. There are few blocks to a tile, so these loops are shared by all schemes.
  */
 final class ScaleKernels {
+    private static final WarmUp POWERS_OF_TWO = new WarmUp();
+    private static final WarmUp QUOTIENTS = new WarmUp();
+
     final ScaleSolver solver;
-    private final ScaleRule rule;
+    private final ResolvedScheme resolved;
     private final int lowestOrdinary;
     private final int highestOrdinary;
-    private final int doubling;
+    private final int minAmax;
+    private final int exponentAddend;
     private final Narrowing toScale;
     private final Narrowing toWorking;
 
-    /** Each block's amax or range, as bits. */
-    private final int[] extents;
+    /** Each block's amax or range. */
+    private final float[] extents;
 
     private final int[] scratch;
 
     ScaleKernels(ScaleSolver solver, int length) {
         this.solver = solver;
-        rule = solver.resolved.rule;
-        extents = new int[length];
+        resolved = solver.resolved;
+        extents = new float[length];
         scratch = new int[length];
-        doubling = Float.floatToRawIntBits(2) - Float.floatToRawIntBits(solver.resolved.doublesFrom);
-        toScale = new Narrowing(rule.scaleFormat());
-        toWorking = new Narrowing(solver.resolved.scaleWorking);
+        minAmax = Float.floatToRawIntBits(resolved.rule.minAmax());
+        // This carries into the exponent field exactly when the rule doubles the scale.
+        exponentAddend = Float.floatToRawIntBits(2)
+                - Float.floatToRawIntBits(resolved.doublesFrom)
+                - (Math.getExponent(resolved.rule.max()) << 23);
+        toScale = new Narrowing(resolved.rule.scaleFormat());
+        toWorking = new Narrowing(resolved.scaleWorking);
         lowestOrdinary = Float.floatToRawIntBits(solver.lowestOrdinary());
         highestOrdinary = Float.floatToRawIntBits(solver.highestOrdinary());
     }
 
     void solve(BandScales band) {
         int count = band.count();
-        if (lowestOrdinary > highestOrdinary || count < 4) {
-            for (int block = 0; block < count; block++) {
-                solver.solve(band, block);
-            }
+        boolean anyOrdinary = lowestOrdinary <= highestOrdinary && count > 1;
+        WarmUp warmUp = resolved.givesPowersOfTwo ? POWERS_OF_TWO : QUOTIENTS;
+        for (int calls = anyOrdinary ? warmUp.emptyCalls(count * Runs.LONGEST) : 0; calls > 0; calls--) {
+            solveOrdinary(band, 0);
+        }
+        if (anyOrdinary && solveOrdinary(band, count)) {
             return;
         }
-        int minAmax = Float.floatToRawIntBits(rule.minAmax());
-        if (rule.zeroPoint() == ZeroPoint.NONE) {
-            raise(band.high, minAmax, extents, count);
-        } else {
-            ranges(band.low, band.high, rule.zeroPoint() == ZeroPoint.INT, band.scale, band.zero, count);
-            toWorking.round(band.scale, scratch, count);
-            raiseFloats(band.scale, minAmax, extents, count);
-        }
-        if (solver.resolved.givesPowersOfTwo) {
-            powersOfTwo(extents, doubling - (Math.getExponent(rule.max()) << 23), band, count);
-        } else {
-            solveQuotients(band, count);
-        }
-        IntVector.broadcast(INTS, lowestOrdinary).intoArray(extents, count);
-        if (hasUnusual(extents, lowestOrdinary, highestOrdinary, count)) {
-            for (int block = 0; block < count; block++) {
-                if (extents[block] < lowestOrdinary || extents[block] > highestOrdinary) {
-                    solver.solve(band, block);
-                }
+        for (int block = 0; block < count; block++) {
+            int extent = Float.floatToRawIntBits(extents[block]);
+            if (!anyOrdinary || extent < lowestOrdinary || extent > highestOrdinary) {
+                solver.solve(band, block);
             }
         }
     }
 
-    private void solveQuotients(BandScales band, int count) {
-        ElementRule elements = solver.elements;
-        divide(extents, solver.resolved.divisor, band.scale, count);
-        toWorking.round(band.scale, scratch, count);
-        rescale(band.scale, elements.tensorScale, !elements.resolved.tensorScaleDivides, count);
-        raiseFloats(band.scale, Float.floatToRawIntBits(solver.resolved.floor), band.codes, count);
-        toScale.round(band.scale, band.codes, count);
-        if (rule.application() == ScaleRule.Application.RATIO) {
-            ratios(rule.max(), extents, band.factor, count);
-        } else if (elements.resolved.multiplies) {
-            reciprocals(elements.tensorFactor(), band.scale, band.factor, count);
+    /** Returns whether that was all of them. */
+    private boolean solveOrdinary(BandScales band, int count) {
+        int[] found = band.high;
+        if (resolved.zeroPoint != ZeroPoint.NONE) {
+            ranges(band, resolved.zeroPoint == ZeroPoint.INT, count);
+            toWorking.round(extents, scratch, count);
+            for (int i = 0; i < count; i += COUNT) {
+                FloatVector.fromArray(FLOATS, extents, i).reinterpretAsInts().intoArray(scratch, i);
+            }
+            found = scratch;
         }
-        if (elements.resolved.multiplies && elements.resolved.working.bits() < Float.SIZE) {
-            toWorking.round(band.factor, scratch, count);
+        boolean allOrdinary = raiseToMinAmax(found, count);
+        if (resolved.givesPowersOfTwo) {
+            powersOfTwo(band, count);
+        } else {
+            quotients(band, count);
         }
-        rescale(band.scale, elements.tensorScale, elements.resolved.tensorScaleDivides, count);
-        if (!elements.resolved.multiplies) {
-            System.arraycopy(band.scale, 0, band.factor, 0, count);
-        }
-        if (rule.zeroPoint() == ZeroPoint.INT) {
-            solveIntegerZeros(band.zero, band.scale, count);
-        } else if (rule.zeroPoint() == ZeroPoint.FLOAT) {
-            floatZeros(band.zero, band.scale, (solver.resolved.divisor + 1) / 2, count);
-            toWorking.round(band.zero, scratch, count);
-            toScale.round(band.zero, scratch, count);
-        }
+        return allOrdinary;
     }
 
-    private void solveIntegerZeros(float[] lows, float[] scales, int count) {
-        Format element = solver.resolved.scheme.format();
-        float lowest = (float) element.min();
-        stepsBelowZero(lows, scales, count);
-        toWorking.round(lows, scratch, count);
-        if (solver.resolved.shiftsFirst) {
-            Floats.add(lows, lowest, lows, count);
-            toWorking.round(lows, scratch, count);
-        }
-        roundZeros(lows, solver.resolved.shiftsFirst ? 0 : lowest, (float) element.max(), count);
-    }
-
-    private static void raise(int[] amax, int lowest, int[] extents, int count) {
+    /** Leaves the ranges in {@link #extents}, and the lowest values in the band's zero points. */
+    private void ranges(BandScales band, boolean holdZero, int count) {
         for (int i = 0; i < count; i += COUNT) {
-            IntVector.fromArray(INTS, amax, i).max(lowest).intoArray(extents, i);
-        }
-    }
-
-    private static void ranges(
-            int[] lowKeys, int[] highKeys, boolean holdZero, float[] ranges, float[] lows, int count) {
-        int lowCeiling = holdZero ? 0 : Integer.MAX_VALUE;
-        int highFloor = holdZero ? 0 : Integer.MIN_VALUE;
-        for (int i = 0; i < count; i += COUNT) {
-            IntVector lowKey = IntVector.fromArray(INTS, lowKeys, i).min(lowCeiling);
-            IntVector highKey = IntVector.fromArray(INTS, highKeys, i).max(highFloor);
+            IntVector lowKey =
+                    IntVector.fromArray(INTS, band.negatedLow, i).not().min(holdZero ? 0 : Integer.MAX_VALUE);
+            IntVector highKey = IntVector.fromArray(INTS, band.high, i).max(holdZero ? 0 : Integer.MIN_VALUE);
             FloatVector low = lowKey.lanewise(XOR, lowKey.lanewise(ASHR, 31).and(MAGNITUDE))
                     .reinterpretAsFloats();
             FloatVector high = highKey.lanewise(XOR, highKey.lanewise(ASHR, 31).and(MAGNITUDE))
                     .reinterpretAsFloats();
-            high.sub(low).abs().intoArray(ranges, i);
-            low.intoArray(lows, i);
+            high.sub(low).abs().intoArray(extents, i);
+            low.intoArray(band.zero, i);
         }
     }
 
-    private static boolean hasUnusual(int[] extents, int lowest, int highest, int count) {
-        boolean found = false;
+    private boolean raiseToMinAmax(int[] found, int count) {
+        int firstUnusual = count;
         for (int i = 0; i < count; i += COUNT) {
-            IntVector extent = IntVector.fromArray(INTS, extents, i);
-            found |= extent.compare(LT, lowest).or(extent.compare(GT, highest)).anyTrue();
+            IntVector extent = IntVector.fromArray(INTS, found, i).max(minAmax);
+            extent.reinterpretAsFloats().intoArray(extents, i);
+            int lane = extent.compare(LT, lowestOrdinary)
+                    .or(extent.compare(GT, highestOrdinary))
+                    .firstTrue();
+            firstUnusual = Math.min(firstUnusual, lane < COUNT ? i + lane : count);
         }
-        return found;
+        return firstUnusual == count;
     }
 
-    // The addend carries into the exponent field exactly when the rule doubles the scale.
-    private static void powersOfTwo(int[] amax, int addend, BandScales band, int count) {
+    private void powersOfTwo(BandScales band, int count) {
         for (int i = 0; i < count; i += COUNT) {
-            IntVector code = IntVector.fromArray(INTS, amax, i).add(addend).lanewise(LSHR, 23);
-            code.intoArray(band.codes, i);
-            code.lanewise(LSHL, 23).reinterpretAsFloats().intoArray(band.scale, i);
-            code.neg().add(254).lanewise(LSHL, 23).reinterpretAsFloats().intoArray(band.factor, i);
-        }
-    }
-
-    private static void divide(int[] extents, float divisor, float[] scales, int count) {
-        for (int i = 0; i < count; i += COUNT) {
-            IntVector.fromArray(INTS, extents, i)
+            IntVector scale = FloatVector.fromArray(FLOATS, extents, i)
+                    .reinterpretAsInts()
+                    .add(exponentAddend)
+                    .and(INFINITY);
+            scale.lanewise(LSHR, 23).intoArray(band.codes, i);
+            scale.reinterpretAsFloats().intoArray(band.scale, i);
+            IntVector.broadcast(INTS, 254 << 23)
+                    .sub(scale)
                     .reinterpretAsFloats()
-                    .div(divisor)
-                    .intoArray(scales, i);
+                    .intoArray(band.factor, i);
         }
     }
 
-    private static void rescale(float[] scales, float tensorScale, boolean divides, int count) {
-        for (int i = 0; tensorScale != 1 && i < count; i += COUNT) {
-            FloatVector scale = FloatVector.fromArray(FLOATS, scales, i);
-            if (divides) {
-                scale.div(tensorScale).intoArray(scales, i);
+    private void quotients(BandScales band, int count) {
+        ElementRule elements = solver.elements;
+        rescale(extents, resolved.divisor, true, 0, band.scale, count);
+        toWorking.round(band.scale, scratch, count);
+        rescale(band.scale, elements.tensorScale, !resolved.tensorScaleDivides, resolved.floor, band.scale, count);
+        toScale.roundWithCodes(band.scale, band.codes, count);
+        if (resolved.rule.application() == ScaleRule.Application.RATIO) {
+            divideInto(resolved.rule.max(), extents, band.factor, count);
+        } else if (resolved.multiplies) {
+            divideInto(elements.tensorFactor(), band.scale, band.factor, count);
+        }
+        if (resolved.multiplies && resolved.working.bits() < Float.SIZE) {
+            toWorking.round(band.factor, scratch, count);
+        }
+        if (elements.tensorScale != 1) {
+            rescale(band.scale, elements.tensorScale, resolved.tensorScaleDivides, 0, band.scale, count);
+        }
+        if (!resolved.multiplies) {
+            System.arraycopy(band.scale, 0, band.factor, 0, count);
+        }
+        if (resolved.zeroPoint == ZeroPoint.INT) {
+            integerZeros(band.zero, band.scale, count);
+        } else if (resolved.zeroPoint == ZeroPoint.FLOAT) {
+            floatZeros(band.zero, band.scale, count);
+        }
+    }
+
+    private static void rescale(float[] from, float by, boolean divides, float floor, float[] to, int count) {
+        for (int i = 0; i < count; i += COUNT) {
+            FloatVector value = FloatVector.fromArray(FLOATS, from, i);
+            if (divides && by != 1) {
+                value.div(by)
+                        .reinterpretAsInts()
+                        .max(Float.floatToRawIntBits(floor))
+                        .reinterpretAsFloats()
+                        .intoArray(to, i);
             } else {
-                scale.mul(tensorScale).intoArray(scales, i);
+                value.mul(by)
+                        .reinterpretAsInts()
+                        .max(Float.floatToRawIntBits(floor))
+                        .reinterpretAsFloats()
+                        .intoArray(to, i);
             }
         }
     }
 
-    /** Applies a floor, and leaves the bits in {@code codes}. */
-    private static void raiseFloats(float[] scales, int floor, int[] codes, int count) {
+    private static void divideInto(float numerator, float[] denominators, float[] quotients, int count) {
         for (int i = 0; i < count; i += COUNT) {
-            IntVector bits =
-                    FloatVector.fromArray(FLOATS, scales, i).reinterpretAsInts().max(floor);
-            bits.intoArray(codes, i);
-            bits.reinterpretAsFloats().intoArray(scales, i);
+            FloatVector.broadcast(FLOATS, numerator)
+                    .div(FloatVector.fromArray(FLOATS, denominators, i))
+                    .intoArray(quotients, i);
         }
     }
 
-    private static void reciprocals(float numerator, float[] scales, float[] factors, int count) {
-        FloatVector above = FloatVector.broadcast(FLOATS, numerator);
-        for (int i = 0; i < count; i += COUNT) {
-            above.div(FloatVector.fromArray(FLOATS, scales, i)).intoArray(factors, i);
-        }
-    }
-
-    private static void ratios(float max, int[] amax, float[] factors, int count) {
-        FloatVector above = FloatVector.broadcast(FLOATS, max);
-        for (int i = 0; i < count; i += COUNT) {
-            above.div(IntVector.fromArray(INTS, amax, i).reinterpretAsFloats()).intoArray(factors, i);
-        }
-    }
-
-    private static void stepsBelowZero(float[] lows, float[] scales, int count) {
+    private void integerZeros(float[] lows, float[] scales, int count) {
+        float lowest = (float) resolved.element.min();
+        float highest = (float) resolved.element.max();
         for (int i = 0; i < count; i += COUNT) {
             FloatVector.fromArray(FLOATS, lows, i)
                     .div(FloatVector.fromArray(FLOATS, scales, i))
                     .abs()
                     .intoArray(lows, i);
         }
-    }
-
-    private static void roundZeros(float[] zeros, float addend, float highest, int count) {
+        toWorking.round(lows, scratch, count);
+        if (resolved.shiftsFirst) {
+            for (int i = 0; i < count; i += COUNT) {
+                FloatVector.fromArray(FLOATS, lows, i).add(lowest).intoArray(lows, i);
+            }
+            toWorking.round(lows, scratch, count);
+        }
         for (int i = 0; i < count; i += COUNT) {
             FloatVector whole =
-                    FloatVector.fromArray(FLOATS, zeros, i).add(0x1.8p23f).sub(0x1.8p23f);
-            whole.add(addend).min(highest).intoArray(zeros, i);
+                    FloatVector.fromArray(FLOATS, lows, i).add(0x1.8p23f).sub(0x1.8p23f);
+            whole.add(resolved.shiftsFirst ? 0 : lowest).min(highest).intoArray(lows, i);
         }
     }
 
-    private static void floatZeros(float[] lows, float[] scales, float half, int count) {
+    private void floatZeros(float[] lows, float[] scales, int count) {
+        float half = (resolved.divisor + 1) / 2;
         for (int i = 0; i < count; i += COUNT) {
             FloatVector.fromArray(FLOATS, scales, i)
                     .mul(half)
                     .add(FloatVector.fromArray(FLOATS, lows, i))
                     .intoArray(lows, i);
+        }
+        toWorking.round(lows, scratch, count);
+        toScale.round(lows, scratch, count);
+    }
+
+    /** Rounds ordinary values in place to the nearest of a format, saturating, as {@link EncodeLoop} does. */
+    private static final class Narrowing {
+        private final Grid grid;
+        private final int ceiling;
+
+        Narrowing(FloatFormat format) {
+            grid = new Grid(format);
+            ceiling = Float.floatToRawIntBits((float) Math.min(format.max(), Grid.LARGEST_ROUNDED));
+        }
+
+        void round(float[] values, int[] scratch, int count) {
+            if (grid.dropped > 0) {
+                roundWithCodes(values, scratch, count);
+            }
+        }
+
+        /** The codes are right for positive values. */
+        void roundWithCodes(float[] values, int[] codes, int count) {
+            for (int i = 0; grid.dropped == 0 && i < count; i += COUNT) {
+                FloatVector.fromArray(FLOATS, values, i).reinterpretAsInts().intoArray(codes, i);
+            }
+            int addend = (grid.dropped << 23) - (grid.minNormal >>> grid.dropped);
+            for (int i = 0; grid.dropped > 0 && i < count; i += COUNT) {
+                IntVector bits = FloatVector.fromArray(FLOATS, values, i).reinterpretAsInts();
+                IntVector size = bits.and(MAGNITUDE).min(ceiling);
+                IntVector binade = size.and(INFINITY).max(grid.minNormal);
+                FloatVector magic = binade.add(binade.lanewise(LSHR, grid.dropped))
+                        .add(addend)
+                        .reinterpretAsFloats();
+                FloatVector sum = size.reinterpretAsFloats().add(magic);
+                sum.reinterpretAsInts().and(0xFFFF).intoArray(codes, i);
+                sum.sub(magic)
+                        .reinterpretAsInts()
+                        .or(bits.and(SIGN))
+                        .reinterpretAsFloats()
+                        .intoArray(values, i);
+            }
         }
     }
 }

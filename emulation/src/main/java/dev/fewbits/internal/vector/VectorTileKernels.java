@@ -1,213 +1,184 @@
 package dev.fewbits.internal.vector;
 
+import static dev.fewbits.internal.vector.Lanes.COUNT;
 import static dev.fewbits.internal.vector.Lanes.INFINITY;
 
+import dev.fewbits.formats.Draws;
+import dev.fewbits.formats.Rounding;
 import dev.fewbits.internal.cpu.BandScales;
 import dev.fewbits.internal.cpu.ErrorTally;
 import dev.fewbits.internal.cpu.ScaleSolver;
 import dev.fewbits.internal.cpu.Tile;
 import dev.fewbits.internal.cpu.TileKernels;
 import dev.fewbits.internal.rule.ElementRule;
+import dev.fewbits.internal.rule.ResolvedScheme;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
+import java.util.Arrays;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Each step of {@link TileKernels} as a few SIMD loops. They handle ordinary values and report the largest magnitude
- * that they saw; NaN, infinity and overflow are then redone by the scalar definition.
- */
-public final class VectorTileKernels extends VectorFormatKernels {
-    private final float[] zeros;
+/** The steps of {@link TileKernels} in SIMD loops. A tile with NaN, infinity or an extreme scale goes back to the twin. */
+public final class VectorTileKernels extends VectorCasts {
+
+    private static final int MOST_TRANSPOSED = 2 * Tile.CAPACITY;
+
     private @Nullable ScaleKernels scaleKernels;
-    private @Nullable Stepwise stepwise;
-    private @Nullable ElementRule fusedFor;
-    private @Nullable FusedKernels fused;
+    private @Nullable Chosen chosen;
+    private float[] transposed = new float[0];
+    private float[] besideTransposed = transposed;
+    private long transposedFrom = -1;
+
+    private record Chosen(ResolvedScheme resolved, int run, boolean keepsCodes, Encoder encoder, int largestScale) {}
 
     public VectorTileKernels(int capacity) {
         super(capacity);
-        zeros = new float[scaled.length];
+    }
+
+    @Override
+    public void readAndScan(Tensor source, Tile tile, float[] values, boolean signed, BandScales band) {
+        if (Decoder.handles(source.format())) {
+            scan(source, tile, tile, values, signed, band);
+        } else {
+            super.readAndScan(source, tile, values, signed, band);
+        }
     }
 
     @Override
     public void scan(float[] values, Tile tile, boolean signed, BandScales band) {
-        Blocks.scan(values, tile, signed, band, ownCodes);
+        scan(Tensor.of(values), new Tile(0, 1, 0, tile.size()), tile, values, signed, band);
+    }
+
+    private void scan(Tensor source, Tile inSource, Tile tile, float[] values, boolean signed, BandScales band) {
+        int run = Runs.lengthIn(tile, band);
+        Decoder.Job job = signed ? Decoder.Job.FIND_RANGES : Decoder.Job.FIND_MAGNITUDES;
+        decode(source, inSource, job, run, ZeroPoint.NONE, values, 0);
+        runs.widen(tile, run, signed, band);
     }
 
     @Override
     public void solve(ScaleSolver solver, BandScales band) {
         if (scaleKernels == null || !scaleKernels.solver.equals(solver)) {
-            scaleKernels = new ScaleKernels(solver, scaled.length);
+            scaleKernels = new ScaleKernels(solver, length);
         }
         scaleKernels.solve(band);
     }
 
+    private Chosen choose(ResolvedScheme resolved, int run, boolean keepsCodes) {
+        if (chosen == null
+                || !chosen.resolved.equals(resolved)
+                || chosen.run != run
+                || chosen.keepsCodes != keepsCodes) {
+            Encoder.Plan plan = Encoder.Plan.of(resolved, run < COUNT ? 1 : run, keepsCodes);
+            double largestElement =
+                    Math.min(Math.max(resolved.element.max(), -resolved.element.min()), 2 * Grid.LARGEST_ROUNDED);
+            int largestScale = Float.floatToRawIntBits((float) (0x1p125 / Math.max(largestElement, 1)));
+            chosen = new Chosen(resolved, run, keepsCodes, Encoder.LOOPS.loopFor(plan), largestScale);
+        }
+        return chosen;
+    }
+
+    /** Returns what {@link Encoder#encode} does. */
+    private int encode(
+            ElementRule rule, float[] values, Tile tile, long firstIndex, BandScales band, float @Nullable [] decoded) {
+        Scheme scheme = rule.resolved.scheme;
+        if (!Encoder.handles(scheme.format(), scheme.rounding())
+                || !hasOneDrawKey(scheme.rounding(), firstIndex, tile.size())) {
+            return Encoder.UNUSUAL;
+        }
+        int run = Runs.lengthIn(tile, band);
+        Chosen loop = choose(rule.resolved, run, decoded == null);
+        if (decoded != null && !decodesWithinRange(loop, band)) {
+            return Encoder.UNUSUAL;
+        }
+        Floats.clearTail(values, tile.size());
+        runs.take(rule, tile, run, band, true, decoded != null);
+        long key = scheme.rounding() == Rounding.STOCHASTIC ? Draws.key(scheme.seed(), firstIndex) : 0;
+        return loop.encoder.encode(
+                values, tile.size(), runs, key, (int) firstIndex, buffer.bytes, decoded == null ? spare : decoded);
+    }
+
+    private static boolean decodesWithinRange(Chosen loop, BandScales band) {
+        return Floats.largestMagnitude(band.scale, 0, band.count()) <= loop.largestScale
+                && (loop.resolved.zeroPoint != ZeroPoint.FLOAT
+                        || Floats.largestMagnitude(band.zero, 0, band.count()) <= loop.largestScale);
+    }
+
     @Override
-    public long encode(
+    public void quantize(ElementRule rule, float[] values, Tile tile, BandScales band, Tensor target) {
+        if (encode(rule, values, tile, tile.firstIndex(target), band, null) == Encoder.UNUSUAL) {
+            super.quantize(rule, values, tile, band, target);
+        } else {
+            buffer.write(target, tile);
+        }
+    }
+
+    @Override
+    public int roundTrip(
+            ElementRule rule, float[] values, Tile tile, long firstIndex, BandScales band, float[] decoded) {
+        int clipped = encode(rule, values, tile, firstIndex, band, decoded);
+        return clipped == Encoder.UNUSUAL ? super.roundTrip(rule, values, tile, firstIndex, band, decoded) : clipped;
+    }
+
+    /** Where the band is one tile of equal blocks, it is transposed, so that each lane adds up a block of its own. */
+    @Override
+    public void addSquaredErrors(
             ElementRule rule,
             float[] values,
             Tile tile,
             long firstIndex,
             BandScales band,
-            int[] codes,
-            boolean countClipped) {
+            float[] decoded,
+            double[] sums) {
+        int width = (int) Math.min(band.grid.blockColumns(), MOST_TRANSPOSED);
+        int lanes = Math.max(
+                Integer.highestOneBit(2 * band.count() - 1), 2 * COUNT / Math.min(Integer.lowestOneBit(width), 2));
         Scheme scheme = rule.resolved.scheme;
-        if (!Encoder.handles(scheme.format())) {
-            return super.encode(rule, values, tile, firstIndex, band, codes, countClipped);
-        }
-        int size = tile.size();
-        if (!rule.isStepwise()) {
-            scale(rule, values, tile, band);
-        } else if (!stepwise(rule).scale(values, tile, band, scaled)) {
-            return super.encode(rule, values, tile, firstIndex, band, codes, countClipped);
-        }
-        float[] origins = rule.resolved.shiftsRounded ? zeros : NO_ORIGINS;
-        Encoder encoder = encoder(
-                scheme.format(),
-                scheme.rounding(),
-                scheme.overflow(),
-                scheme.scaleRule().limit());
-        int largest = round(encoder, scaled, scheme.seed(), firstIndex, origins, rule.resolved.origin, codes, size);
-        if (largest > encoder.trustedUpTo) {
-            Outliers.forEachAbove(scaled, size, encoder.trustedUpTo, i -> {
-                int block = band.entryOf(tile, i);
-                codes[i] = rule.encode(values[i], band.factor[block], band.zero[block], firstIndex + i);
-            });
-        }
-        if (!countClipped) {
-            return 0;
-        }
-        if (rule.resolved.shiftsRounded) {
-            Floats.clearTail(zeros, size);
-            return Floats.countOutside(scaled, zeros, size, rule.resolved.clipsBelow, rule.resolved.clipsAbove);
-        }
-        float lowest = rule.resolved.clipsBelow - rule.resolved.origin;
-        float highest = rule.resolved.clipsAbove - rule.resolved.origin;
-        return Float.intBitsToFloat(largest) <= Math.min(-lowest, highest)
-                ? 0
-                : Floats.countOutside(scaled, size, lowest, highest);
-    }
-
-    private Stepwise stepwise(ElementRule rule) {
-        if (stepwise == null || !stepwise.rule.equals(rule)) {
-            stepwise = new Stepwise(rule, zeros, ownCodes);
-        }
-        return stepwise;
-    }
-
-    /** Leaves the values in units of their scales in {@link #scaled}, and any zero points in {@link #zeros}. */
-    private void scale(ElementRule rule, float[] values, Tile tile, BandScales band) {
-        int size = tile.size();
-        float[] centred = values;
-        if (rule.resolved.zeroPoint != ZeroPoint.NONE) {
-            Blocks.spread(band.zero, tile, band, zeros);
-        }
-        if (rule.resolved.zeroPoint == ZeroPoint.FLOAT) {
-            Floats.subtract(values, zeros, zeros, size);
-            centred = zeros;
-        }
-        Blocks.spread(band.factor, tile, band, scaled);
-        if (rule.resolved.multiplies) {
-            Floats.multiply(centred, scaled, scaled, size);
-        } else {
-            Floats.divide(centred, scaled, scaled, size);
-        }
-    }
-
-    @Override
-    public void decode(ElementRule rule, int[] codes, Tile tile, BandScales band, float[] values) {
-        if (!Decoder.handles(rule.resolved.scheme.format())) {
-            super.decode(rule, codes, tile, band, values);
-            return;
-        }
-        int size = tile.size();
-        decoder(rule.resolved.scheme.format()).decode(codes, values, size);
-        if (rule.resolved.zeroPoint != ZeroPoint.NONE) {
-            Blocks.spread(band.zero, tile, band, zeros);
-        }
-        if (rule.resolved.zeroPoint == ZeroPoint.INT) {
-            Floats.subtract(values, zeros, values, size);
-        } else if (rule.resolved.middle != 0) {
-            Floats.add(values, -rule.resolved.middle, values, size);
-        }
-        Blocks.spread(band.scale, tile, band, scaled);
-        Floats.multiply(values, scaled, values, size);
-        if (rule.resolved.zeroPoint == ZeroPoint.FLOAT) {
-            Floats.add(values, zeros, values, size);
-        }
-        if (largestMagnitude(values, size) >= INFINITY) {
-            Outliers.forEachNonFinite(values, size, i -> {
-                int block = band.entryOf(tile, i);
-                values[i] = rule.decode(codes[i], band.scale[block], band.zero[block]);
-            });
-        }
-    }
-
-    @Override
-    public void quantize(ElementRule rule, float[] values, Tile tile, BandScales band, int[] codes, Tensor target) {
-        FusedKernels kernels = fused(rule, tile, band);
-        if (kernels != null && FusedKernels.canEncode(rule)) {
-            kernels.loadFactors(tile, band);
-            Floats.clearTail(values, tile.size());
-            if (kernels.encode(values, io.bytes, tile.size())) {
-                io.writeBytes(target, tile);
+        boolean transposes = band.grid.blockRows() == 1
+                && width > 1
+                && width * band.count() == tile.size()
+                && lanes * width <= MOST_TRANSPOSED
+                && scheme.rounding() != Rounding.STOCHASTIC
+                && Encoder.handles(scheme.format(), scheme.rounding());
+        if (transposes) {
+            transpose(values, firstIndex, lanes, band.count(), width);
+            runs.takeColumns(rule, band, lanes);
+            Chosen loop = choose(rule.resolved, 1, false);
+            if (decodesWithinRange(loop, band)
+                    && loop.encoder.encode(transposed, lanes * width, runs, 0, 0, buffer.bytes, besideTransposed)
+                            != Encoder.UNUSUAL) {
+                Errors.sumColumns(transposed, besideTransposed, lanes, width, sums);
                 return;
             }
         }
-        super.quantize(rule, values, tile, band, codes, target);
+        super.addSquaredErrors(rule, values, tile, firstIndex, band, decoded, sums);
+    }
+
+    private void transpose(float[] values, long firstIndex, int rows, int filled, int columns) {
+        if (firstIndex == transposedFrom) {
+            return;
+        }
+        float[] matrix = transposed.length == 0 ? new float[MOST_TRANSPOSED] : transposed;
+        float[] other = transposed.length == 0 ? new float[MOST_TRANSPOSED] : besideTransposed;
+        System.arraycopy(values, 0, matrix, 0, filled * columns);
+        Arrays.fill(matrix, filled * columns, rows * columns, 0);
+        transposed = Floats.transpose(matrix, rows, columns, other);
+        besideTransposed = transposed == matrix ? other : matrix;
+        transposedFrom = firstIndex;
     }
 
     @Override
-    public long roundTrip(
-            ElementRule rule,
-            float[] values,
-            Tile tile,
-            long firstIndex,
-            BandScales band,
-            int[] codes,
-            float[] decoded) {
-        FusedKernels kernels = tile.size() % Lanes.COUNT == 0 ? fused(rule, tile, band) : null;
-        if (kernels != null && FusedKernels.canEncode(rule) && kernels.loadScales(tile, band)) {
-            kernels.loadFactors(tile, band);
-            int clipped = kernels.roundTrip(values, decoded, tile.size());
-            if (clipped >= 0) {
-                return clipped;
+    public void dequantize(ElementRule rule, Tensor source, Tile tile, BandScales band, float[] values, int first) {
+        if (Decoder.handles(source.format()) && hasRoom(values, first, tile)) {
+            int run = Runs.lengthIn(tile, band);
+            runs.take(rule, tile, run, band, false, true);
+            if (decode(
+                    source, tile, Decoder.Job.SCALE, run < COUNT ? 1 : run, rule.resolved.zeroPoint, values, first)) {
+                return;
             }
         }
-        return super.roundTrip(rule, values, tile, firstIndex, band, codes, decoded);
-    }
-
-    @Override
-    public void dequantize(
-            ElementRule rule,
-            Tensor source,
-            Tile tile,
-            BandScales band,
-            int[] codes,
-            float[] decoded,
-            float[] target,
-            int offset) {
-        FusedKernels kernels = offset + tile.size() + Lanes.COUNT <= target.length ? fused(rule, tile, band) : null;
-        if (kernels == null
-                || !kernels.loadScales(tile, band)
-                || !kernels.decode(io.readBytes(source, tile), target, offset, tile.size())) {
-            super.dequantize(rule, source, tile, band, codes, decoded, target, offset);
-        }
-    }
-
-    /** The one-loop kernels with this tile's zero points loaded, or null if they do not cover it. */
-    private @Nullable FusedKernels fused(ElementRule rule, Tile tile, BandScales band) {
-        if (!rule.equals(fusedFor)) {
-            fusedFor = rule;
-            fused = FusedKernels.forRule(rule, scaled.length);
-        }
-        FusedKernels kernels = fused;
-        return kernels != null
-                        && Blocks.holdWholeVectors(tile, band)
-                        && kernels.loadZeroPoints(rule.resolved.zeroPoint, tile, band)
-                ? kernels
-                : null;
+        super.dequantize(rule, source, tile, band, values, first);
     }
 
     @Override
@@ -216,17 +187,17 @@ public final class VectorTileKernels extends VectorFormatKernels {
             return;
         }
         // Non-finite pairs are only counted, so in copies they can give way to zeros, which add nothing.
-        System.arraycopy(reference, 0, scaled, 0, size);
-        System.arraycopy(test, 0, zeros, 0, size);
+        float[] finiteReference = reference.clone();
+        float[] finiteTest = test.clone();
         IntConsumer setAside = i -> {
             tally.add(reference[i], test[i], i, firstIndex);
-            scaled[i] = 0;
-            zeros[i] = 0;
+            finiteReference[i] = 0;
+            finiteTest[i] = 0;
         };
-        Outliers.forEachNonFinite(scaled, size, setAside);
-        Outliers.forEachNonFinite(zeros, size, setAside);
-        if (!Errors.tally(scaled, zeros, size, firstIndex, tally)) {
-            super.tally(scaled, zeros, size, firstIndex, tally);
+        Floats.forEachAbove(finiteReference, size, INFINITY - 1, setAside);
+        Floats.forEachAbove(finiteTest, size, INFINITY - 1, setAside);
+        if (!Errors.tally(finiteReference, finiteTest, size, firstIndex, tally)) {
+            super.tally(finiteReference, finiteTest, size, firstIndex, tally);
         }
     }
 }

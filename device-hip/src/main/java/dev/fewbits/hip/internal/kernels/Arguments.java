@@ -1,6 +1,7 @@
 package dev.fewbits.hip.internal.kernels;
 
 import dev.fewbits.backend.Cast;
+import dev.fewbits.formats.Codebook;
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.IntFormat;
@@ -11,6 +12,7 @@ import dev.fewbits.quant.BlockGrid;
 import dev.fewbits.quant.Scales;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
+import java.lang.foreign.MemorySegment;
 
 /** Builds the structs of format.h, tensor.h, rule.h and operations.h. Enum constants are spelled out as their numbers there. */
 final class Arguments {
@@ -22,7 +24,11 @@ final class Arguments {
     static Struct format(Format format) {
         return switch (format) {
             case IntFormat ints ->
-                new Struct().ints(ints.isSigned() ? 5 : 6, ints.bits(), ints.fractionBits(), ints.bias());
+                new Struct()
+                        .ints(ints.isSigned() ? 5 : 6, ints.bits(), ints.fractionBits(), ints.bias())
+                        .longs(0);
+            case Codebook table ->
+                new Struct().ints(7, table.bits(), 0, table.values().length).pointerTo(entries(table));
             case FloatFormat floats -> {
                 int kind = switch (floats.specials()) {
                     case IEEE -> 0;
@@ -31,9 +37,25 @@ final class Arguments {
                     case FINITE -> 3;
                     case POWERS_OF_TWO -> 4;
                 };
-                yield new Struct().ints(kind, floats.bits(), floats.mantissaBits(), floats.bias());
+                yield new Struct()
+                        .ints(kind, floats.bits(), floats.mantissaBits(), floats.bias())
+                        .longs(0);
             }
         };
+    }
+
+    /** The Entry structs. */
+    private static MemorySegment entries(Codebook table) {
+        float[] values = table.values();
+        float[] boundaries = table.boundaries();
+        int[] codes = table.ascendingCodes();
+        int[] words = new int[3 * values.length];
+        for (int i = 0; i < values.length; i++) {
+            words[3 * i] = Float.floatToRawIntBits(values[i]);
+            words[3 * i + 1] = i < boundaries.length ? Float.floatToRawIntBits(boundaries[i]) : 0;
+            words[3 * i + 2] = codes[i];
+        }
+        return MemorySegment.ofArray(words);
     }
 
     static int rounding(Rounding rounding) {

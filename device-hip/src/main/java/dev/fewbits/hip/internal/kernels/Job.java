@@ -111,6 +111,7 @@ final class Job implements AutoCloseable {
     void launchExactly(Program program, String kernel, int groups, int threads, int sharedBytes, Struct arguments) {
         if (groups > 0) {
             long function = device.function(program, kernel);
+            arguments.upload(this::input);
             launches.add(() -> device.launch(function, groups, threads, sharedBytes, arguments));
         }
     }

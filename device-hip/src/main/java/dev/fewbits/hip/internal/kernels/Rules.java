@@ -15,7 +15,7 @@ import java.util.stream.Stream;
 final class Rules {
     private static final Pattern IMPLEMENTED = Pattern.compile("""
             tensor | row | token | column | asym | zero=float | shift=before | levels=2 | tensor-scale=divide
-            | scale=(floor|ceil|even|rceil|mse|given) | work=(source|eager) | apply=(reciprocal|ratio)
+            | scale=(floor|ceil|even|rceil|mse|given) | work=(source|eager) | apply=(divide|reciprocal|ratio)
             | quirks=(torchao|compressed-tensors|vllm)
             | (group|block|axis|scale-format|threshold|tensor-amax|max|min-scale|min-amax|round|seed|overflow
                |percentile)=.+
@@ -79,6 +79,7 @@ final class Rules {
                 .ints(levels, application, quirks)
                 .flag(resolved.shiftsFirst)
                 .flag(resolved.dropsNegativeZero)
+                .flag(resolved.holdsZero)
                 .ints(Math.getExponent(rule.max()));
     }
 }

@@ -1,6 +1,7 @@
 package dev.fewbits.hip.internal.kernels;
 
 import dev.fewbits.chips.Architecture;
+import dev.fewbits.formats.Codebook;
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
@@ -64,6 +65,7 @@ enum Tier {
     // What encodeInRange of format.h and the division in quantize_runs.hip need.
     private static boolean isNarrow(Format format) {
         return format.bits() <= Byte.SIZE
+                && !(format instanceof Codebook)
                 && (!(format instanceof FloatFormat floats)
                         || (floats.mantissaBits() > 0 && floats.bias() >= 0 && floats.bias() <= 24));
     }

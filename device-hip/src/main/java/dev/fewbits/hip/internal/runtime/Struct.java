@@ -8,6 +8,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -36,6 +37,23 @@ public final class Struct {
     public Struct longs(long... values) {
         Arrays.stream(values).forEach(fields::add);
         return alignedTo(Long.BYTES);
+    }
+
+    /** Adds the address of a copy of host memory, which {@link #upload} must make before the struct is used. */
+    public Struct pointerTo(MemorySegment data) {
+        fields.add(data);
+        return alignedTo(Long.BYTES);
+    }
+
+    /** Replaces all host memory by the device addresses that it is given. */
+    public void upload(ToLongFunction<MemorySegment> addresses) {
+        for (int i = 0; i < fields.size(); i++) {
+            if (fields.get(i) instanceof Struct inner) {
+                inner.upload(addresses);
+            } else if (fields.get(i) instanceof MemorySegment data) {
+                fields.set(i, addresses.applyAsLong(data));
+            }
+        }
     }
 
     public Struct struct(Struct inner) {
