@@ -69,6 +69,7 @@
             </manifest>
             <manifestEntries>
               <Enable-Native-Access>ALL-UNNAMED</Enable-Native-Access>
+              <Add-Exports>java.base/jdk.internal.module java.base/jdk.internal.misc</Add-Exports>
             </manifestEntries>
           </archive>
         </configuration>

@@ -51,7 +51,7 @@ def start(arguments: list[str], before: tuple[str, ...] = (), **variables: str) 
 
 def finish(process: subprocess.Popen[str]) -> tuple[int, str, str]:
     out, err = process.communicate()
-    return process.returncode, out, "\n".join(line for line in err.splitlines() if "incubator" not in line)
+    return process.returncode, out, err.rstrip("\n")
 
 
 def refuses(process: subprocess.Popen[str], cause: str) -> tuple[str, bool]:

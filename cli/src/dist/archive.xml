@@ -41,7 +41,6 @@
       <includes>
         <include>jdk.sh</include>
         <include>start.sh</include>
-        <include>jit-hints.txt</include>
       </includes>
     </fileSet>
   </fileSets>

@@ -9,7 +9,10 @@ import picocli.CommandLine.Option;
 final class BackendOptions {
     private static final int MAX_THREADS = 4096;
 
-    @Option(names = "--backend", paramLabel = "B", description = "java (the default), vector, scalar or hip.")
+    @Option(
+            names = "--backend",
+            paramLabel = "B",
+            description = "java (the default), vector, scalar, hip, or one of yours in FEWBITS_CLASSPATH.")
     private String name = "java";
 
     @Option(

@@ -16,10 +16,17 @@ import picocli.CommandLine.ParseResult;
 
 /** The entry point of the command line. */
 public final class Main {
+    private static final List<String> WITHOUT_TENSORS =
+            List.of("help", "--help", "--version", "cast", "completion", "formats", "schemes");
+
+    /** Up to so many elements the scalar twin is done before the SIMD loops would be compiled. */
+    private static final String SIMD_AFTER = "4000000";
+
     private Main() {}
 
     public static void main(String[] args) {
         Locale.setDefault(Locale.ROOT);
+        prepareSimd(args.length == 0 ? "help" : args[0]);
         StandardOutput results = new StandardOutput();
         PrintWriter out = new PrintWriter(new BufferedWriter(new OutputStreamWriter(results, UTF_8), 1 << 16));
         PrintWriter err =
@@ -28,6 +35,16 @@ public final class Main {
         Optional<String> loss = results.loss();
         loss.ifPresent(cause -> err.println("fewbits: cannot write the results to standard output: " + cause));
         System.exit(loss.isPresent() ? Status.BAD_INPUT : status);
+    }
+
+    private static void prepareSimd(String command) {
+        if (!WITHOUT_TENSORS.contains(command)) {
+            VectorModule.load();
+        }
+        // A cross-check must meet the SIMD loops in every case.
+        if (!command.equals("crosscheck")) {
+            System.getProperties().putIfAbsent("fewbits.simdAfter", SIMD_AFTER);
+        }
     }
 
     /** Runs one command and returns its exit status. */
