@@ -4,11 +4,10 @@ import dev.fewbits.formats.BadInputException;
 import dev.fewbits.tensor.Tensor;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.locks.ReadWriteLock;
-import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.IntConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -17,13 +16,17 @@ import org.jspecify.annotations.Nullable;
 public final class Workers {
     // One pool for every caller, as large as the largest request. Its threads end when they have been idle for a while.
     private static final ThreadPoolExecutor POOL = new ThreadPoolExecutor(
-            0,
-            Integer.MAX_VALUE,
+            1,
+            1,
             30,
             TimeUnit.SECONDS,
             new LinkedBlockingQueue<>(),
             Thread.ofPlatform().daemon().name("fewbits-", 1).factory());
     private static final Thread ANOTHER_THREAD = Thread.ofPlatform().unstarted(() -> {});
+
+    static {
+        POOL.allowCoreThreadTimeOut(true);
+    }
 
     private final int threads;
 
@@ -69,8 +72,8 @@ public final class Workers {
     }
 
     private static synchronized void growPool(int size) {
-        POOL.setCorePoolSize(Math.max(size, POOL.getCorePoolSize()));
-        POOL.allowCoreThreadTimeOut(true);
+        POOL.setMaximumPoolSize(Math.max(size, POOL.getMaximumPoolSize()));
+        POOL.setCorePoolSize(POOL.getMaximumPoolSize());
     }
 
     private static final class Job {
@@ -78,8 +81,8 @@ public final class Workers {
         private final AtomicInteger next = new AtomicInteger();
         private final int tasks;
         private final Supplier<IntConsumer> perThread;
-        // Helpers hold its read lock while they work. The caller does not wait for one that has yet to start.
-        private final ReadWriteLock helping = new ReentrantReadWriteLock();
+        // Helpers hold a permit while they work. The caller does not wait for one that has yet to start.
+        private final Semaphore helping = new Semaphore(Integer.MAX_VALUE);
         private int failedTask = Integer.MAX_VALUE;
         private @Nullable Throwable failure;
 
@@ -89,18 +92,17 @@ public final class Workers {
         }
 
         void help() {
-            if (helping.readLock().tryLock()) {
+            if (helping.tryAcquire()) {
                 try {
                     work();
                 } finally {
-                    helping.readLock().unlock();
+                    helping.release();
                 }
             }
         }
 
         void finish() {
-            helping.writeLock().lock();
-            helping.writeLock().unlock();
+            helping.acquireUninterruptibly(Integer.MAX_VALUE);
             throwFailure();
         }
 
