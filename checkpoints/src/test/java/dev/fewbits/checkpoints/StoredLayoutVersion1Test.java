@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.fewbits.quant.Scheme;
 import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -52,6 +53,21 @@ class StoredLayoutVersion1Test {
             try (Checkpoint copy = Sources.open(again)) {
                 assertThat(copy.entry("w").storedAs()).isEqualTo(file.entry().storedAs());
                 assertSameBits(values.entry().tensor(), copy.entry("w").values());
+            }
+        }
+    }
+
+    /** Release 35cc024 wrote the folder with {@code quantize}, and the values with {@code dequantize}. */
+    @Test
+    void aModelOpensWhole() {
+        try (Checkpoint model = Sources.open(FILES.resolve("model"));
+                Checkpoint values = Sources.open(FILES.resolve("model-values.safetensors"))) {
+            assertThat(model.entries())
+                    .hasSize(7)
+                    .filteredOn(Entry::isQuantized)
+                    .hasSize(3);
+            for (Entry expected : values.entries()) {
+                assertSameBits(expected.values(), model.entry(expected.name()).values());
             }
         }
     }
