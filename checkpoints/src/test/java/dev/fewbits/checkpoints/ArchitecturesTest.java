@@ -238,6 +238,28 @@ class ArchitecturesTest {
 
     @ParameterizedTest
     @CsvSource({
+        "qwen2-moe, model.layers.1.mlp.experts.2.up_proj.weight",
+        "llama4, model.layers.1.feed_forward.experts.gate_up_proj"
+    })
+    void quarkGetsExpertsInTheFormThatItImports(String architecture, String experts) throws IOException {
+        try (Checkpoint source = open(architecture)) {
+            Path out = write(CheckpointExporter.of("quark", true).plan(source, usual(source), FP8));
+            assertThat(Samples.names(out)).contains(experts);
+            assertThat(Samples.audit(Audit.standard(), out)).isEmpty();
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"gpt-oss, one by one", "mixtral, other names", "mamba, codes for values", "bert, lm_head"})
+    void refusesWhatQuarkCannotImport(String architecture, String reason) throws IOException {
+        try (Checkpoint source = open(architecture)) {
+            assertThatThrownBy(() -> CheckpointExporter.of("quark", true).plan(source, usual(source), FP8))
+                    .hasMessageContaining(reason);
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({
         "x.linear_attn, in_proj_qkv, in_proj_z, in_proj_a",
         "x.linear_attn, in_proj_a, in_proj_b, in_proj_z",
         "x.attention.self, query, value, dense",

@@ -196,6 +196,11 @@ public final class Model implements ModelDescription {
         return holds(moduleOf(tensor) + "_bias");
     }
 
+    /** Whether transformers calls some module otherwise than the files do. */
+    public boolean isRenamedOnLoad() {
+        return shapes.keySet().stream().map(UsualNames::moduleOf).anyMatch(name -> !name.equals(inLoader(name)));
+    }
+
     private String inLoader(String module) {
         String name = module;
         for (Family family : families) {

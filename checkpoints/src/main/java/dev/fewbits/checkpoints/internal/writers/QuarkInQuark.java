@@ -1,6 +1,7 @@
 package dev.fewbits.checkpoints.internal.writers;
 
 import dev.fewbits.checkpoints.internal.families.Model;
+import dev.fewbits.checkpoints.internal.families.Trait;
 import dev.fewbits.quant.Scheme;
 import java.util.List;
 import java.util.Optional;
@@ -14,7 +15,20 @@ record QuarkInQuark(boolean dynamicActivations) implements Loader {
 
     @Override
     public Experts experts(Model model) {
-        return Experts.EITHER;
+        // It takes apart all experts but Llama 4's, quantized or not.
+        return model.has(Trait.EXPERTS_BECOME_LAYERS) ? Experts.STACKED : Experts.APART;
+    }
+
+    @Override
+    public Optional<String> objection(Model model) {
+        if (model.has(Trait.NEEDS_UNPACKED_WEIGHTS)) {
+            return Optional.of("this architecture reads its weights directly, and may take codes for values");
+        }
+        if (model.tiedLayers().stream().anyMatch(layer -> !layer.contains("lm_head"))) {
+            return Optional.of("it ties only a head that is called lm_head");
+        }
+        return Optional.of("it looks for this architecture's weights under other names than the files have")
+                .filter(_ -> model.isRenamedOnLoad() || model.has(Trait.REBUILT_LAYERS));
     }
 
     @Override
