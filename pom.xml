@@ -22,6 +22,7 @@
     <module>emulation</module>
     <module>sqnr</module>
     <module>checkpoints</module>
+    <module>models</module>
     <module>crosscheck</module>
     <module>testkit</module>
     <module>nd4j</module>

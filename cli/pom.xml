@@ -31,6 +31,11 @@
     </dependency>
     <dependency>
       <groupId>dev.fewbits</groupId>
+      <artifactId>fewbits-models</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.fewbits</groupId>
       <artifactId>fewbits-crosscheck</artifactId>
       <version>${project.version}</version>
     </dependency>

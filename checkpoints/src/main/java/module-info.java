@@ -9,5 +9,6 @@ module dev.fewbits.checkpoints {
     exports dev.fewbits.checkpoints.internal.outputs to
             dev.fewbits.crosscheck;
     exports dev.fewbits.internal.files to
+            dev.fewbits.models,
             dev.fewbits.crosscheck;
 }

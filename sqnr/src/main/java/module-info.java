@@ -3,6 +3,7 @@ module dev.fewbits.sqnr {
     requires transitive dev.fewbits.emulation;
     requires commons.math3;
 
+    exports dev.fewbits.gptq;
     exports dev.fewbits.noise;
     exports dev.fewbits.sqnr;
     exports dev.fewbits.transforms;
@@ -12,6 +13,4 @@ module dev.fewbits.sqnr {
     exports dev.fewbits.internal.samples to
             dev.fewbits.crosscheck,
             dev.fewbits.testkit;
-    exports dev.fewbits.internal.rows to
-            dev.fewbits.nd4j;
 }

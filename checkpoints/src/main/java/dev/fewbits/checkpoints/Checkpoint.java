@@ -1,6 +1,8 @@
 package dev.fewbits.checkpoints;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.fewbits.checkpoints.internal.containers.Contents;
+import dev.fewbits.checkpoints.internal.containers.ModelConfig;
 import dev.fewbits.checkpoints.internal.containers.StoredTensor;
 import dev.fewbits.checkpoints.internal.families.Model;
 import dev.fewbits.checkpoints.internal.layouts.Layout;
@@ -33,6 +35,7 @@ public final class Checkpoint implements AutoCloseable {
     private final @Nullable Checkpoint whole;
     private final Map<String, Entry> entries = new LinkedHashMap<>();
     private @Nullable Model model;
+    private @Nullable DeclaredActivations activations;
 
     /** Takes over the arena, which holds the mappings. */
     Checkpoint(Contents contents, @Nullable Arena arena) {
@@ -64,8 +67,18 @@ public final class Checkpoint implements AutoCloseable {
 
     /** A checkpoint of tensors that are already in memory, in the map's order. */
     public static Checkpoint of(String label, Map<String, Tensor> tensors) {
+        return of(new Contents(label), tensors);
+    }
+
+    /** Likewise, with the text of a config.json. */
+    public static Checkpoint of(String label, Map<String, Tensor> tensors, String configJson) {
         Contents contents = new Contents(label);
-        tensors.forEach((name, tensor) -> contents.add(StoredTensor.of(name, tensor, label)));
+        contents.config = ModelConfig.ofModel(configJson, label);
+        return of(contents, tensors);
+    }
+
+    private static Checkpoint of(Contents contents, Map<String, Tensor> tensors) {
+        tensors.forEach((name, tensor) -> contents.add(StoredTensor.of(name, tensor, contents.label())));
         return new Checkpoint(contents, null);
     }
 
@@ -116,6 +129,35 @@ public final class Checkpoint implements AutoCloseable {
     /** What each tensor is in the model. */
     public ModelDescription model() {
         return families();
+    }
+
+    /** The text of its config.json, if it has one. */
+    public Optional<String> configJson() {
+        return Optional.of(contents.config.model()).filter(JsonNode::isObject).map(JsonNode::toString);
+    }
+
+    /**
+     * How it wants the inputs of a weight's layer quantized, if it does.
+     *
+     * @throws BadInputException if a scale is missing, or fewbits has no scheme for it
+     */
+    public Optional<ActivationScheme> inputScheme(Entry weight) {
+        return activations().ofInputs(weight.weight());
+    }
+
+    /** Likewise for the keys, {@code k}, or the values, {@code v}, of an attention module. */
+    public Optional<ActivationScheme> cacheScheme(String attention, String kind) {
+        return activations().ofCache(attention, kind);
+    }
+
+    private synchronized DeclaredActivations activations() {
+        if (activations == null) {
+            boolean isFnuz = entries.values().stream()
+                    .flatMap(entry -> entry.format().stream())
+                    .anyMatch(format -> format.name().endsWith("fnuz"));
+            activations = new DeclaredActivations(contents, convention, isFnuz);
+        }
+        return activations;
     }
 
     synchronized Model families() {

@@ -58,6 +58,23 @@ public final class CheckpointExporter {
                         + writer.loaders().stream().map(Loader::name).toList()));
     }
 
+    /** Also asks loaders to quantize each layer's inputs under a stored scale, which {@link Export#calibrated} supplies. */
+    public CheckpointExporter withStaticActivations() {
+        return through(writer.withStaticInputs());
+    }
+
+    /** Also declares a quantized KV cache, whose scales {@link Export#calibrated} supplies. */
+    public CheckpointExporter withCacheScheme(Scheme scheme) {
+        if (!scheme.equals(Scheme.parse("e4m3fn/tensor"))) {
+            throw new BadInputException("servers keep a KV cache as e4m3fn/tensor, not as " + scheme);
+        }
+        return through(writer.withFp8Cache());
+    }
+
+    private CheckpointExporter through(LayoutWriter other) {
+        return new CheckpointExporter(other, loader).forLoader(loader.name());
+    }
+
     /**
      * The scheme in the form that the layout stores. compressed-tensors divides by NVFP4's tensor scale, for example.
      *
@@ -229,7 +246,7 @@ public final class CheckpointExporter {
             codes.ifPresent(GivenCodes::requireStorable);
             placed.addAll(fitting.place(entry.weight(), asked.map(this::stored), codes.map(GivenCodes::loader)));
         }
-        Export export = new Export(source, fitting, placed, leftPlain);
+        Export export = new Export(source, fitting, placed, leftPlain, Map.of());
         List<Scheme> used = export.layers().stream()
                 .flatMap(layer -> layer.scheme().stream())
                 .distinct()

@@ -7,6 +7,7 @@ import dev.fewbits.checkpoints.internal.layouts.StoredLayout;
 import dev.fewbits.checkpoints.internal.layouts.Weight;
 import dev.fewbits.checkpoints.model.InputAxis;
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scheme;
 import java.util.Map;
 import java.util.Set;
@@ -24,6 +25,17 @@ public final class CheckpointQuantizer {
      */
     public static long write(
             Checkpoint source, Map<String, Scheme> plan, Backend backend, Destination destination, Progress progress) {
+        return write(source, plan, Map.of(), backend, destination, progress);
+    }
+
+    /** Likewise, where some tensors of the plan have their codes already, as from GPTQ. */
+    public static long write(
+            Checkpoint source,
+            Map<String, Scheme> plan,
+            Map<String, QuantizedTensor> codes,
+            Backend backend,
+            Destination destination,
+            Progress progress) {
         plan.keySet().forEach(source::entry);
         if (!Set.of("plain", "fewbits").contains(source.layout())) {
             throw new BadInputException(source.label() + " is already quantized, in the " + source.layout()
@@ -40,7 +52,9 @@ public final class CheckpointQuantizer {
                         weight.main().file(),
                         new StoredLayout.Form(entry.name(), scheme, axis.matrixShape(entry.shape()), entry.shape()),
                         false,
-                        memory -> weight.quantize(axis.matrix(entry.tensor()), scheme, backend, memory));
+                        memory -> codes.containsKey(entry.name())
+                                ? codes.get(entry.name())
+                                : weight.quantize(axis.matrix(entry.tensor()), scheme, backend, memory));
             } else if (entry.isQuantized()) {
                 writer.addQuantized(
                         weight.main().file(),

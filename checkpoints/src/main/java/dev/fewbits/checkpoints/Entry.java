@@ -125,6 +125,11 @@ public final class Entry {
                 : main().as(stated);
     }
 
+    /** Its plain values under a scheme, on the heap. A refusal names the tensor. */
+    public QuantizedTensor quantize(Scheme scheme, Backend backend) {
+        return weight.quantize(tensor(), scheme, backend, Tensor.HEAP);
+    }
+
     Weight weight() {
         return weight;
     }

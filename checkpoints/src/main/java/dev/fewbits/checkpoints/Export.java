@@ -11,11 +11,16 @@ import dev.fewbits.checkpoints.internal.layouts.Weight;
 import dev.fewbits.checkpoints.internal.writers.ExportedLayer;
 import dev.fewbits.checkpoints.internal.writers.LayoutWriter;
 import dev.fewbits.checkpoints.internal.writers.Loader;
+import dev.fewbits.checkpoints.internal.writers.RangeScale;
+import dev.fewbits.formats.Formats;
+import dev.fewbits.quant.QuantizedTensor;
+import dev.fewbits.quant.Scheme;
 import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
@@ -34,8 +39,15 @@ public final class Export {
     private final Fitting fitting;
     private final List<Placed> placed;
     private final Map<String, String> leftPlain;
+    private final Map<String, Float> ranges;
 
-    Export(Checkpoint source, Fitting fitting, List<Placed> placed, Map<String, String> leftPlain) {
+    Export(
+            Checkpoint source,
+            Fitting fitting,
+            List<Placed> placed,
+            Map<String, String> leftPlain,
+            Map<String, Float> ranges) {
+        this.ranges = ranges;
         this.source = source;
         this.fitting = fitting;
         this.placed = placed;
@@ -53,6 +65,40 @@ public final class Export {
                 .map(one -> one.source().name())
                 .distinct()
                 .toList();
+    }
+
+    /** The scheme of each tensor that it quantizes, as the layout stores it and as it applies to the source's axes. */
+    public Map<String, Scheme> schemes() {
+        Map<String, Scheme> schemes = new LinkedHashMap<>();
+        for (Placed one : placed) {
+            String name = one.source().name();
+            one.layer()
+                    .scheme()
+                    .filter(_ -> one.codes().isEmpty())
+                    .ifPresent(scheme -> schemes.put(
+                            name, source.model().of(name).inputAxis().orient(scheme)));
+        }
+        return schemes;
+    }
+
+    /** Whether it stores scales of activations, so that only a {@link #calibrated} one can be written. */
+    public boolean needsRanges() {
+        return !fitting.writer().rangeScales(layers()).isEmpty();
+    }
+
+    /**
+     * With what running the model has found.
+     *
+     * @param codes for any of the tensors, in the scheme that {@link #schemes} gives it
+     * @param largest magnitudes: of a layer's inputs under its weight's name, and of keys and values as {@code ATTENTION.k} and {@code ATTENTION.v}
+     */
+    public Export calibrated(Map<String, QuantizedTensor> codes, Map<String, Float> largest) {
+        List<Placed> filled = placed.stream()
+                .map(one -> Optional.ofNullable(codes.get(one.source().name()))
+                        .map(found -> new Placed(one.layer(), one.source(), one.part(), Optional.of(_ -> found)))
+                        .orElse(one))
+                .toList();
+        return new Export(source, fitting, filled, leftPlain, largest);
     }
 
     /** The tensors that were wanted but stay plain, each with the reason. */
@@ -131,6 +177,13 @@ public final class Export {
                     writer.planTensors(entry.main().file(), List.of(slot), Map.of(), _ -> List.of(one.values()));
                 }
             }
+        }
+        for (RangeScale scale : layout.rangeScales(layers())) {
+            writer.planTensors(
+                    source.entries().getLast().main().file(),
+                    List.of(Slot.of(scale.tensor(), Formats.F32, 1)),
+                    Map.of(),
+                    _ -> List.of(scale.from(ranges)));
         }
         return writer;
     }

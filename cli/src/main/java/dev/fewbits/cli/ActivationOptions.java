@@ -2,6 +2,7 @@ package dev.fewbits.cli;
 
 import dev.fewbits.checkpoints.Checkpoint;
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.models.Plan;
 import dev.fewbits.quant.Scheme;
 import java.util.Locale;
 import java.util.Optional;
@@ -27,15 +28,16 @@ final class ActivationOptions {
     private String scheme = SAME;
 
     /** The scheme of the activations, given that of the weights. It refuses bad options, so call it before the work. */
-    Function<Scheme, Optional<Scheme>> schemeRule() {
-        if (file == null && !scheme.equals(SAME)) {
-            throw new BadInputException("--activation-scheme has nothing to quantize: add --activations FILE");
+    Function<Scheme, Optional<Scheme>> schemeRule(boolean runsModel) {
+        if (file == null && !runsModel && !scheme.equals(SAME)) {
+            throw new BadInputException(
+                    "--activation-scheme has nothing to quantize: add --activations FILE or --calibration built-in");
         }
         return switch (scheme.toLowerCase(Locale.ROOT)) {
             case SAME -> Optional::of;
             case "none" -> _ -> Optional.empty();
             default -> {
-                Scheme fixed = AnalyzeCommand.dynamicScheme(scheme);
+                Scheme fixed = Plan.dynamicScheme(scheme);
                 yield _ -> Optional.of(fixed);
             }
         };

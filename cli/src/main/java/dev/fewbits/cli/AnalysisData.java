@@ -1,5 +1,10 @@
 package dev.fewbits.cli;
 
+import dev.fewbits.models.Skipped;
+import dev.fewbits.models.analysis.Analysis;
+import dev.fewbits.models.analysis.Forecast;
+import dev.fewbits.models.analysis.LayerOutputs;
+import dev.fewbits.models.analysis.Prediction;
 import dev.fewbits.sqnr.ErrorStats;
 import dev.fewbits.sqnr.Measurement;
 import java.io.IOException;
@@ -36,9 +41,9 @@ final class AnalysisData {
                 "summary",
                 analysis.schemeNumbers().mapToObj(this::summaryOf),
                 "left_alone",
-                Skipped.each(analysis.selection().leftAlone()).stream().map(Skipped::json),
+                Json.skipped(Skipped.each(analysis.selection().leftAlone())),
                 "skipped",
-                analysis.skipped().stream().map(Skipped::json));
+                Json.skipped(analysis.skipped()));
     }
 
     private Map<String, ?> summaryOf(int scheme) {
@@ -69,8 +74,8 @@ final class AnalysisData {
         if (hasLayers) {
             summary.putAll(outputFields(
                     scheme,
-                    Optional.of(analysis.overallOutputDb(scheme, Activations.Output::both)),
-                    Optional.of(analysis.overallOutputDb(scheme, Activations.Output::weightsOnly))));
+                    Optional.of(analysis.overallOutputDb(scheme, LayerOutputs.Output::both)),
+                    Optional.of(analysis.overallOutputDb(scheme, LayerOutputs.Output::weightsOnly))));
         }
         return summary;
     }

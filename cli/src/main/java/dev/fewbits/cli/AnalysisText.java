@@ -1,5 +1,10 @@
 package dev.fewbits.cli;
 
+import dev.fewbits.models.Selection;
+import dev.fewbits.models.Skipped;
+import dev.fewbits.models.analysis.Analysis;
+import dev.fewbits.models.analysis.Forecast;
+import dev.fewbits.models.analysis.LayerOutputs;
 import dev.fewbits.sqnr.Measurement;
 import java.util.List;
 import java.util.Optional;
@@ -10,7 +15,7 @@ import java.util.stream.Stream;
 record AnalysisText(Analysis analysis, UnaryOperator<String> activationScheme) {
     void print(Report report, int worst, boolean predicted) {
         report.line("Analyzed " + extent() + " in " + analysis.source());
-        analysis.selection().transposedNote().ifPresent(report::line);
+        transposedNote(analysis.selection()).ifPresent(report::line);
         report.line("");
         report.table(summary());
         exactNote().ifPresent(report::line);
@@ -30,6 +35,16 @@ record AnalysisText(Analysis analysis, UnaryOperator<String> activationScheme) {
             report.line("");
             Skipped.summarize(analysis.skipped()).forEach(line -> report.line("Skipped " + line));
         }
+    }
+
+    /** The sentence that tells the user of transposed weights, if there are any. */
+    static Optional<String> transposedNote(Selection selection) {
+        long count =
+                selection.measured().stream().filter(selection::isTransposed).count();
+        return count == 0
+                ? Optional.empty()
+                : Optional.of("Blocks run down the columns of " + Numbers.count(count, "weight")
+                        + " stored as [in, out] (see --in-out).");
     }
 
     static void section(Report report, String title, Table table) {
@@ -136,8 +151,8 @@ record AnalysisText(Analysis analysis, UnaryOperator<String> activationScheme) {
             table.row(
                     analysis.names().get(scheme),
                     activationScheme.apply(analysis.names().get(scheme)),
-                    Numbers.fixed(analysis.overallOutputDb(scheme, Activations.Output::weightsOnly)),
-                    Numbers.fixed(analysis.overallOutputDb(scheme, Activations.Output::both)),
+                    Numbers.fixed(analysis.overallOutputDb(scheme, LayerOutputs.Output::weightsOnly)),
+                    Numbers.fixed(analysis.overallOutputDb(scheme, LayerOutputs.Output::both)),
                     Numbers.fixed(outputDb(Analysis.median(ranked), scheme)),
                     Numbers.fixed(outputDb(ranked.getFirst(), scheme)),
                     ranked.getFirst().name());

@@ -4,12 +4,19 @@ import dev.fewbits.backend.Backend;
 import dev.fewbits.checkpoints.Checkpoint;
 import dev.fewbits.checkpoints.CheckpointExporter;
 import dev.fewbits.formats.BadInputException;
-import dev.fewbits.quant.ScaleRule;
+import dev.fewbits.models.LanguageModel;
+import dev.fewbits.models.Selection;
+import dev.fewbits.models.Skipped;
+import dev.fewbits.models.Tokens;
+import dev.fewbits.models.analysis.Analysis;
+import dev.fewbits.models.analysis.Analyzer;
+import dev.fewbits.models.analysis.Budget;
+import dev.fewbits.models.analysis.LayerOutputs;
+import dev.fewbits.models.analysis.SyntheticModel;
 import dev.fewbits.quant.Scheme;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -29,7 +36,6 @@ import picocli.CommandLine.Parameters;
         sortOptions = false,
         description = "Measure what each scheme costs on each tensor of a model.")
 final class AnalyzeCommand implements Subcommand {
-    private static final String DEFAULT_SCHEMES = "e4m3fn/row,int8/row,mxfp8,mxfp6-e2m3,nvfp4,mxfp4,int4/group=128";
 
     @Parameters(
             arity = "0..1",
@@ -41,9 +47,9 @@ final class AnalyzeCommand implements Subcommand {
             names = {"--schemes", "--scheme"},
             split = ",",
             paramLabel = "S",
-            defaultValue = DEFAULT_SCHEMES,
-            description = "The schemes (default: ${DEFAULT-VALUE}).")
-    private List<String> schemeNames = new ArrayList<>();
+            description =
+                    "The schemes (default: seven common ones, or under --budget integers of 3 to 8 bits for a model that fewbits runs).")
+    private @Nullable List<String> schemeNames;
 
     @Mixin
     SelectionOptions tensors;
@@ -63,10 +69,14 @@ final class AnalyzeCommand implements Subcommand {
     @Mixin
     ActivationOptions activations;
 
+    @Mixin
+    CalibrationOptions calibration;
+
     @Option(
             names = "--budget",
             paramLabel = "BITS",
-            description = "Choose a scheme for each tensor, for the least error within this many bits per weight.")
+            description =
+                    "Choose a scheme for each tensor, for the least harm within this many bits per weight. A language model is run to find it.")
     private @Nullable Double budgetBits;
 
     @Option(names = "--plan", paramLabel = "F", description = "Write that choice to this file, for quantize --plan.")
@@ -88,51 +98,82 @@ final class AnalyzeCommand implements Subcommand {
 
     @Override
     public int run() {
-        List<String> names = schemeNames.stream()
-                .map(String::strip)
-                .filter(name -> !name.isEmpty())
-                .toList();
-        List<Scheme> schemes = names.stream().map(AnalyzeCommand::dynamicScheme).toList();
-        if (schemes.isEmpty()) {
-            throw new BadInputException("--schemes names no scheme: 'fewbits schemes' lists some");
-        }
         if (plan != null && budgetBits == null) {
             throw new BadInputException("--plan writes what a budget chooses: add one, such as --budget 4.5");
         }
-        Function<Scheme, Optional<Scheme>> activationScheme = activations.schemeRule();
+        Function<Scheme, Optional<Scheme>> activationScheme = activations.schemeRule(calibration.isGiven());
         Optional<CheckpointExporter> exporter = layouts.exporter();
         predict |= html != null;
         try (Backend backend = backends.open();
                 Checkpoint checkpoint = source == null ? SyntheticModel.create() : report.open(source);
                 Checkpoint captured = activations.open(report)) {
             checkFiles(Stream.of(checkpoint, captured).filter(Objects::nonNull).toList());
-            Selection selection = tensors.select(checkpoint);
-            if (budgetBits != null && !selection.measured().isEmpty()) {
-                Budget.requireReachable(
-                        budgetBits,
-                        selection,
-                        schemes,
-                        Candidates.of(checkpoint, selection.chosen(), schemes, exporter));
-            }
-            Activations inputs = null;
-            if (captured != null && !selection.measured().isEmpty()) {
-
-                inputs = new Activations(
-                        captured,
-                        LayerNames.pair(captured, checkpoint, selection.measured(), report::warn),
-                        activationScheme,
-                        backend);
+            Selection selection = tensors.filter().select(checkpoint);
+            Optional<LanguageModel> model = model(checkpoint, captured != null, backend);
+            Analyzer analyzer = Analyzer.of(names(model.isPresent()), backend);
+            analyzer = exporter.map(analyzer::with).orElse(analyzer);
+            analyzer = predict ? analyzer.withPredictions() : analyzer;
+            if (budgetBits != null && model.isEmpty() && !selection.measured().isEmpty()) {
+                Budget.requireReachable(budgetBits, checkpoint, selection, analyzer.schemes(), exporter);
             }
             Analysis analysis;
+            Optional<Budget> budget;
             try (ProgressBar progress = report.progress()) {
-                analysis = new Analyzer(names, schemes, backend, predict, inputs, exporter)
-                        .run(checkpoint, selection, progress);
+                Optional<Tokens> tokens = model.map(runnable -> calibration.fewTokens(runnable, report));
+                LayerOutputs outputs = new LayerOutputs(selection, analyzer.schemes(), activationScheme, backend);
+                if (captured != null && !selection.measured().isEmpty()) {
+                    Skipped.summarize(outputs.measure(captured, checkpoint))
+                            .forEach(line -> report.warn("of the activations, left out " + line));
+                } else if (calibration.isGiven() && budgetBits == null) {
+                    outputs.measure(model.orElseThrow(), tokens.orElseThrow(), progress);
+                }
+                analysis = analyzer.with(outputs).run(checkpoint, selection, progress);
+                budget = Optional.ofNullable(budgetBits)
+                        .map(bits -> model.isEmpty()
+                                ? Budget.byError(analysis, bits)
+                                : Budget.bySensitivity(analysis, bits, model.get(), tokens.orElseThrow(), progress));
             }
-            deliver(
-                    analysis,
-                    budgetBits == null ? Optional.empty() : Optional.of(new Budget(analysis, budgetBits, exporter)));
+            if (budget.isPresent() && captured != null) {
+                budget.get().planned().stream()
+                        .filter(row -> row.outputs().isEmpty())
+                        .findFirst()
+                        .ifPresent(row -> report.warn("the plan goes by the errors of the weights alone: '" + row.name()
+                                + "' has no activations, and errors of two kinds cannot be added"));
+            }
+            deliver(analysis, budget);
         }
         return Status.DONE;
+    }
+
+    /** The model, if it is to be run. A budget runs it unasked, and says so if it cannot. */
+    private Optional<LanguageModel> model(Checkpoint checkpoint, boolean hasCaptured, Backend backend) {
+        if (calibration.isGiven()) {
+            if (hasCaptured) {
+                throw new BadInputException("give either --activations or --calibration");
+            }
+            return Optional.of(LanguageModel.of(checkpoint, backend, backends.threads()));
+        }
+        if (budgetBits == null || hasCaptured || checkpoint.model().type().isEmpty() || checkpoint.isNarrowed()) {
+            return Optional.empty();
+        }
+        try {
+            LanguageModel model = LanguageModel.of(checkpoint, backend, backends.threads());
+            model.requireTokenizer();
+            return Optional.of(model);
+        } catch (BadInputException e) {
+            report.warn("the plan goes by the errors of the weights alone: " + e.getMessage());
+            return Optional.empty();
+        }
+    }
+
+    private List<String> names(boolean runsModel) {
+        if (schemeNames == null) {
+            return runsModel && budgetBits != null ? Budget.SCHEMES : Analyzer.USUAL_SCHEMES;
+        }
+        return schemeNames.stream()
+                .map(String::strip)
+                .filter(name -> !name.isEmpty())
+                .toList();
     }
 
     private Optional<ReportFile> file(@Nullable Path path, ReportFile.Kind kind) {
@@ -151,7 +192,7 @@ final class AnalyzeCommand implements Subcommand {
                         throw new BadInputException(
                                 output.file() + " is named twice: give --csv, --html and --plan a file each");
                     }
-                    output.check(inputs);
+                    output.check(inputs, calibration.path().stream().toList());
                 });
     }
 
@@ -161,7 +202,7 @@ final class AnalyzeCommand implements Subcommand {
         file(csv, ReportFile.Kind.RESULTS).ifPresent(file -> file.write(data::writeCsv));
         file(plan, ReportFile.Kind.PLAN).ifPresent(file -> {
             StringWriter json = new StringWriter();
-            Json.printIndented(budget.orElseThrow().json(), new PrintWriter(json));
+            Json.printIndented(new BudgetText(budget.orElseThrow()).json(), new PrintWriter(json));
             file.write(out -> out.write(json.toString()));
         });
         file(html, ReportFile.Kind.ANALYSIS_PAGE)
@@ -169,27 +210,17 @@ final class AnalyzeCommand implements Subcommand {
         report.print(
                 () -> {
                     Map<String, @Nullable Object> json = data.json();
-                    budget.ifPresent(chosen -> json.put("plan", chosen.json()));
+                    budget.ifPresent(chosen -> json.put("plan", new BudgetText(chosen).json()));
                     return json;
                 },
                 () -> {
                     text.print(report, worst, predict);
-                    budget.ifPresent(this::print);
+                    budget.map(BudgetText::new).ifPresent(this::print);
                 });
     }
 
-    private void print(Budget budget) {
+    private void print(BudgetText budget) {
         AnalysisText.section(report, budget.describe(), budget.uses());
         report.line(plan == null ? "--plan F writes it to a file." : "To apply it: quantize --plan " + plan);
-    }
-
-    /** A scheme that finds its own scales. */
-    static Scheme dynamicScheme(String text) {
-        Scheme scheme = Scheme.parse(text);
-        if (scheme.scaleRule().method() == ScaleRule.Method.GIVEN) {
-            throw new BadInputException("the scheme '" + text
-                    + "' needs given scales, and this command finds them from the data: drop scale=given");
-        }
-        return scheme;
     }
 }

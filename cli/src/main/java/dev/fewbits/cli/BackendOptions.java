@@ -21,6 +21,10 @@ final class BackendOptions {
             description = "Threads of the Java backends (default: all cores). Results do not depend on it.")
     private int threads = Runtime.getRuntime().availableProcessors();
 
+    int threads() {
+        return threads;
+    }
+
     Backend open() {
         return open(name);
     }

@@ -26,6 +26,7 @@ final class Commands implements Subcommand {
     /** In the order of the help. The class of {@code name} is {@code NameCommand}. */
     private static final List<String> NAMES = List.of(
             "analyze",
+            "evaluate",
             "quantize",
             "dequantize",
             "compare",

@@ -2,6 +2,8 @@ package dev.fewbits.cli;
 
 import dev.fewbits.backend.Backend;
 import dev.fewbits.checkpoints.Checkpoint;
+import dev.fewbits.models.Skipped;
+import dev.fewbits.models.analysis.Comparison;
 import dev.fewbits.sqnr.ErrorStats;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,5 +1,7 @@
 package dev.fewbits.cli;
 
+import dev.fewbits.models.analysis.Analysis;
+import dev.fewbits.models.analysis.Budget;
 import dev.fewbits.sqnr.Measurement;
 import java.util.ArrayList;
 import java.util.Comparator;

@@ -1,5 +1,6 @@
 package dev.fewbits.cli;
 
+import dev.fewbits.models.analysis.Analysis;
 import dev.fewbits.sqnr.ErrorStats;
 import java.util.List;
 import java.util.regex.Matcher;

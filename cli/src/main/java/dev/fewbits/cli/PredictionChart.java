@@ -1,5 +1,6 @@
 package dev.fewbits.cli;
 
+import dev.fewbits.models.analysis.Analysis;
 import java.util.List;
 import java.util.stream.DoubleStream;
 

@@ -3,20 +3,21 @@ package dev.fewbits.cli;
 import dev.fewbits.backend.Backend;
 import dev.fewbits.checkpoints.Checkpoint;
 import dev.fewbits.checkpoints.CheckpointExporter;
-import dev.fewbits.checkpoints.CheckpointQuantizer;
 import dev.fewbits.checkpoints.Destination;
 import dev.fewbits.checkpoints.Entry;
 import dev.fewbits.checkpoints.Export;
 import dev.fewbits.checkpoints.internal.outputs.Replacement;
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.models.LanguageModel;
+import dev.fewbits.models.Plan;
+import dev.fewbits.models.Quantization;
+import dev.fewbits.models.Selection;
+import dev.fewbits.models.Skipped;
 import dev.fewbits.quant.Scheme;
 import java.nio.file.Path;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Function;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -39,6 +40,15 @@ final class QuantizeCommand implements Subcommand {
                             + " that is quantized already.")
     private @Nullable Path planFile;
 
+    @Option(
+            names = "--method",
+            paramLabel = "M",
+            description = "rtn, plain rounding (the default), or gptq, which runs the model.")
+    private Quantization.Method method = Quantization.Method.RTN;
+
+    @Mixin
+    CalibrationOptions calibration;
+
     @Mixin
     OutputOptions output;
 
@@ -54,53 +64,44 @@ final class QuantizeCommand implements Subcommand {
     @Mixin
     Report report;
 
-    /** What was written. */
-    private record Written(List<String> quantized, List<Skipped> copied, long bytes, List<Export.Support> support) {}
-
     @Override
     public int run() {
         Optional<CheckpointExporter> exporter = layouts.exporter();
         if (schemeName != null && planFile != null) {
             throw needsOneChoice();
         }
-        Optional<Scheme> scheme = Optional.ofNullable(schemeName).map(AnalyzeCommand::dynamicScheme);
+        Optional<Scheme> scheme = Optional.ofNullable(schemeName).map(Plan::dynamicScheme);
         exporter.ifPresent(layout -> scheme.ifPresent(layout::stored));
         Optional<Plan> plan = Optional.ofNullable(planFile).map(Plan::read);
         if (scheme.isEmpty() && plan.isEmpty() && exporter.isEmpty()) {
             throw needsOneChoice();
         }
         Destination destination = output.destination();
-        plan.ifPresent(
-                read -> Replacement.requireApartFrom(destination.path(), read.file(), "the plan " + read.file()));
+        Optional.ofNullable(planFile)
+                .ifPresent(file -> Replacement.requireApartFrom(destination.path(), file, "the plan " + file));
+        calibration
+                .path()
+                .ifPresent(file -> Replacement.requireApartFrom(destination.path(), file, "the calibration " + file));
         try (Backend backend = backends.open();
                 Checkpoint checkpoint = report.open(source)) {
-            Selection selection =
-                    plan.map(read -> read.select(checkpoint, tensors)).orElseGet(() -> tensors.select(checkpoint));
-            Function<String, Scheme> schemeOf =
-                    name -> scheme.orElseGet(() -> plan.orElseThrow().schemeOf(name));
-            boolean keepsCodes = exporter.isPresent() && !checkpoint.layout().equals("plain");
-            if (scheme.isEmpty() && plan.isEmpty() && !keepsCodes) {
+            if (scheme.isEmpty() && plan.isEmpty() && checkpoint.layout().equals("plain")) {
                 throw needsOneChoice();
             }
-            if (selection.chosen().isEmpty() && !(keepsCodes && scheme.isEmpty())) {
-                throw Skipped.nothingLeft("quantize", checkpoint, selection.copied());
-            }
-            Written written;
+            Quantization job = scheme.map(one -> Quantization.ofScheme(checkpoint, tensors.filter(), one))
+                    .or(() -> plan.map(read -> Quantization.ofPlan(checkpoint, tensors.filter(), read)))
+                    .orElseGet(() -> Quantization.ofCodes(checkpoint));
+            job = calibrated(exporter.map(job::exportedBy).orElse(job), checkpoint, backend);
+            Quantization.Written written;
             try (ProgressBar progress = report.progress()) {
-                if (exporter.isPresent()) {
-                    Export export = export(exporter.get(), checkpoint, selection, scheme, plan);
-                    written = exported(export, checkpoint, selection, export.write(backend, destination, progress));
-                } else {
-                    Map<String, Scheme> schemes = selection.asStored(schemeOf);
-                    long bytes = CheckpointQuantizer.write(checkpoint, schemes, backend, destination, progress);
-                    written = new Written(List.copyOf(schemes.keySet()), selection.copied(), bytes, List.of());
-                }
+                written = job.write(backend, destination, progress);
             }
-            print(
-                    checkpoint,
-                    selection,
-                    destination,
-                    exporter.isPresent() ? asLoaded(written, checkpoint, destination) : written);
+            boolean isLoadable =
+                    !destination.isSingleFile() && checkpoint.model().type().isPresent();
+            if (exporter.isPresent() && !isLoadable) {
+                report.warn(
+                        "servers need the model's config.json too: for a result that they load, quantize the model's folder into a folder");
+            }
+            print(checkpoint, job.selection(), destination, written, isLoadable ? written.support() : List.of());
         }
         return Status.DONE;
     }
@@ -109,47 +110,24 @@ final class QuantizeCommand implements Subcommand {
         return new BadInputException("give either --scheme S, such as mxfp4, or --plan F from analyze --budget");
     }
 
-    private static Export export(
-            CheckpointExporter exporter,
+    private Quantization calibrated(Quantization job, Checkpoint checkpoint, Backend backend) {
+        if (!calibration.isGiven() && method == Quantization.Method.RTN && !job.needsCalibration()) {
+            return job;
+        }
+        if (!job.usesCalibration(method)) {
+            throw new BadInputException(
+                    "nothing here uses calibration: it serves --method gptq and scale=mse on plain weights, --static-activations and --kv-scheme");
+        }
+        LanguageModel model = LanguageModel.of(checkpoint, backend, backends.threads());
+        return job.calibrated(model, calibration.tokens(model, report), method);
+    }
+
+    private void print(
             Checkpoint checkpoint,
             Selection selection,
-            Optional<Scheme> scheme,
-            Optional<Plan> plan) {
-        for (Entry entry : selection.chosen()) {
-            if (selection.axis(entry) != checkpoint.model().of(entry.name()).inputAxis()) {
-                throw new BadInputException("loaders decide for themselves whether '" + entry.name()
-                        + "' is [in, out]: leave out --in-out, and any \"transposed\" in the plan");
-            }
-        }
-        if (scheme.isPresent()) {
-            return exporter.plan(checkpoint, selection.chosen(), scheme.get());
-        }
-        return exporter.plan(
-                checkpoint,
-                plan.map(read -> selection.chosen().stream()
-                                .collect(Collectors.toMap(Entry::name, entry -> read.schemeOf(entry.name()))))
-                        .orElse(Map.of()));
-    }
-
-    private static Written exported(Export export, Checkpoint checkpoint, Selection selection, long bytes) {
-        Map<String, String> copied = new LinkedHashMap<>(export.leftPlain());
-        selection.copied().forEach(one -> copied.put(one.tensor(), one.reason()));
-        checkpoint.entries().forEach(entry -> copied.putIfAbsent(entry.name(), "plain in the source"));
-        export.quantized().forEach(copied::remove);
-        return new Written(export.quantized(), Skipped.each(copied), bytes, export.support());
-    }
-
-    /** No loader takes weights without the model's config. */
-    private Written asLoaded(Written written, Checkpoint checkpoint, Destination destination) {
-        if (!destination.isSingleFile() && checkpoint.model().type().isPresent()) {
-            return written;
-        }
-        report.warn(
-                "servers need the model's config.json too: for a result that they load, quantize the model's folder into a folder");
-        return new Written(written.quantized, written.copied, written.bytes, List.of());
-    }
-
-    private void print(Checkpoint checkpoint, Selection selection, Destination destination, Written written) {
+            Destination destination,
+            Quantization.Written written,
+            List<Export.Support> support) {
         long bytesBefore =
                 checkpoint.entries().stream().mapToLong(Entry::storedBytes).sum();
         Map<String, String> leftBehind = report.leftBehind(checkpoint, destination);
@@ -164,32 +142,36 @@ final class QuantizeCommand implements Subcommand {
                         "source_bytes",
                         bytesBefore,
                         "bytes",
-                        written.bytes,
+                        written.bytes(),
                         "quantized",
-                        written.quantized,
+                        written.quantized(),
                         "transposed",
-                        written.quantized.stream().filter(name -> selection.isTransposed(checkpoint.entry(name))),
+                        written.quantized().stream().filter(name -> selection.isTransposed(checkpoint.entry(name))),
                         "skipped",
-                        written.copied.stream().map(Skipped::json),
+                        Json.skipped(written.copied()),
+                        "calibrated",
+                        written.calibrated(),
                         "left_behind",
                         leftBehind,
                         "loaders",
-                        written.support.stream()
+                        support.stream()
                                 .map(one -> Json.object(
                                         "loader", one.loader(), "loads", one.loads(), "detail", one.detail()))),
                 () -> {
                     String how = schemeName != null
                             ? " to " + schemeName
                             : planFile != null ? " as " + planFile + " says" : " as they were";
-                    report.line("Quantized " + Numbers.count(written.quantized.size(), "tensor") + how + ": "
-                            + Numbers.bytes(bytesBefore) + " became " + Numbers.bytes(written.bytes) + " in "
+                    report.line("Quantized " + Numbers.count(written.quantized().size(), "tensor") + how + ": "
+                            + Numbers.bytes(bytesBefore) + " became " + Numbers.bytes(written.bytes()) + " in "
                             + destination.path());
-                    selection
-                            .transposedNote()
-                            .filter(_ -> written.support.isEmpty())
+                    if (written.calibrated() > 0) {
+                        report.line("Calibration chose the codes of " + Numbers.count(written.calibrated(), "tensor"));
+                    }
+                    AnalysisText.transposedNote(selection)
+                            .filter(_ -> support.isEmpty())
                             .ifPresent(report::line);
-                    Skipped.summarize(written.copied).forEach(line -> report.line("Copied " + line));
-                    written.support.forEach(one -> report.line(
+                    Skipped.summarize(written.copied()).forEach(line -> report.line("Copied " + line));
+                    support.forEach(one -> report.line(
                             one.loader() + (one.loads() ? " should load it: " : " will not load it: ") + one.detail()));
                 });
     }

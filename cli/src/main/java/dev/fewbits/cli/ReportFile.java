@@ -20,6 +20,7 @@ record ReportFile(Path file, Kind kind, boolean force) {
         RESULTS("tensor,scheme,sqnr_db,bits_per_weight,max_abs_error,"),
         PLAN("\\{\\s*\"version\" ?: 1,\\s*\"budget\" ?: [^,]+,\\s*\"bits_per_weight\""),
         ANALYSIS_PAGE("(?s)<!DOCTYPE html>.*<meta name=\"generator\" content=\"fewbits analyze\""),
+        EVALUATION_PAGE("(?s)<!DOCTYPE html>.*<meta name=\"generator\" content=\"fewbits evaluate\""),
         EXPLANATION_PAGE("(?s)<!DOCTYPE html>.*<meta name=\"generator\" content=\"fewbits explain\"");
 
         private final Pattern start;
@@ -45,6 +46,12 @@ record ReportFile(Path file, Kind kind, boolean force) {
         Destination destination = new Destination(file, force || isEarlierReport());
         inputs.forEach(isEarlierReport() ? destination::requireNoInputOf : destination::requireApartFrom);
         destination.requireFree();
+    }
+
+    /** Likewise, where other files are read too. */
+    void check(List<Checkpoint> inputs, List<Path> otherInputs) {
+        otherInputs.forEach(input -> Replacement.requireApartFrom(file, input, "the input " + input));
+        check(inputs);
     }
 
     private boolean isEarlierReport() {

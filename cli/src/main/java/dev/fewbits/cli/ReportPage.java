@@ -2,6 +2,9 @@ package dev.fewbits.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.fewbits.models.Skipped;
+import dev.fewbits.models.analysis.Analysis;
+import dev.fewbits.models.analysis.Budget;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.Writer;
@@ -62,7 +65,7 @@ final class ReportPage {
     private void introduction() {
         page.element("h1", analysis.source());
         note(text.extent() + ", analyzed by fewbits. "
-                + analysis.selection().transposedNote().orElse(""));
+                + AnalysisText.transposedNote(analysis.selection()).orElse(""));
         text.exactNote().ifPresent(this::note);
         page.open("p", "class", "caution").element("b", "SQNR is not task accuracy.");
         page.text(" Use it to rank formats and find fragile tensors, then evaluate the quantized model.");
@@ -133,8 +136,8 @@ final class ReportPage {
             page.close();
         }
         budget.ifPresent(plan -> {
-            section("plan", "Plan", plan.describe());
-            plan.uses().draw(page);
+            section("plan", "Plan", new BudgetText(plan).describe());
+            new BudgetText(plan).uses().draw(page);
             page.close();
         });
     }
@@ -149,7 +152,7 @@ final class ReportPage {
         page.element("p", words, "class", "note");
     }
 
-    private static String resource(String name) throws IOException {
+    static String resource(String name) throws IOException {
         try (InputStream in = Objects.requireNonNull(ReportPage.class.getResourceAsStream(name), name)) {
             // A browser takes the digest after it has unified the line ends.
             return new String(in.readAllBytes(), UTF_8).replace("\r\n", "\n");

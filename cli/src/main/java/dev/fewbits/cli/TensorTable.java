@@ -1,5 +1,7 @@
 package dev.fewbits.cli;
 
+import dev.fewbits.models.analysis.Analysis;
+import dev.fewbits.models.analysis.Budget;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

@@ -80,6 +80,11 @@ class BudgetTest {
         float[] faint = new float[256];
         faint[0] = 0.01f;
         Path inputs = Run.save(folder.resolve("inputs.safetensors"), Map.of("loud", Tensor.of(faint, 1, 256)));
+        Run mixed = Run.of(append(arguments, "--activations=" + inputs));
+        assertThat(mixed.err()).contains("errors of the weights alone", "'quiet'");
+        assertThat(mixed.out()).contains("plan's squared error");
+
+        Run.save(inputs, Map.of("loud", Tensor.of(faint, 1, 256), "quiet", Run.normal(1, 256)));
         assertThat(Run.json(0, append(arguments, "--activations=" + inputs))
                         .at("/plan/tensors")
                         .toString())

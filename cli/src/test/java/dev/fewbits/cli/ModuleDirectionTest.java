@@ -16,15 +16,26 @@ import org.xml.sax.InputSource;
 /** Holds every module to what docs/architecture.md lets it use. Maven lets the code reach nothing else. */
 class ModuleDirectionTest {
     private static final Map<String, List<String>> MAY_USE = Map.of(
-            "formats", List.of(),
-            "emulation", List.of("formats"),
-            "sqnr", List.of("emulation", "commons-math3"),
-            "checkpoints", List.of("emulation", "jackson-databind", "fastcsv"),
-            "device-hip", List.of("emulation"),
-            "crosscheck", List.of("sqnr", "checkpoints", "jackson-databind"),
-            "testkit", List.of("sqnr", "jqwik"),
-            "nd4j", List.of("sqnr", "nd4j-api"),
-            "cli", List.of("sqnr", "checkpoints", "crosscheck", "device-hip", "picocli", "jackson-databind"));
+            "formats",
+            List.of(),
+            "emulation",
+            List.of("formats"),
+            "sqnr",
+            List.of("emulation", "commons-math3"),
+            "checkpoints",
+            List.of("emulation", "jackson-databind", "fastcsv"),
+            "models",
+            List.of("sqnr", "checkpoints", "jackson-databind", "commons-math3", "commons-io", "tokenizers"),
+            "device-hip",
+            List.of("emulation"),
+            "crosscheck",
+            List.of("sqnr", "checkpoints", "jackson-databind"),
+            "testkit",
+            List.of("sqnr", "jqwik"),
+            "nd4j",
+            List.of("sqnr", "nd4j-api"),
+            "cli",
+            List.of("sqnr", "models", "checkpoints", "crosscheck", "device-hip", "picocli", "jackson-databind"));
     private static final List<String> USED_BY_NONE = List.of("benchmarks", "examples", "bom");
     private static final String SHIPPED =
             "/*/*[name()='dependencies']/*[not(*[name()='scope']='test')]/*[name()='artifactId']";

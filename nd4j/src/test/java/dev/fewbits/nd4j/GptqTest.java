@@ -18,6 +18,7 @@ import dev.fewbits.testkit.AnyTensor;
 import dev.fewbits.transforms.Sparsity;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import net.jqwik.api.Arbitrary;
 import net.jqwik.api.ForAll;
@@ -200,11 +201,19 @@ class GptqTest {
 
     @Test
     void batchesAddUp() {
-        Hessian batches = Hessian.of(CALIBRATION.slice(0, 0, 500))
-                .merge(Hessian.of(CALIBRATION.slice(0, 500, 1200).reshape(7, 100, WIDTH)));
+        // Small integers, so that f32 sums do not depend on where the batches are cut. The second batch is the louder.
+        Tensor tokens = Tensor.of(
+                IntStream.range(0, 1200 * WIDTH)
+                        .mapToDouble(
+                                i -> Math.clamp(Math.rint(4 * CALIBRATION.get(i)), -15, 15) * (i < 500 * WIDTH ? 1 : 4))
+                        .toArray(),
+                1200,
+                WIDTH);
+        Hessian batches = Hessian.of(tokens.slice(0, 0, 500))
+                .merge(Hessian.of(tokens.slice(0, 500, 1200).reshape(7, 100, WIDTH)));
         assertThat(batches.tokens()).isEqualTo(1200);
         assertSameBits(
-                GPTQ.quantize(WEIGHTS, MXFP4),
+                Gptq.of(Hessian.of(tokens)).quantize(WEIGHTS, MXFP4),
                 Gptq.of(batches).quantize(NdArrays.toArray(WEIGHTS).dup('f'), MXFP4));
     }
 

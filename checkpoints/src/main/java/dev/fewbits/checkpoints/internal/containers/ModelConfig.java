@@ -84,6 +84,13 @@ public final class ModelConfig {
                 parse(MemorySegment.ofArray(json.getBytes(UTF_8)), "the " + EMBEDDED + " of " + file));
     }
 
+    public static ModelConfig ofModel(String json, String label) {
+        return new ModelConfig(
+                FILE,
+                parse(MemorySegment.ofArray(json.getBytes(UTF_8)), "the config of " + label),
+                MissingNode.getInstance());
+    }
+
     private static JsonNode readIfPresent(Path file) {
         if (!Files.exists(file)) {
             return MissingNode.getInstance();

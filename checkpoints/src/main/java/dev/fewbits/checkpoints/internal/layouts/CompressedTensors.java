@@ -137,8 +137,26 @@ final class CompressedTensors extends LayerLayout {
         boolean isFp8 = arguments.path("type").asText().equals("float")
                 && arguments.path("num_bits").asInt(Byte.SIZE) == Byte.SIZE;
         return Optional.of(new Activations(
-                        isFp8, !arguments.path("dynamic").asText().equals("true")))
+                        activationScheme(arguments),
+                        isFp8,
+                        !arguments.path("dynamic").asText().equals("true")))
                 .filter(_ -> arguments.isObject());
+    }
+
+    private static String activationScheme(JsonNode arguments) {
+        int bits = arguments.path("num_bits").asInt(Byte.SIZE);
+        String strategy = arguments.path("strategy").asText("tensor");
+        String group = "/group=" + arguments.path("group_size").asInt();
+        String blocks = strategy.endsWith("group") ? group : "/" + strategy;
+        if (!arguments.path("type").asText().equals("float")) {
+            return "int" + bits + blocks + (arguments.path("symmetric").asBoolean(true) ? "" : "/asym");
+        }
+        if (bits == 4) {
+            return (strategy.equals("tensor_group") ? NVFP4 : "mxfp4/scale=even") + group;
+        }
+        return arguments.path("scale_dtype").asText().endsWith("uint8")
+                ? "mxfp8/scale=even/threshold=1.75" + group
+                : "e4m3fn" + blocks;
     }
 
     @Override

@@ -99,7 +99,12 @@ final class Fp8 extends LayerLayout {
 
     @Override
     public Optional<Activations> inputs(String module) {
-        return Optional.of(new Activations(true, hasStaticInputs));
+        String blocks = hasStaticInputs ? "tensor" : block == null ? "token" : block.replaceFirst(".*x", "group=");
+        boolean isPowerOfTwo =
+                block != null && settings.path("scale_fmt").asText().equals("ue8m0");
+        return Optional.of(new Activations(
+                        "e4m3fn/" + blocks + (isPowerOfTwo ? "/scale=rceil" : ""), true, hasStaticInputs))
+                .filter(_ -> !settings.path("activation_scheme").asText().equals("none"));
     }
 
     @Override

@@ -157,7 +157,9 @@ final class ModelOpt extends LayerLayout {
     public Optional<Activations> inputs(String module) {
         return switch (settingsOf(module).path("quant_algo").asText().toUpperCase(Locale.ROOT)) {
             case "FP8" -> Optional.of(Activations.STATIC_FP8);
-            case "NVFP4" -> Optional.of(new Activations(false, quantizesNvfp4Inputs));
+            case "NVFP4" -> Optional.of(new Activations("nvfp4", false, true)).filter(_ -> quantizesNvfp4Inputs);
+            case "FP8_PER_CHANNEL_PER_TOKEN" -> Optional.of(new Activations("e4m3fn/token", true, false));
+            case "MXFP8" -> Optional.of(new Activations("mxfp8/scale=rceil", true, false));
             default -> Optional.empty();
         };
     }
@@ -170,7 +172,10 @@ final class ModelOpt extends LayerLayout {
                 : settings.path("kv_cache_quant_algo").asText("");
         return scheme.isObject()
                 ? CompressedTensors.activations(scheme)
-                : Optional.of(new Activations(algorithm.equalsIgnoreCase("FP8"), true))
+                : Optional.of(
+                                algorithm.equalsIgnoreCase("FP8")
+                                        ? Activations.STATIC_FP8
+                                        : new Activations("ModelOpt's " + algorithm, false, true))
                         .filter(_ -> !algorithm.isEmpty());
     }
 }

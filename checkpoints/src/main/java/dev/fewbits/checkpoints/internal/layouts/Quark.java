@@ -249,7 +249,30 @@ final class Quark extends LayerLayout {
             return Optional.empty();
         }
         return Optional.of(new Activations(
+                activationScheme(stages(spec), types),
                 types.getFirst().startsWith("fp8"),
                 spec.findValuesAsText("is_dynamic").contains("false")));
+    }
+
+    private static String activationScheme(JsonNode spec, List<String> types) {
+        if (spec.isArray()) {
+            return types.equals(List.of("fp4", "fp8_e4m3"))
+                    ? "nvfp4/group=" + spec.get(0).path("group_size").asInt()
+                    : "the stages " + types;
+        }
+        String type = types.getFirst();
+        String format = SMALL_FLOATS.containsKey(type)
+                ? SMALL_FLOATS.get(type).name()
+                : type.replace("fp8_", "").replaceFirst("^e4m3$", "e4m3fn");
+        String blocks = switch (spec.path("qscheme").asText()) {
+            case "per_tensor" -> "tensor";
+            case "per_channel" -> spec.path("is_dynamic").asBoolean() ? "token" : "column";
+            case "per_group" -> "group=" + spec.path("group_size").asInt();
+            default -> spec.path("qscheme").asText();
+        };
+        String rule = spec.path("scale_format").asText().equals("e8m0")
+                ? "/scale=" + spec.path("scale_calculation_mode").asText("even")
+                : INTEGERS.containsKey(type) && !spec.path("symmetric").asBoolean(true) ? "/asym" : "";
+        return format + "/" + blocks + rule;
     }
 }

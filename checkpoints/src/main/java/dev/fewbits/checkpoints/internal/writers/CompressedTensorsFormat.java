@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.fewbits.checkpoints.internal.containers.DType;
+import dev.fewbits.checkpoints.internal.containers.Names;
 import dev.fewbits.checkpoints.internal.containers.PackedWords;
 import dev.fewbits.checkpoints.internal.containers.Slot;
 import dev.fewbits.formats.BadInputException;
@@ -43,23 +44,25 @@ final class CompressedTensorsFormat {
 
     private final Scheme scheme;
     private final Kind kind;
-    private final boolean dynamicActivations;
+    private final Inputs inputs;
     private final ObjectNode declaration;
 
-    CompressedTensorsFormat(Scheme asked, boolean dynamicActivations) {
-        this.dynamicActivations = dynamicActivations;
-        kind = kindOf(asked, dynamicActivations)
-                .orElseThrow(
-                        () -> new BadInputException(
-                                "the compressed-tensors layout cannot hold " + asked
-                                        + (dynamicActivations
-                                                ? " with dynamic activations: use e4m3fn by tensor, row or block, or int8 by tensor or row"
-                                                : ": use e4m3fn or int2 to int8 by tensor, row or group (e4m3fn also by block), mxfp8, mxfp4 or nvfp4")));
+    CompressedTensorsFormat(Scheme asked, Inputs inputs) {
+        this.inputs = inputs;
+        kind = kindOf(asked, inputs)
+                .orElseThrow(() -> new BadInputException("the compressed-tensors layout cannot hold " + asked
+                        + switch (inputs) {
+                            case PLAIN ->
+                                ": use e4m3fn or int2 to int8 by tensor, row or group (e4m3fn also by block), mxfp8, mxfp4 or nvfp4";
+                            case DYNAMIC ->
+                                " with dynamic activations: use e4m3fn by tensor, row or block, or int8 by tensor or row";
+                            case STATIC -> " with static activations: use e4m3fn or int8 by tensor or row, or nvfp4";
+                        }));
         scheme = kind == Kind.NVFP4 ? asked.with("tensor-scale=divide") : asked;
         declaration = declare();
     }
 
-    private static Optional<Kind> kindOf(Scheme scheme, boolean dynamicActivations) {
+    private static Optional<Kind> kindOf(Scheme scheme, Inputs inputs) {
         ScaleRule rule = scheme.scaleRule();
         Format format = scheme.format();
         String granularity = scheme.granularity().toString().replaceFirst("(?<=^group)=\\d+$|(?<=^block)=.*", "");
@@ -67,19 +70,19 @@ final class CompressedTensorsFormat {
             boolean mx = rule.scaleFormat().equals(Formats.E8M0)
                     && scheme.granularity().equals(Granularity.group(32));
             boolean nv = rule.isTwoLevel() && scheme.granularity().equals(Granularity.group(16));
-            return Optional.ofNullable(
-                    dynamicActivations
-                            ? null
-                            : format.equals(Formats.E2M1)
-                                    ? (mx ? Kind.MXFP4 : nv ? Kind.NVFP4 : null)
-                                    : format.equals(Formats.E4M3FN) && mx ? Kind.MXFP8 : null);
+            Kind found = format.equals(Formats.E2M1)
+                    ? (mx ? Kind.MXFP4 : nv ? Kind.NVFP4 : null)
+                    : format.equals(Formats.E4M3FN) && mx ? Kind.MXFP8 : null;
+            return Optional.ofNullable(found).filter(_ -> inputs == Inputs.PLAIN || (inputs == Inputs.STATIC && nv));
         }
         boolean whole = Set.of("tensor", "row", "token").contains(granularity);
-        boolean grouped = granularity.equals("group") && !dynamicActivations;
+        boolean grouped = granularity.equals("group") && inputs == Inputs.PLAIN;
         if (format.equals(Formats.E4M3FN)) {
-            return whole || grouped || granularity.equals("block") ? Optional.of(Kind.FLOAT) : Optional.empty();
+            return whole || grouped || (granularity.equals("block") && inputs != Inputs.STATIC)
+                    ? Optional.of(Kind.FLOAT)
+                    : Optional.empty();
         }
-        if (dynamicActivations) {
+        if (inputs != Inputs.PLAIN) {
             return format.equals(Formats.INT8) && whole && rule.zeroPoint() == ScaleRule.ZeroPoint.NONE
                     ? Optional.of(Kind.INT)
                     : Optional.empty();
@@ -116,7 +119,29 @@ final class CompressedTensorsFormat {
         String blocks = strategy().equals("block")
                 ? " in groups of " + scheme.granularity().blockColumns()
                 : " by token";
-        return dynamicActivations ? Optional.of(scheme.format() + blocks) : Optional.empty();
+        return switch (inputs) {
+            case PLAIN -> Optional.empty();
+            case DYNAMIC -> Optional.of(scheme.format() + blocks);
+            case STATIC -> Optional.of((kind == Kind.NVFP4 ? "NVFP4" : scheme.format()) + " under their stored scale");
+        };
+    }
+
+    boolean hasStaticInputs() {
+        return inputs == Inputs.STATIC;
+    }
+
+    /** The static scale of a weight's inputs. NVFP4's divides, as its weights' does. */
+    Optional<RangeScale> inputScale(String weight) {
+        double max = scheme.format().max();
+        return Optional.of(
+                        kind == Kind.NVFP4
+                                ? new RangeScale(
+                                        Names.prefixOf(weight) + "input_global_scale",
+                                        weight,
+                                        largest -> max * Formats.E4M3FN.max() / largest)
+                                : new RangeScale(
+                                        Names.prefixOf(weight) + "input_scale", weight, largest -> largest / max))
+                .filter(_ -> hasStaticInputs());
     }
 
     /** A config group without its targets. Schemes that differ only in how they find their scales have equal ones. */
@@ -239,8 +264,12 @@ final class CompressedTensorsFormat {
         if (scheme.scaleRule().scaleFormat().bits() == Byte.SIZE) {
             weights.put("scale_dtype", kind == Kind.NVFP4 ? "torch.float8_e4m3fn" : "torch.uint8");
         }
-        if (!dynamicActivations) {
+        if (inputs == Inputs.PLAIN) {
             group.putNull("input_activations");
+        } else if (kind == Kind.NVFP4) {
+            group.set("input_activations", weights.deepCopy().put("dynamic", "local"));
+        } else if (hasStaticInputs()) {
+            arguments(group.putObject("input_activations"), "tensor", false);
         } else if (byBlock) {
             arguments(group.putObject("input_activations"), "group", true)
                     .put("group_size", (int) blocks.blockColumns());

@@ -32,6 +32,9 @@ record CompressedTensorsInTransformers(Function<Scheme, CompressedTensorsFormat>
                     ? Optional.of("it cannot build this architecture with packed weights")
                     : Optional.empty();
         }
+        if (format.hasStaticInputs()) {
+            return Optional.of("it has no place for the input scales of experts");
+        }
         boolean reads = switch (format.kind()) {
             case FLOAT -> format.hasOneScalePerRowAtMost();
             case PACK -> scheme.zeroPointFormat().isEmpty();

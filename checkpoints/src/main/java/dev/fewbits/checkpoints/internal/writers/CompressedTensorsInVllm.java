@@ -30,7 +30,12 @@ record CompressedTensorsInVllm(Function<Scheme, CompressedTensorsFormat> formats
                 && kind == Kind.FLOAT
                 && format.activations().isEmpty()) {
             reason = "it has no method for weight-only FP8 experts, and needs --dynamic-activations";
-        } else if (layer.isExpert() && byTensor) {
+        } else if (layer.isExpert()
+                && format.hasStaticInputs()
+                && kind != Kind.NVFP4
+                && !(kind == Kind.FLOAT && byTensor)) {
+            reason = "it takes static activations for experts only with FP8 by tensor, or NVFP4";
+        } else if (layer.isExpert() && byTensor && !format.hasStaticInputs()) {
             reason = "it has no method for experts by tensor with activations by token";
         }
         return Optional.ofNullable(reason);

@@ -6,6 +6,8 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.fewbits.checkpoints.internal.containers.Slot;
 import dev.fewbits.checkpoints.internal.families.Model;
 import dev.fewbits.checkpoints.model.Role;
+import dev.fewbits.formats.BadInputException;
+import dev.fewbits.formats.Formats;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
@@ -20,16 +22,51 @@ import java.util.function.Predicate;
 
 /** Writes the layout of compressed-tensors, with a config group for each way of storing a layer. */
 public final class CompressedTensorsWriter implements LayoutWriter {
-    private final boolean dynamicActivations;
+    private final Inputs inputs;
+    private final boolean hasFp8Cache;
     private final Map<Scheme, CompressedTensorsFormat> formats = new ConcurrentHashMap<>();
 
     /** @param dynamicActivations whether the config asks loaders to quantize activations too, as they arrive */
     public CompressedTensorsWriter(boolean dynamicActivations) {
-        this.dynamicActivations = dynamicActivations;
+        this(dynamicActivations ? Inputs.DYNAMIC : Inputs.PLAIN, false);
+    }
+
+    private CompressedTensorsWriter(Inputs inputs, boolean hasFp8Cache) {
+        this.inputs = inputs;
+        this.hasFp8Cache = hasFp8Cache;
+    }
+
+    @Override
+    public LayoutWriter withStaticInputs() {
+        return new CompressedTensorsWriter(Inputs.STATIC, hasFp8Cache);
+    }
+
+    @Override
+    public LayoutWriter withFp8Cache() {
+        return new CompressedTensorsWriter(inputs, true);
+    }
+
+    @Override
+    public List<RangeScale> rangeScales(List<ExportedLayer> layers) {
+        List<RangeScale> scales = new ArrayList<>();
+        for (ExportedLayer layer : layers) {
+            layer.scheme()
+                    .flatMap(scheme -> format(scheme).inputScale(layer.name()))
+                    .ifPresent(scales::add);
+            if (hasFp8Cache && layer.name().matches(".*[.][kv]_proj[.]weight")) {
+                String signal = layer.name().replaceFirst("_proj[.]weight$", "");
+                scales.add(new RangeScale(signal + "_scale", signal, largest -> largest / Formats.E4M3FN.max()));
+            }
+        }
+        if (hasFp8Cache && scales.stream().noneMatch(scale -> scale.tensor().endsWith(".k_scale"))) {
+            throw new BadInputException(
+                    "loaders find the scales of a KV cache beside k_proj and v_proj, which this model lacks");
+        }
+        return scales;
     }
 
     private CompressedTensorsFormat format(Scheme scheme) {
-        return formats.computeIfAbsent(scheme, _ -> new CompressedTensorsFormat(scheme, dynamicActivations));
+        return formats.computeIfAbsent(scheme, _ -> new CompressedTensorsFormat(scheme, inputs));
     }
 
     @Override
@@ -39,7 +76,7 @@ public final class CompressedTensorsWriter implements LayoutWriter {
 
     @Override
     public Optional<String> objection(ExportedLayer layer, Scheme scheme) {
-        return dynamicActivations && layer.description().role() == Role.EMBEDDING
+        return inputs != Inputs.PLAIN && layer.description().role() == Role.EMBEDDING
                 ? Optional.of("an embedding has no activations to quantize")
                 : format(scheme).objection(layer.shape());
     }
@@ -83,6 +120,14 @@ public final class CompressedTensorsWriter implements LayoutWriter {
             ObjectNode copy = declared.putObject("group_" + declared.size());
             targets(group, isFirst, groups.size() > 1, layers).forEach(copy.putArray("targets")::add);
             copy.setAll(group);
+        }
+        if (hasFp8Cache) {
+            settings.putObject("kv_cache_scheme")
+                    .put("num_bits", Byte.SIZE)
+                    .put("type", "float")
+                    .put("symmetric", true)
+                    .put("strategy", "tensor")
+                    .put("dynamic", false);
         }
         ModulePatterns.plain(model, layers).forEach(settings.putArray("ignore")::add);
         return settings;

@@ -39,4 +39,19 @@ public interface LayoutWriter {
     default boolean mixesSchemes() {
         return true;
     }
+
+    /** The same layout, asking loaders to quantize each layer's inputs under a stored scale. */
+    default LayoutWriter withStaticInputs() {
+        throw new BadInputException("fewbits writes static activation scales only in the compressed-tensors layout");
+    }
+
+    /** The same layout, declaring an FP8 cache with stored scales. */
+    default LayoutWriter withFp8Cache() {
+        throw new BadInputException("fewbits writes the scales of a KV cache only in the compressed-tensors layout");
+    }
+
+    /** The scales that must be found by running the model. */
+    default List<RangeScale> rangeScales(List<ExportedLayer> layers) {
+        return List.of();
+    }
 }
