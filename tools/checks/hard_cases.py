@@ -119,8 +119,7 @@ def unwritable() -> Verdicts:
             '{ "$@"; status=$?; [ "$(ls -A disk) $(cat disk/*)" = "out.safetensors earlier" ] && exit $status; }'
         )
         for command in WRITERS:
-            target = ["disk/out.safetensors", "--force"] if command[-2] == "-o" else ["disk/out.safetensors"]
-            target = ["disk/kit"] if command[0] == "vectors" else target
+            target = ["disk/kit"] if command[0] == "vectors" else ["disk/out.safetensors", "--force"]
             message, good = refuses(start(command[:-1] + target, ("unshare", "-rm", "sh", "-c", script, "-")), cause)
             yield f"{command[0]}: {message}", good
 
