@@ -64,12 +64,12 @@ def torchao_int8(a: Operand, b: Operand) -> torch.Tensor:
     return torch.nn.functional.linear(a.codes, Int8Tensor(b.codes, b.scales, [1, b.codes.shape[1]], BF16))
 
 
-def triton_gemm(a: Operand, b: Operand, dtype: torch.dtype, slices: int = 1) -> torch.Tensor:
+def triton_gemm(a: Operand, b: Operand, dtype: torch.dtype, slices: int = 1, scaled: bool = False) -> torch.Tensor:
     from broken_kernels import block_gemm, plain_gemm
 
     (m, k), n = a.codes.shape, len(b.codes)
     out = torch.zeros(m, n, dtype=dtype, device=DEVICE)
-    if b.scales.shape[1] > 1:
+    if scaled:
         block_gemm[(-(-m // 64), n // 32)](a.codes, b.codes, a.scales, b.scales, out, m, n, k, "correct")
     else:
         plain_gemm[(-(-m // 64), n // 64, slices)](a.codes, b.codes, out, m, n, k, slices)
@@ -98,7 +98,7 @@ def kernels() -> Iterator[tuple[str, str, str, Kernel]]:
         yield "triton-split", "f16", "f16", partial(triton_gemm, dtype=F32, slices=5)
         yield "triton-tf32", "f32", "f32", partial(triton_gemm, dtype=F32)
         yield "triton", "e4m3fn", "e4m3fn", partial(triton_gemm, dtype=F32)
-        yield "triton", FP8_GROUP, FP8_BLOCK, partial(triton_gemm, dtype=F32)
+        yield "triton", FP8_GROUP, FP8_BLOCK, partial(triton_gemm, dtype=F32, scaled=True)
     yield "linear-bias", "bf16", "bf16", linear
     yield "int-mm", "int8", "int8", int_mm
     yield "tinygemm", "bf16", INT4, tinygemm

@@ -1,6 +1,7 @@
 package dev.fewbits.explain;
 
 import dev.fewbits.explain.internal.search.Finding;
+import dev.fewbits.internal.judge.Inspection;
 import dev.fewbits.internal.judge.Words;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,7 +17,9 @@ public final class Diagnosis {
         /** A replayed fault, or a pair of them, reproduces it by the same test. */
         EXPLAINED,
         /** It is wrong, and no known fault reproduces it. */
-        UNEXPLAINED;
+        UNEXPLAINED,
+        /** These data cannot separate a right kernel from a wrong one. {@link #separatingInput()} says which can. */
+        INCONCLUSIVE;
 
         @Override
         public String toString() {
@@ -64,15 +67,21 @@ public final class Diagnosis {
     private final List<Cause> causes;
     private final Optional<Match> match;
     private final ErrorMap errors;
+    private final Optional<String> arithmetic;
+    private final Optional<String> separatingInput;
     private final List<String> notes;
 
     private Diagnosis(
             Verdict verdict,
             String summary,
             List<Cause> causes,
+            Optional<String> arithmetic,
             Optional<Match> match,
+            Optional<String> separatingInput,
             ErrorMap errors,
             List<String> notes) {
+        this.arithmetic = arithmetic;
+        this.separatingInput = separatingInput;
         this.verdict = verdict;
         this.summary = summary;
         this.causes = List.copyOf(causes);
@@ -81,14 +90,19 @@ public final class Diagnosis {
         this.notes = List.copyOf(notes);
     }
 
-    static Diagnosis correct(String summary, Optional<Match> match, ErrorMap errors, List<String> notes) {
-        return new Diagnosis(Verdict.CORRECT, summary, List.of(), match, errors, notes);
+    static Diagnosis correct(String summary, Optional<String> arithmetic, Optional<Match> match, ErrorMap errors, List<String> notes) {
+        return new Diagnosis(Verdict.CORRECT, summary, List.of(), arithmetic, match, Optional.empty(), errors, notes);
     }
+
+    static Diagnosis inconclusive(Inspection inspection, ErrorMap errors, List<String> notes) {
+        return new Diagnosis(Verdict.INCONCLUSIVE, inspection.reason(), List.of(), Optional.empty(), Optional.empty(), Optional.of(inspection.separatingInput()), errors, notes);
+    }
+
 
     static Diagnosis wrong(List<Cause> causes, ErrorMap errors, List<String> notes) {
         if (causes.isEmpty()) {
             String summary = "no known fault, and no likely pair of them, reproduces the output";
-            return new Diagnosis(Verdict.UNEXPLAINED, summary, causes, Optional.empty(), errors, notes);
+            return new Diagnosis(Verdict.UNEXPLAINED, summary, causes, Optional.empty(), Optional.empty(), Optional.empty(), errors, notes);
         }
         boolean paired = causes.stream().anyMatch(cause -> !cause.together.isEmpty());
         String summary = paired
@@ -96,7 +110,7 @@ public final class Diagnosis {
                 : causes.size() == 1
                         ? "one known fault reproduces the output"
                         : "each of " + causes.size() + " faults reproduces the output";
-        return new Diagnosis(Verdict.EXPLAINED, summary, causes, Optional.empty(), errors, notes);
+        return new Diagnosis(Verdict.EXPLAINED, summary, causes, Optional.empty(), Optional.empty(), Optional.empty(), errors, notes);
     }
 
     static List<Cause> causesOf(List<Finding> findings) {
@@ -109,11 +123,7 @@ public final class Diagnosis {
                 .toList();
     }
 
-    Diagnosis withNote(String note) {
-        List<String> all = new ArrayList<>(notes);
-        all.add(note);
-        return new Diagnosis(verdict, summary, causes, match, errors, all);
-    }
+
 
     public Verdict verdict() {
         return verdict;
@@ -134,6 +144,19 @@ public final class Diagnosis {
         return match;
     }
 
+    /**
+     * For a correct GEMM, how it rounds its operands and its product: {@code f32}, {@code tf32}, {@code
+     * dequantize-to-bf16}, {@code dequantize-to-f16} or {@code round-then-scale}.
+     */
+    public Optional<String> arithmetic() {
+        return arithmetic;
+    }
+
+    /** For {@link Verdict#INCONCLUSIVE}, the input that would decide. */
+    public Optional<String> separatingInput() {
+        return separatingInput;
+    }
+
     /** How the output departs from the right one. */
     public ErrorMap errors() {
         return errors;
@@ -148,6 +171,7 @@ public final class Diagnosis {
     public String toString() {
         List<String> lines = new ArrayList<>(List.of(verdict + ": " + summary));
         match.ifPresent(found -> lines.add("Accumulator: " + found));
+        separatingInput.ifPresent(input -> lines.add("To decide: " + input));
         boolean ambiguous = causes.stream()
                 .anyMatch(cause -> cause.together.isEmpty() ? causes.size() > 1 : cause.together.size() > 1);
         for (Cause cause : causes) {

@@ -10,8 +10,8 @@ import java.util.Locale;
 import java.util.Optional;
 
 /**
- * Where and by how much an output departs from the right one, seen as a matrix of its rows. An element is bad if no
- * correct kernel gives it. Sums leave out the elements that are not finite on either side.
+ * Where and by how much an output departs from the right one, seen as a matrix of its rows. An element is bad if it
+ * is beyond its own bound. Sums leave out the elements that are not finite on either side.
  */
 public final class ErrorMap {
     /** An element by its row-major index. */
@@ -182,16 +182,20 @@ public final class ErrorMap {
     @Override
     public String toString() {
         if (bad == 0) {
-            return "No element is bad";
+            return "No element is beyond its bound" + figures();
         }
         return "Bad: " + Words.share(bad, elements(), "element")
                 + (nonFinite == 0 ? "" : ", " + Words.grouped(nonFinite) + " of them not finite") + "; the first, at "
                 + Shapes.describeIndex(shape, firstBad.index) + ", is " + Words.number(firstBad.actual) + " for "
                 + Words.number(firstBad.expected)
-                + (finite == 0
+                + figures()
+                + "\nIn " + rowPattern() + "\nIn " + columnPattern() + "\nIn " + tilePattern();
+    }
+
+    private String figures() {
+        return finite == 0
                         ? ""
                         : "\nGain " + Words.number(gain()) + ", bias " + Words.number(bias()) + ", SQNR "
-                                + String.format(Locale.ROOT, "%.1f", sqnrDb()) + " dB")
-                + "\nIn " + rowPattern() + "\nIn " + columnPattern() + "\nIn " + tilePattern();
+                                + String.format(Locale.ROOT, "%.1f", sqnrDb()) + " dB";
     }
 }

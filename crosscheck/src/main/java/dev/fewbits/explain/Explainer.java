@@ -1,18 +1,12 @@
 package dev.fewbits.explain;
 
-import dev.fewbits.explain.Diagnosis.Cause;
-import dev.fewbits.explain.Diagnosis.Verdict;
 import dev.fewbits.explain.internal.quantizer.QuantizerDump;
 import dev.fewbits.formats.BadInputException;
-import dev.fewbits.formats.Format;
-import dev.fewbits.formats.Formats;
 import dev.fewbits.gemm.Gemm;
-import dev.fewbits.internal.Shapes;
-import dev.fewbits.internal.judge.Dump;
-import dev.fewbits.internal.judge.Judge;
+import dev.fewbits.gemm.GroupedGemm;
+import dev.fewbits.internal.judge.Hearing;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.tensor.Tensor;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 
@@ -25,58 +19,41 @@ import java.util.List;
  * }
  */
 public final class Explainer {
-    private static final List<Format> OUTPUTS =
-            List.of(Formats.F32, Formats.BF16, Formats.F16, Formats.F64, Formats.INT32);
+    private final boolean exhaustive;
 
-    private final double budget;
-
-    private Explainer(double budget) {
-        this.budget = budget;
+    private Explainer(boolean exhaustive) {
+        this.exhaustive = exhaustive;
     }
 
-    /** Holds every element against the error bound, and for a large product replays chips' models on a sample. */
+    /** The verdict rests on every element. In a large product, a sample names the accumulator and further causes. */
     public static Explainer sampling() {
-        return new Explainer(Judge.CHEAP);
+        return new Explainer(false);
     }
 
-    /** Replays on every element, however long that takes. */
+    /** Every cause and every accumulator that is named is replayed on every element, however long that takes. */
     public static Explainer exhaustive() {
-        return new Explainer(Double.POSITIVE_INFINITY);
+        return new Explainer(true);
     }
 
     /**
-     * Judges the output of a GEMM kernel. It is correct if it lies within the bound for f32 sums in any order and one
-     * rounding to its type, or if a chip's accumulator gives it; the worst-case bound of a narrow one is never used.
+     * Judges the output of a GEMM kernel. It is correct if each element, and all of them together, are as close to the
+     * real values as those of right kernels that sum in f32, or if a chip's accumulator gives every element.
      *
      * @param gemm the operands. An accumulator that it states counts as correct beside the usual ones. If it states a
      *     16-bit output, that is the kernel's type, whatever the format of {@code output}
      * @throws BadInputException if the output has another shape, or a format that no GEMM writes
      */
     public Diagnosis gemm(Gemm gemm, Tensor output) {
-        return gemm(gemm, output, false);
+        return gemm(gemm.parts(), Hearing.shaped(output, gemm.shape()), false);
     }
 
-    Diagnosis gemm(Gemm gemm, Tensor output, boolean sumsAreExact) {
-        Tensor shaped = shaped(output, gemm.shape());
-        if (!OUTPUTS.contains(output.format())) {
-            throw new BadInputException("the output holds " + output.format() + ", but a GEMM's is one of " + OUTPUTS
-                    + ": if those are the bits of another format, write FILE::FORMAT");
-        }
-        Gemm typed = gemm.output().bits() == Short.SIZE
-                ? gemm
-                : gemm.withOutput(output.format().bits() == Short.SIZE ? output.format() : Formats.F32);
-        typed.check();
-        List<Gemm> parts = typed.parts();
-        if (parts.size() == 1) {
-            return new GemmDiagnosis(new Dump(typed, shaped, sumsAreExact), budget).run();
-        }
-        Tensor rows = shaped.reshape(shaped.rows(), shaped.columns());
-        List<Diagnosis> all = new ArrayList<>();
-        for (Gemm part : parts) {
-            long top = all.size() * part.m();
-            all.add(new GemmDiagnosis(new Dump(part, rows.slice(0, top, top + part.m()), sumsAreExact), budget).run());
-        }
-        return ofBatch(all);
+    /** As {@link #gemm(Gemm, Tensor)}, for an output that holds the rows of all groups in turn. */
+    public Diagnosis gemm(GroupedGemm grouped, Tensor output) {
+        return gemm(grouped.parts(), Hearing.shaped(output, grouped.shape()), false);
+    }
+
+    Diagnosis gemm(List<Gemm> parts, Tensor shaped, boolean sumsAreExact) {
+        return new GemmDiagnosis(parts, shaped, sumsAreExact, exhaustive).run();
     }
 
     /**
@@ -95,45 +72,10 @@ public final class Explainer {
             throw new BadInputException("the input has the shape " + Arrays.toString(input.shape()) + ", but the codes "
                     + Arrays.toString(output.shape()) + ": check the scheme's format, and the order of the two");
         }
-        return new QuantizerDiagnosis(new QuantizerDump(shaped(input, output.shape()), output)).run();
+        return new QuantizerDiagnosis(new QuantizerDump(Hearing.shaped(input, output.shape()), output)).run();
     }
 
-    private static Tensor shaped(Tensor output, long[] shape) {
-        if (Shapes.size(shape) == 0) {
-            throw new BadInputException("the result has the shape " + Arrays.toString(shape)
-                    + " and no elements: there is nothing to judge");
-        }
-        if (Math.max(Shapes.rows(shape), Shapes.columns(shape)) > Integer.MAX_VALUE) {
-            throw new BadInputException(
-                    "the result " + Arrays.toString(shape) + " has over 2^31 rows or columns: judge it in slices");
-        }
-        boolean flattened = output.size() == Shapes.size(shape)
-                && (output.rank() == 1 || output.columns() == Shapes.columns(shape));
-        if (!flattened && !Shapes.equalApartFromOnes(output.shape(), shape)) {
-            throw new BadInputException("the output has the shape " + Arrays.toString(output.shape())
-                    + ", but these inputs give " + Arrays.toString(shape)
-                    + ": check their order, and whether one is stored transposed");
-        }
-        return output.reshape(shape);
-    }
 
-    /** The first wrong matrix stands for a batch, with the causes that fit every wrong one. */
-    private static Diagnosis ofBatch(List<Diagnosis> all) {
-        List<Diagnosis> wrong =
-                all.stream().filter(each -> each.verdict() != Verdict.CORRECT).toList();
-        if (wrong.isEmpty()) {
-            return all.getFirst()
-                    .withNote("all " + all.size() + " matrices of the batch are correct; this is the first");
-        }
-        Diagnosis first = wrong.getFirst();
-        List<Cause> common = first.causes().stream()
-                .filter(cause -> wrong.stream()
-                        .allMatch(other -> other.causes().stream()
-                                .anyMatch(each -> each.fault().equals(cause.fault())
-                                        && each.together().equals(cause.together()))))
-                .toList();
-        return Diagnosis.wrong(common, first.errors(), first.notes())
-                .withNote(wrong.size() + " of the batch's " + all.size()
-                        + " matrices are wrong; the figures are of matrix " + all.indexOf(first));
-    }
+
+
 }

@@ -2,67 +2,70 @@ package dev.fewbits.explain;
 
 import dev.fewbits.explain.Diagnosis.Match;
 import dev.fewbits.formats.BadInputException;
-import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.ScaleOrder;
 import dev.fewbits.internal.judge.Arithmetic;
 import dev.fewbits.internal.judge.Dump;
+import dev.fewbits.internal.judge.Epilogue;
 import dev.fewbits.internal.judge.Judge;
 import dev.fewbits.internal.judge.Patch;
-import dev.fewbits.internal.judge.Replay;
+import dev.fewbits.internal.judge.Ruling;
+import dev.fewbits.internal.judge.Trial;
 import dev.fewbits.internal.judge.Windows;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Finds the accumulator behind a correct output. */
 final class Naming {
-    private record Model(Accumulator accumulator, ScaleOrder order, Format dequantized) {}
+    private record Model(Arithmetic arithmetic, Accumulator accumulator, Optional<ScaleOrder> order) {}
 
     private final Judge judge;
     private final Dump dump;
-    private final Replay replay;
     private final Arithmetic passed;
+    private final boolean onEveryElement;
+    private final List<Patch> patches;
+    private final List<Arithmetic> inputs;
+    private final Map<List<Object>, Gemm> products = new HashMap<>();
+    private final List<Model> found = new ArrayList<>();
 
-    Naming(Judge judge, Arithmetic passed) {
-        this.judge = judge;
-        this.passed = passed;
-        dump = judge.dump;
-        replay = dump.right;
+    Naming(Ruling correct, boolean onEveryElement) {
+        this.onEveryElement = onEveryElement;
+        judge = correct.judge();
+        dump = correct.dump();
+        passed = correct.arithmetic();
+        // In a 16-bit output, only the results that are not correctly rounded tell models apart.
+        judge.sample.learn(correct.inspection().worst());
+        patches = List.of(judge.sample.corner(1), judge.sample.corner(3), judge.sample.corner(8), judge.sample.forLoops());
+        // Narrower inputs may change no value, and then only a chip's bits show them.
+        inputs = Stream.concat(Stream.of(passed.with(null)), Arithmetic.bounded(dump).stream().filter(_ -> passed.inputs().equals(Formats.F32)))
+                .filter(each -> each.epilogue() == Epilogue.FUSED)
+                .filter(each -> each.equals(passed.with(null)) || judge.trial(dump.right, patches.get(1)).passes(each))
+                .distinct()
+                .toList();
+        for (List<Accumulator> family : passed.epilogue() == Epilogue.FUSED ? families() : List.<List<Accumulator>>of()) {
+            // An option is named only where the plain accumulator does not do, and then only the first that does.
+            family.stream().flatMap(this::models).filter(this::givesAll).findFirst().ifPresent(found::add);
+        }
+    }
+
+    /** The one under which the output passed, or tf32 where that changed no operand and only the bits show it. */
+    Arithmetic arithmetic() {
+        boolean onlyTf32 = !found.isEmpty() && found.stream().allMatch(model -> model.arithmetic.inputs().equals(Formats.TF32));
+        return onlyTf32 && !passed.inputs().equals(Formats.TF32) ? found.getFirst().arithmetic : passed;
     }
 
     Optional<Match> match() {
-        return bitForBit().or(this::upToScaling);
-    }
-
-    private Optional<Match> bitForBit() {
-        List<Patch> patches = judge.sample.stages();
-        List<Gemm> products = patches.stream()
-                .map(patch -> Arithmetic.product(dump, replay, patch))
-                .toList();
-        List<Model> found = new ArrayList<>();
-        for (List<Accumulator> family : families()) {
-            // An option is named only where the plain accumulator does not do, and then only the first that does.
-            family.stream()
-                    .flatMap(this::models)
-                    .filter(model -> IntStream.range(0, patches.size())
-                            .allMatch(i -> gives(model, products.get(i), patches.get(i))))
-                    .filter(model -> !judge.checksEveryElement() || givesAll(model))
-                    .findFirst()
-                    .ifPresent(found::add);
+        if (found.isEmpty()) {
+            return upToScaling();
         }
-        long elements =
-                judge.checksEveryElement() ? dump.size() : patches.getLast().size();
-        return Optional.of(found.stream()
-                        .map(model -> model.accumulator.toString())
-                        .distinct()
-                        .toList())
-                .filter(names -> !names.isEmpty())
-                .map(names -> new Match(names, elements, true));
+        List<String> names = found.stream().map(model -> model.accumulator.toString()).distinct().toList();
+        return Optional.of(new Match(names, onEveryElement ? dump.size() : patches.getLast().size(), true));
     }
 
     private List<List<Accumulator>> families() {
@@ -80,30 +83,34 @@ final class Naming {
     }
 
     private Stream<Model> models(Accumulator accumulator) {
-        Stream<Model> dequantizing = Arithmetic.anyOrder(dump.gemm).stream()
-                .map(each -> new Model(accumulator, ScaleOrder.DEQUANTIZE, each.dequantized()));
-        if (!replay.a().scaling().exists() && !replay.b().scaling().exists()) {
+        Stream<Model> dequantizing = inputs.stream().map(each -> new Model(each, accumulator, Optional.empty()));
+        if (!dump.right.a().scaling().exists() && !dump.right.b().scaling().exists()) {
             return dequantizing;
         }
         return Stream.concat(
                 Stream.of(ScaleOrder.values())
                         .filter(order -> order != ScaleOrder.DEQUANTIZE)
-                        .map(order -> new Model(accumulator, order, Formats.F32)),
+                        .map(order -> new Model(Arithmetic.dequantizingTo(Formats.F32), accumulator, Optional.of(order))),
                 dequantizing);
     }
 
     private boolean givesAll(Model model) {
-        return Patch.covering(dump).stream()
-                .allMatch(patch -> gives(model, Arithmetic.product(dump, replay, patch), patch));
+        return patches.stream().allMatch(patch -> gives(model, products.computeIfAbsent(List.of(model.arithmetic, patch), _ -> product(model, patch)), patch))
+                && (!onEveryElement || Patch.covering(dump).stream().allMatch(patch -> gives(model, product(model, patch), patch)));
     }
 
+    private Gemm product(Model model, Patch patch) {
+        return model.arithmetic.withInputs(Arithmetic.product(dump, dump.right, patch));
+    }
+
+
     private boolean gives(Model model, Gemm product, Patch patch) {
-        Gemm request = product.withDequantizedFormat(model.dequantized)
-                .withScaleOrder(model.order)
+        Gemm request = product
+                .withScaleOrder(model.order.orElse(ScaleOrder.DEQUANTIZE))
                 .withAccumulator(model.accumulator)
                 .withOutput(dump.type);
         try {
-            return Windows.exactly(dump, replay, patch, request).admitAll();
+            return Windows.exactly(dump, dump.right, patch, request).admitAll();
         } catch (BadInputException noSuchModel) {
             return false;
         }
@@ -111,15 +118,13 @@ final class Naming {
 
     /** A narrow chip is named only if the exact sums would not do as well. */
     private Optional<Match> upToScaling() {
-        Patch patch = judge.sample.patch();
-        Windows exact = judge.windows(replay, new Arithmetic(passed.dequantized(), null), patch)
-                .orElseThrow();
-        Stream<Arithmetic> fitting = passed.accumulator() != null
-                ? Stream.of(passed)
-                : judge.onSample(replay)
-                        .filter(each -> each.accumulator() != null)
-                        .filter(each -> !exact.around(exact, each.sums(replay)).admitAll());
-        return fitting.findFirst()
-                .map(each -> new Match(List.of(String.valueOf(each.accumulator())), patch.size(), false));
+        if (passed.accumulator() != null) {
+            return Optional.of(new Match(List.of(String.valueOf(passed.accumulator())), dump.size(), false));
+        }
+        List<Trial> trials = patches.stream().map(patch -> judge.trial(dump.right, patch)).toList();
+        return Arithmetic.narrow(dump, dump.right).stream()
+                .filter(each -> trials.stream().allMatch(trial -> trial.passes(each)) && !trials.getLast().passesWithout(each))
+                .findFirst()
+                .map(each -> new Match(List.of(String.valueOf(each.accumulator())), patches.getLast().size(), false));
     }
 }

@@ -105,7 +105,7 @@ final class QuantizerDiagnosis {
     }
 
     private Diagnosis correct(String summary) {
-        return Diagnosis.correct(summary, Optional.empty(), errors(Optional.empty()), List.of());
+        return Diagnosis.correct(summary, Optional.empty(), Optional.empty(), errors(Optional.empty()), List.of());
     }
 
     /** The decoded values, and if a division is given, the elements that are wrong under it. */

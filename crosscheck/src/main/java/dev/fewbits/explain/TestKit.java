@@ -18,6 +18,7 @@ import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.Operand;
+import dev.fewbits.internal.judge.Hearing;
 import dev.fewbits.internal.samples.OperandKind;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
@@ -167,7 +168,7 @@ public final class TestKit {
                     .path(cases().indexOf(name))
                     .path("bit_exact")
                     .asBoolean();
-            return explainer.gemm(gemm, output, exact);
+            return explainer.gemm(gemm.parts(), Hearing.shaped(output, gemm.shape()), exact);
         }
     }
 

@@ -3,17 +3,16 @@ package dev.fewbits.explain;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.fewbits.explain.Diagnosis.Verdict;
-import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
-import dev.fewbits.gemm.Accumulator;
-import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.ScaleOrder;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Random;
 import java.util.function.Consumer;
@@ -22,6 +21,8 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Faults × schemes × shapes × types. In full it prints the figures of docs/explain.md; -Dfewbits.test.seed draws other data. */
 class EvidenceMatrixTest {
@@ -40,6 +41,7 @@ class EvidenceMatrixTest {
             "nvfp4",
             "f16 uint4/group=32/asym",
             "bf16 int4/group=64");
+    private static final List<String> REAL_GEMMS = Stream.concat(GEMMS.stream(), Stream.of("bf16", "f16", "bf16 uint4/group=128/asym", "mxfp8 mxfp4")).toList();
     private static final List<List<Integer>> SHAPES =
             List.of(List.of(64, 64, 256), List.of(37, 70, 200), List.of(1, 96, 416), List.of(16, 32, 1090));
     private static final List<String> QUANTIZERS = List.of(
@@ -145,7 +147,7 @@ class EvidenceMatrixTest {
     void oneDrawnCellOfEachFaultIsNamed() {
         Tally total = new Tally();
         PlantedGemmFaults.KNOWN.forEach((id, fault) -> {
-            List<Cell> cells = cells(GEMMS, SHAPES.subList(1, 2), id);
+            List<Cell> cells = cells(GEMMS, SHAPES.subList(0, 2).reversed(), id);
             Collections.shuffle(cells, new Random(cells.getFirst().seed));
             List<Cell> first =
                     cells.stream().filter(cell -> shows(cell, fault)).limit(1).toList();
@@ -160,6 +162,32 @@ class EvidenceMatrixTest {
         Tally total = new Tally();
         PlantedGemmFaults.KNOWN.forEach((id, fault) ->
                 count(id, List.of(id), cells(GEMMS, SHAPES, id), cell -> planted(cell, List.of(fault)), total));
+        requireMostNamed(total);
+    }
+
+    /** A fault counts if it leaves the output 1 dB below the worst right kernel. Each gets three pairings at each K. */
+    @ParameterizedTest
+    @ValueSource(ints = {4096, 8192, 28672})
+    @Tag("exhaustive")
+    void plantedFaultsAreNamedAtRealSizes(int k) {
+        Tally total = new Tally();
+        PlantedGemmFaults.KNOWN.forEach((id, fault) -> {
+            // Reading beyond K needs a K that ends within a step.
+            List<Cell> cells = cells(REAL_GEMMS, List.of(List.of(32, 32, id.equals("padding-read") ? k + 8 : k)), id + k);
+            Collections.shuffle(cells, new Random(cells.getFirst().seed));
+            Map<Cell, Diagnosis> found = new LinkedHashMap<>();
+            for (int i = 0; i < cells.size() && found.size() < 3; i++) {
+                PlainKernel kernel = cells.get(i).kernel();
+                fault.accept(kernel);
+                Tensor output = kernel.run();
+                RightKernels right = new RightKernels(kernel.gemm);
+                if (right.decibels(output) <= right.worstDecibels(kernel.type) - 1) {
+                    found.put(cells.get(i), Explainer.sampling().gemm(kernel.gemm, output));
+                }
+            }
+            assertThat(found.values()).as(id).noneMatch(each -> each.verdict() == Verdict.CORRECT);
+            count(id, List.of(id), List.copyOf(found.keySet()), cell -> Optional.of(found.get(cell)), total);
+        });
         requireMostNamed(total);
     }
 
@@ -227,15 +255,7 @@ class EvidenceMatrixTest {
         assertThat(total.unexplained).isEqualTo(total.cases);
     }
 
-    private static Optional<Tensor> under(String accumulator, Gemm gemm, Format type) {
-        try {
-            return Optional.of(gemm.withOutput(type)
-                    .withAccumulator(Accumulator.parse(accumulator))
-                    .run());
-        } catch (BadInputException noSuchModel) {
-            return Optional.empty();
-        }
-    }
+
 
     @Test
     @Tag("exhaustive")
@@ -248,7 +268,7 @@ class EvidenceMatrixTest {
             for (String chip : List.of("exact", "f32", "integer", "cdna3", "hopper", "ada", "blackwell")) {
                 for (String options : List.of("", "/promote=64", "/promote=128", "/promote=512", "/split=4")) {
                     ScaleOrder order = ORDERS.get(kernel.random.nextInt(ORDERS.size()));
-                    under(
+                    RightKernels.under(
                                     chip + options,
                                     options.isEmpty() ? kernel.gemm : kernel.gemm.withScaleOrder(order),
                                     cell.type)

@@ -10,10 +10,6 @@ import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
-import dev.fewbits.internal.judge.Dump;
-import dev.fewbits.internal.judge.Estimates;
-import dev.fewbits.internal.judge.Patch;
-import dev.fewbits.internal.judge.Sample;
 import dev.fewbits.sqnr.GemmBound;
 import dev.fewbits.tensor.Tensor;
 import java.util.List;
@@ -62,39 +58,9 @@ class ExplainerTest {
         assertThat(EXPLAINER.gemm(onHopper, output).verdict()).isEqualTo(Verdict.UNEXPLAINED);
     }
 
-    @Test
-    void aSampledReplayStillFindsOneBadElement() {
-        Gemm gemm = gemm("e4m3fn", 128, 128, 64);
-        float[] values = gemm.withAccumulator(Accumulator.parse("hopper")).run().toFloatArray();
-        Dump dump = new Dump(gemm, Tensor.of(values, 128, 128), false);
-        Diagnosis sound = new GemmDiagnosis(dump, 0).run();
-        assertThat(sound.verdict()).isEqualTo(Verdict.CORRECT);
-        assertThat(sound.match().orElseThrow().elements()).isLessThan(values.length);
-        Patch sample = new Sample(dump).patch();
-        int row = IntStream.range(0, 128)
-                .filter(i -> IntStream.of(sample.rows()).noneMatch(each -> each == i))
-                .findFirst()
-                .orElseThrow();
-        values[row * 128 + 5] += 1;
-        assertThat(new GemmDiagnosis(dump, 0).run().verdict()).isEqualTo(Verdict.UNEXPLAINED);
-    }
 
-    @Test
-    void theQuickWindowsHoldTheExactOnesAndLittleMore() {
-        Gemm gemm =
-                gemm("bf16", 6, 5, Estimates.LEAST_QUICK_DEPTH).withBias(Tensor.of(new float[] {0, 1, -900, 4e4f, 1}));
-        Estimates exact = Estimates.exact(gemm);
-        Estimates quick = Estimates.quick(gemm);
-        for (int i = 0; i < 30; i++) {
-            assertThat(quick.errors[i])
-                    .isBetween(exact.errors[i] + Math.abs(quick.values[i] - exact.values[i]), 1.05 * exact.errors[i]);
-        }
-        float[] values = gemm.run().toFloatArray();
-        Dump dump = new Dump(gemm, Tensor.of(values, 6, 5), false);
-        assertThat(new GemmDiagnosis(dump, 0).run().verdict()).isEqualTo(Verdict.CORRECT);
-        values[7] += (float) (1.2 * exact.errors[7]);
-        assertThat(new GemmDiagnosis(dump, 0).run().errors().bad()).isEqualTo(1);
-    }
+
+
 
     @Test
     void whatIsKnownOfAnUnexplainedOutput() {
@@ -126,14 +92,11 @@ class ExplainerTest {
 
     @Test
     void anOverflowOfF16IsInfinityAndNothingElse() {
-        Gemm gemm = Gemm.of(Tensor.of(new float[] {300}, 1, 1), Tensor.of(new float[] {300}, 1, 1));
-        assertThat(EXPLAINER.gemm(gemm, gemm.withOutput(Formats.F16).run()).verdict())
-                .isEqualTo(Verdict.CORRECT);
-        assertThat(EXPLAINER
-                        .gemm(gemm, Tensor.ofCodes(Formats.F16, new int[] {0x3C00}, 1))
-                        .verdict())
-                .isEqualTo(Verdict.UNEXPLAINED);
+        Gemm gemm = Gemm.of(Tensor.of(new float[] {300}, 1, 1), Tensor.of(new float[] {300, 1}, 2, 1));
+        assertThat(EXPLAINER.gemm(gemm, gemm.withOutput(Formats.F16).run()).verdict()).isEqualTo(Verdict.CORRECT);
+        assertThat(EXPLAINER.gemm(gemm, Tensor.of(new float[] {1, 300}).cast(Formats.F16)).verdict()).isEqualTo(Verdict.UNEXPLAINED);
     }
+
 
     @Test
     void aWidenedOutputIsCorrectOnceItsTypeIsStated() {
@@ -154,7 +117,7 @@ class ExplainerTest {
         Tensor half = Tensor.concat(0, List.of(right.slice(0, 0, 1), Tensor.of(new float[64], 1, 8, 8)));
         Diagnosis diagnosis = EXPLAINER.gemm(gemm, half);
         assertThat(Named.ids(diagnosis)).contains("dead-tiles");
-        assertThat(diagnosis.notes()).anyMatch(note -> note.endsWith("matrix 1"));
+        assertThat(diagnosis.notes()).anyMatch(note -> note.endsWith("the wrong ones are: 1"));
     }
 
     @Test

@@ -47,6 +47,9 @@ class GemmFaultsTest {
             k-tail-dropped,        bf16,                   bf16
             k-block-dropped,       f16,                    f32
             k-tail-repeated,       int8/row,               f32
+            split-k-overlap,       bf16,                   bf16
+            weights-shuffled,      bf16,                   bf16
+            late-scale-rounding,   int8/row,               bf16
             padding-read,          bf16,                   f32
             nibble-order,          bf16 mxfp4,             bf16
             zero-point-off-by-one, f16 uint4/group=32/asym, f16

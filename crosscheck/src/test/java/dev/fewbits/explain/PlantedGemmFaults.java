@@ -84,6 +84,16 @@ final class PlantedGemmFaults {
             kernel.steps = IntStream.concat(Arrays.stream(kernel.steps), IntStream.range(kernel.k - size, end))
                     .toArray();
         });
+        KNOWN.put("split-k-overlap", kernel -> {
+            int length = Math.ceilDiv(kernel.k, kernel.oneOf(3, 4, 8));
+            int overlap = kernel.oneOf(1, 8, 16);
+            kernel.steps = IntStream.range(0, Math.ceilDiv(kernel.k, length))
+                    .flatMap(slice -> IntStream.range(slice * length, Math.min((slice + 1) * length + overlap, kernel.k)))
+                    .toArray();
+        });
+        KNOWN.put("weights-shuffled", PlantedGemmFaults::shuffledWeights);
+        KNOWN.put("late-scale-rounding", kernel -> on(kernel, x -> x.scaled && x.scaleFormat.equals(Formats.F32),
+                x -> x.mapScales(s -> Math.pow(2, Math.ceil(Math.log(s) / Math.log(2))))));
         KNOWN.put("padding-read", PlantedGemmFaults::unmasked);
         KNOWN.put("nibble-order", PlantedGemmFaults::nibbles);
         KNOWN.put("zero-point-off-by-one", kernel -> {
@@ -232,6 +242,19 @@ final class PlantedGemmFaults {
             }
             x.scales = onWriting ? Arrays.copyOf(padded, read.length) : read;
         });
+    }
+
+    /** Into tiles of 16 rows by 16 bytes, or out of them. */
+    private static void shuffledWeights(PlainKernel kernel) {
+        int width = 128 / kernel.b.format.bits();
+        boolean onWriting = kernel.random.nextBoolean();
+        int[] old = kernel.b.codes.clone();
+        for (int i = 0; kernel.n % 16 == 0 && kernel.k % width == 0 && i < old.length; i++) {
+            int r = i / kernel.k;
+            int c = i % kernel.k;
+            int at = r / 16 * 16 * kernel.k + c / width * 16 * width + r % 16 * width + c % width;
+            kernel.b.codes[onWriting ? at : i] = old[onWriting ? i : at];
+        }
     }
 
     private static void scaleStride(PlainKernel kernel) {

@@ -4,60 +4,106 @@ import dev.fewbits.chips.MatrixModel;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
+import dev.fewbits.formats.Rounding;
 import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
+import dev.fewbits.gemm.Operand;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A way in which a correct kernel may add.
+ * A way in which a right kernel may compute.
  *
- * @param dequantized what it rounds scaled elements to
- * @param accumulator a model to replay, or null for f32 in any order
+ * @param inputs what it rounds scaled elements to; or tf32, to which it rounds all
+ * @param rounding how it rounds them
+ * @param accumulator a model to replay, or null for sums that keep the bits of f32, in any usual order
  */
-public record Arithmetic(Format dequantized, @Nullable Accumulator accumulator) {
+public record Arithmetic(Format inputs, Rounding rounding, Epilogue epilogue, @Nullable Accumulator accumulator) {
     private static final int[] PROMOTIONS = {128, 64, 32, 16, 256, 512, 1024, 2048, 4096, 96, 192, 384};
     private static final int[] SPLITS = {2, 3, 4, 8, 16};
+    private static final int MOST_SLICES = 64;
 
-    /** First the one that the request states. Weight-only kernels dequantize to a 16-bit type as a rule. */
-    public static List<Arithmetic> anyOrder(Gemm gemm) {
-        boolean weightOnly =
-                (gemm.a().quantized().isEmpty() && isWide(gemm.a().elements().format()))
-                        ? gemm.b().quantized().isPresent()
-                        : gemm.a().quantized().isPresent()
-                                && gemm.b().quantized().isEmpty()
-                                && isWide(gemm.b().elements().format());
-        List<Format> formats = weightOnly && gemm.dequantizedFormat().equals(Formats.F32)
-                ? List.of(Formats.F32, Formats.F16, Formats.BF16)
-                : List.of(gemm.dequantizedFormat());
-        return formats.stream().map(format -> new Arithmetic(format, null)).toList();
+    /** Libraries round, the instruction that converts rounds ties away, and the matrix unit itself cuts. */
+    private static final List<Rounding> TO_TF32 = List.of(Rounding.NEAREST_EVEN, Rounding.NEAREST_AWAY, Rounding.TOWARD_ZERO);
+
+    public static Arithmetic dequantizingTo(Format format) {
+        return new Arithmetic(format, Rounding.NEAREST_EVEN, Epilogue.FUSED, null);
     }
 
-    private static boolean isWide(Format format) {
-        return format.bits() > Byte.SIZE;
+    /** The one that the request states. */
+    public static Arithmetic plain(Dump dump) {
+        return dequantizingTo(dump.gemm.dequantizedFormat());
     }
 
-    /** The models whose results can lie outside the any-order bound, and the one that the request states. */
-    public static List<Arithmetic> narrow(Gemm gemm, Replay replay) {
-        List<Accumulator> accumulators = new ArrayList<>();
-        if (isStated(gemm.accumulator())) {
-            accumulators.add(gemm.accumulator());
+    /** Those that are held to the bound, the plain one first. */
+    public static List<Arithmetic> bounded(Dump dump) {
+        List<Operand> bare = Stream.of(dump.gemm.a(), dump.gemm.b()).filter(each -> each.quantized().isEmpty()).toList();
+        boolean weightOnly = bare.size() == 1 && bare.getFirst().elements().format().bits() > Byte.SIZE;
+        List<Arithmetic> all = new ArrayList<>(List.of(plain(dump)));
+        if (weightOnly && plain(dump).inputs.equals(Formats.F32)) {
+            all.addAll(List.of(dequantizingTo(Formats.F16), dequantizingTo(Formats.BF16)));
         }
-        for (MatrixModel model : MatrixModel.all()) {
-            if (model.resultBits() < Formats.F32.mantissaBits()
-                    && model.inputs()
-                            .containsAll(List.of(replay.a().format(), replay.b().format()))) {
-                accumulators.addAll(usual(model.chip(), gemm.k()));
-            }
+        List<Arithmetic> fused = List.copyOf(all);
+        for (Epilogue epilogue : weightOnly ? Epilogue.unfused(dump) : List.<Epilogue>of()) {
+            (epilogue == Epilogue.BIAS_LAST ? fused : List.of(dequantizingTo(Formats.F32)))
+                    .forEach(each -> all.add(new Arithmetic(each.inputs, each.rounding, epilogue, null)));
         }
-        return accumulators.stream()
-                .distinct()
-                .map(each -> new Arithmetic(gemm.dequantizedFormat(), each))
-                .toList();
+        if (bare.stream().anyMatch(each -> each.elements().format().equals(Formats.F32))) {
+            TO_TF32.forEach(rounding -> all.add(new Arithmetic(Formats.TF32, rounding, Epilogue.FUSED, null)));
+        }
+        return all;
     }
+
+    public Arithmetic with(@Nullable Accumulator model) {
+        return new Arithmetic(inputs, rounding, epilogue, model);
+    }
+
+
+
+
+    /** The models whose sums are narrower than f32, and the one that the request states. */
+    public static List<Arithmetic> narrow(Dump dump, Replay replay) {
+        List<Arithmetic> found = new ArrayList<>();
+        if (isStated(dump.gemm.accumulator())) {
+            found.addAll(withEachInput(dump, dump.gemm.accumulator()));
+        }
+        narrowChips(replay).flatMap(chip -> usual(chip, dump.k).stream()).map(plain(dump)::with).forEach(found::add);
+        return found.stream().distinct().toList();
+    }
+
+    /**
+     * Models that only the right replay is tried under: a narrow chip that splits K into any number of whole tiles, and
+     * each plain accumulator, whose own output must pass whatever the data.
+     */
+    static List<Arithmetic> rare(Dump dump) {
+        Stream<Arithmetic> split = narrowChips(dump.right)
+                .flatMap(chip -> IntStream.rangeClosed(2, MOST_SLICES)
+                        .flatMap(slices -> IntStream.of(64, 128).map(tile -> Math.ceilDiv(dump.k, slices * tile) * tile))
+                        .filter(length -> length > 0 && length < dump.k)
+                        .distinct()
+                        .mapToObj(length -> plain(dump).with(Accumulator.parse(chip + "/promote=" + length))));
+        Stream<Arithmetic> whole = Accumulator.names().stream()
+                .map(Accumulator::parse)
+                .filter(each -> each.isChip() || each.equals(Accumulator.F32))
+                .flatMap(each -> withEachInput(dump, each).stream());
+        return Stream.concat(split, whole).toList();
+    }
+
+    private static List<Arithmetic> withEachInput(Dump dump, Accumulator accumulator) {
+        return bounded(dump).stream().filter(each -> each.epilogue == Epilogue.FUSED).map(each -> each.with(accumulator)).toList();
+    }
+
+    private static Stream<String> narrowChips(Replay replay) {
+        return MatrixModel.all().stream()
+                .filter(model -> model.resultBits() < Formats.F32.mantissaBits())
+                .filter(model -> model.inputs().containsAll(List.of(replay.a().format(), replay.b().format())))
+                .map(MatrixModel::chip);
+    }
+
 
     public static boolean isStated(Accumulator accumulator) {
         return !List.of(Accumulator.F32, Accumulator.INTEGER, Accumulator.EXACT, Accumulator.NATIVE)
@@ -88,10 +134,19 @@ public record Arithmetic(Format dequantized, @Nullable Accumulator accumulator) 
     }
 
     /** The product under this arithmetic, unless the accumulator has no model for its operands. */
-    public Optional<Gemm> applyTo(Gemm product) {
-        Gemm request = dequantized.equals(Formats.F32) ? product : product.withDequantizedFormat(dequantized);
+    Optional<Gemm> applyTo(Gemm product) {
+        Gemm request = withInputs(product);
         return checked(accumulator == null ? request : request.withAccumulator(accumulator));
     }
+
+    /** The product, with its operands rounded as this arithmetic does. */
+    public Gemm withInputs(Gemm product) {
+        if (inputs.equals(Formats.TF32)) {
+            return Tf32.rounded(product, rounding);
+        }
+        return inputs.equals(Formats.F32) ? product : product.withDequantizedFormat(inputs);
+    }
+
 
     public static Optional<Gemm> checked(Gemm request) {
         try {
@@ -115,8 +170,20 @@ public record Arithmetic(Format dequantized, @Nullable Accumulator accumulator) 
     }
 
     /** Says what an output that passes has done. */
-    public String passing() {
-        return (accumulator == null ? "within the bound for f32 sums in any order" : "as " + accumulator + " sums them")
-                + (dequantized.equals(Formats.F32) ? "" : ", after dequantizing to " + dequantized);
+    public String passing(Format type) {
+        String operands = inputs.equals(Formats.TF32)
+                ? ", after " + (rounding == Rounding.TOWARD_ZERO ? "cutting" : "rounding") + " the operands to tf32"
+                : inputs.equals(Formats.F32) ? "" : ", after dequantizing to " + inputs;
+        return (accumulator == null ? "as right kernels that sum in f32 give them" : "as " + accumulator + " sums them")
+                + operands + (epilogue == Epilogue.FUSED ? "" : ", with the product " + epilogue.describe(type));
     }
+
+    /** A short, stable name for how the operands and the product are rounded. */
+    public String id() {
+        if (epilogue == Epilogue.SCALE_LAST || epilogue == Epilogue.EAGER) {
+            return "round-then-scale";
+        }
+        return inputs.equals(Formats.F32) || inputs.equals(Formats.TF32) ? inputs.name() : "dequantize-to-" + inputs;
+    }
+
 }

@@ -1,15 +1,27 @@
 package dev.fewbits.internal.judge;
 
-import dev.fewbits.formats.Format;
+import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Formats;
+import dev.fewbits.formats.IntFormat;
 import dev.fewbits.formats.Rounding;
 import dev.fewbits.gemm.Gemm;
+import dev.fewbits.gemm.Operand;
 import dev.fewbits.internal.judge.Decoding.Cells;
 import dev.fewbits.tensor.Tensor;
+import java.util.Arrays;
+import java.util.List;
 import java.util.function.DoubleUnaryOperator;
 
 /** One product with a single matrix B, and the output that a kernel gave for it. */
 public final class Dump {
+    /**
+     * The place of a product among those of a batch or a grouped GEMM.
+     *
+     * @param top its first row in the whole output
+     */
+    public record Group(List<Gemm> all, int index, int top) {}
+
+    public final Group group;
     public final Gemm gemm;
     public final Tensor output;
     public final int m;
@@ -17,7 +29,7 @@ public final class Dump {
     public final int k;
 
     /** The type that the kernel rounds its results to. The output may hold them in a wider one. */
-    public final Format type;
+    public final FloatFormat type;
 
     /** Whether the operands were built so that no order of summation rounds. */
     public final boolean sumsAreExact;
@@ -30,20 +42,25 @@ public final class Dump {
     private final Cells bias;
 
     public Dump(Gemm gemm, Tensor output, boolean sumsAreExact) {
-        this.sumsAreExact = sumsAreExact;
-        this.gemm = gemm;
+        this(new Group(List.of(gemm), 0, 0), output, sumsAreExact);
+    }
+
+    Dump(Group group, Tensor output, boolean sumsAreExact) {
+        this.group = group;
+        gemm = group.all.get(group.index);
+        this.sumsAreExact = sumsAreExact || (output.format().equals(Formats.INT32) && isInteger(gemm.a()) && isInteger(gemm.b()));
         this.output = output;
         m = Math.toIntExact(gemm.m());
         n = Math.toIntExact(gemm.n());
         k = gemm.k();
-        type = gemm.output();
+        type = gemm.output().bits() == Short.SIZE ? (FloatFormat) gemm.output() : Formats.F32;
         actual = Decoding.cells(output);
         start = gemm.start().map(Decoding::cells).orElse((_, _) -> 0);
         bias = gemm.bias().map(Decoding::cells).orElse((_, _) -> 0);
         // An f64 or int32 output may hold a result more exactly than f32 does.
         DoubleUnaryOperator rounding =
                 type.bits() < Float.SIZE || output.format().equals(Formats.F32)
-                        ? Decoding.rounding(type.bits() < Float.SIZE ? type : Formats.F32, Rounding.NEAREST_EVEN)
+                        ? Decoding.rounding(type, Rounding.NEAREST_EVEN)
                         : DoubleUnaryOperator.identity();
         right = new Replay(
                 Side.of(gemm.a()),
@@ -51,7 +68,11 @@ public final class Dump {
                 null,
                 true,
                 true,
-                new Replay.Store(rounding, index -> index, _ -> false));
+                new Replay.Store((_, _, value) -> value, rounding, type, index -> index, _ -> false));
+    }
+
+    private static boolean isInteger(Operand operand) {
+        return operand.quantized().isEmpty() && operand.elements().format() instanceof IntFormat format && format.bits() <= Byte.SIZE;
     }
 
     public long size() {
@@ -82,7 +103,15 @@ public final class Dump {
 
     /** What the replay adds to the sum of the products. */
     public double addend(Replay replay, int row, int column) {
-        return (replay.addsStart() ? (double) start(row, column) : 0) + (replay.addsBias() ? bias(column) : 0);
+        return (replay.addsStart() ? start.at(row, column) : 0) + (replay.addsBias() ? bias.at(0, column) : 0);
+    }
+
+    double[] addends(Replay replay, Patch patch) {
+        double[] addends = new double[patch.size()];
+        if (gemm.start().isPresent() || gemm.bias().isPresent()) {
+            Arrays.setAll(addends, i -> addend(replay, patch.row(i), patch.column(i)));
+        }
+        return addends;
     }
 
     /** The product of these operands, which stand for the patch, with the replay's share of the start and the bias. */

@@ -1,64 +1,81 @@
 package dev.fewbits.internal.judge;
 
-import dev.fewbits.gemm.Accumulator;
-import dev.fewbits.gemm.Gemm;
-import dev.fewbits.sqnr.GemmBound;
-import dev.fewbits.tensor.Tensor;
-import java.lang.foreign.ValueLayout;
+import java.util.Arrays;
 
-/** For each element of a product of plain values, a value and how far from it a sum in f32, in any order, can be. */
-public final class Estimates {
-    /** From this K on, the error of the quick values is under 5% of the bound. */
-    public static final int LEAST_QUICK_DEPTH = 2048;
+/**
+ * For each element of a product, its value and how far from it a right kernel's f32 sum may lie. The distance has two
+ * parts: noise from rounding to nearest, which grows as the root of K, and the drift of a matrix unit that cuts toward
+ * zero, which grows as K.
+ *
+ * @param reaches how large a partial sum gets, in any usual order
+ * @param sinks how far cutting can take the sum down
+ * @param rises how far cutting can take it up
+ * @param noise the bound on the noise, as a share of the reach
+ */
+record Estimates(double[] values, double[] reaches, double[] sinks, double[] rises, double noise) {
+    /** The largest relative error of one rounding to f32. */
+    static final double UNIT = 0x1p-24;
 
-    /** Besides its K additions, a term may be rounded when it is dequantized, scaled and joined to others. */
-    public static final int OTHER_ROUNDINGS = 10;
+    /** Errors that are independent and even around zero exceed 8 deviations with a probability below 3e-14. */
+    private static final double DEVIATIONS = 8;
 
-    private static final int INTERVAL = 64;
-    private static final Accumulator PROMOTED = Accumulator.parse("f32/promote=" + INTERVAL);
+    /** Besides its additions, a term may be rounded when it is dequantized, scaled and joined to others. */
+    private static final int OTHER_ROUNDINGS = 8;
 
-    public final double[] values;
-    public final double[] errors;
-
-    private Estimates(double[] values, double[] errors) {
-        this.values = values;
-        this.errors = errors;
-    }
-
-    /** Around the exact values. */
-    public static Estimates exact(Gemm product) {
-        GemmBound bound = GemmBound.anyOrder(product);
-        return new Estimates(
-                bound.exact().data().toArray(ValueLayout.JAVA_DOUBLE_UNALIGNED),
-                bound.bounds().data().toArray(ValueLayout.JAVA_DOUBLE_UNALIGNED));
-    }
-
-    /** In half the time, around values summed in f32 in short intervals. Their own bound is added to the errors. */
-    public static Estimates quick(Gemm product) {
-        Gemm sizes = Gemm.of(
-                magnitudes(product.a().elements()), magnitudes(product.b().elements()));
-        sizes = product.start().map(Estimates::magnitudes).map(sizes::withStart).orElse(sizes);
-        sizes = product.bias().map(Estimates::magnitudes).map(sizes::withBias).orElse(sizes);
-        float[] magnitudes = sizes.run().toFloatArray();
-        float[] sums = product.withAccumulator(PROMOTED).run().toFloatArray();
-        int roundings = product.k() + OTHER_ROUNDINGS + INTERVAL + Math.ceilDiv(product.k(), INTERVAL) + 3;
-        double growth = Math.expm1(roundings * 0x1p-24);
-        Estimates estimates = new Estimates(new double[sums.length], new double[sums.length]);
-        for (int i = 0; i < sums.length; i++) {
-            if (!(magnitudes[i] < Float.MAX_VALUE / 4)) {
-                return exact(product);
-            }
-            estimates.values[i] = sums[i];
-            estimates.errors[i] = magnitudes[i] * growth * (1 + 2 * growth) + roundings * 0x1p-148;
+    /**
+     * @param addends what each sum starts from, or is joined to at its end
+     * @param step the fewest products that a matrix unit adds between two cuts of the sum
+     */
+    static Estimates of(Matrix a, Matrix b, double[] addends, int step) {
+        Courses courses = new Courses(a, b, false);
+        int size = addends.length;
+        int cuts = Math.ceilDiv(a.depth(), step);
+        Estimates all = new Estimates(courses.totals, new double[size], new double[size], new double[size], noiseOf(a.depth()));
+        for (int i = 0; i < size; i++) {
+            double unseen = Math.sqrt(courses.squares[i]) + Math.abs(addends[i]);
+            double reach = Math.max(courses.climbs[i], courses.falls[i]) + unseen;
+            double underflow = courses.underflows[i] + (a.depth() + OTHER_ROUNDINGS) * (double) Float.MIN_VALUE;
+            // A cut of the sum costs it one unit at most on average, and so does the cut of a product.
+            all.sinks[i] = UNIT * (cuts * (courses.climbs[i] + unseen) + courses.positives[i] * reach) + underflow;
+            all.rises[i] = UNIT * (cuts * (courses.falls[i] + unseen) + courses.negatives[i] * reach) + underflow;
+            all.reaches[i] = reach < Float.MAX_VALUE ? reach : Double.POSITIVE_INFINITY;
+            all.values[i] += addends[i];
         }
-        return estimates;
+        return all;
     }
 
-    private static Tensor magnitudes(Tensor tensor) {
-        float[] values = tensor.toFloatArray();
-        for (int i = 0; i < values.length; i++) {
-            values[i] = Math.abs(values[i]);
-        }
-        return Tensor.of(values, tensor.shape());
+    /** For sums that no order rounds. */
+    static Estimates exact(Matrix a, Matrix b, double[] addends) {
+        double[] values = new Courses(a, b, true).totals;
+        Arrays.setAll(values, i -> values[i] + addends[i]);
+        return around(values, new double[values.length], 0);
+    }
+
+    /** For the results of a model, which leaves open only the order of so many additions in f32. */
+    static Estimates around(double[] values, double[] reaches, int additions) {
+        double[] none = new double[values.length];
+        return new Estimates(values, reaches, none, none, noiseOf(additions));
+    }
+
+    // A rounding error is spread evenly over one unit to either side, so its variance is a third.
+    private static double noiseOf(int additions) {
+        return UNIT * (DEVIATIONS * Math.sqrt(additions / 3.0) + OTHER_ROUNDINGS);
+    }
+
+    Estimates withNoiseTimes(double factor) {
+        return new Estimates(values, reaches, sinks, rises, noise * factor);
+    }
+
+    double below(int element) {
+        return sinks[element] + noise * reaches[element];
+    }
+
+    double above(int element) {
+        return rises[element] + noise * reaches[element];
+    }
+
+    /** The unit in which an element's error is weighed against those of others. */
+    double radius(int element) {
+        return (below(element) + above(element)) / 2;
     }
 }

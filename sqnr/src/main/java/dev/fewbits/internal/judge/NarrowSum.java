@@ -3,6 +3,7 @@ package dev.fewbits.internal.judge;
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.formats.Rounding;
+import java.util.Arrays;
 import java.util.function.DoubleUnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -15,7 +16,8 @@ import java.util.stream.Stream;
  * @param unscaled whether the scales are applied only to the total
  */
 public record NarrowSum(FloatFormat format, Rounding mode, int slice, Joining joining, boolean unscaled) {
-    private static final int BAD_ELEMENTS_TRIED = 256;
+    private static final int BAD_ELEMENTS_TRIED = 48;
+    private static final int SHORT_SLICE = 64;
 
     /** What is rounded, and in which order the slices' sums are added. */
     public enum Joining {
@@ -72,39 +74,34 @@ public record NarrowSum(FloatFormat format, Rounding mode, int slice, Joining jo
     }
 
     /**
-     * Whether this account excludes the right value of most bad elements. Over many short slices its range can grow so
-     * wide that it admits any small error, and then a fit says nothing.
+     * Whether this account excludes the right value of most elements that differ from it. Over many short slices its
+     * range can grow so wide that it admits any small error, and then a fit says nothing.
      */
     public boolean tellsApart(Dump dump, Replay replay, Windows right) {
+        boolean subtle = right.admitAll();
         int[] bad = IntStream.range(0, right.patch.size())
-                .filter(right::rejects)
+                .filter(i -> subtle ? right.actual(i) != right.stored(i) : right.rejects(i))
                 .limit(BAD_ELEMENTS_TRIED)
                 .toArray();
         long excluded = IntStream.of(bad)
                 .filter(i -> {
                     int row = right.patch.row(i);
                     int column = right.patch.column(i);
-                    return !gives(
-                            right.stored(i),
-                            dump,
-                            replay,
-                            replay.a().values(row),
-                            replay.b().values(column),
-                            row,
-                            column);
+                    return !gives(right.stored(i), dump, replay, replay.a().values(row), replay.b().values(column), row, column);
                 })
                 .count();
         return 2 * excluded >= bad.length;
     }
+
 
     public boolean admits(Dump dump, Replay replay, float[] a, float[] b, int row, int column) {
         return gives(dump.actual(replay, row, column), dump, replay, a, b, row, column);
     }
 
     private boolean gives(double actual, Dump dump, Replay replay, float[] a, float[] b, int row, int column) {
-        double scale = unscaled ? (double) firstScale(replay.a(), row) * firstScale(replay.b(), column) : 1;
+        double scale = unscaled ? (double) replay.a().firstScale(row) * replay.b().firstScale(column) : 1;
         DoubleUnaryOperator rounding = Decoding.rounding(format, mode);
-        Range[] parts = parts(a, b, scale, dump.sumsAreExact || exactProducts(replay));
+        Range[] parts = parts(a, b, scale, Units.of(replay).step(), dump.sumsAreExact || exactProducts(replay));
         double addend = dump.addend(replay, row, column);
         for (int i = 0; joining != Joining.TOTAL && i < parts.length; i++) {
             parts[i] = parts[i].rounded(rounding);
@@ -113,13 +110,15 @@ public record NarrowSum(FloatFormat format, Rounding mode, int slice, Joining jo
             double middle = (total.low + total.high) / 2 * scale;
             double radius = Math.abs((total.high - total.low) / 2 * scale);
             double epilogue = dump.sumsAreExact ? 0 : 0x1p-22 * (Math.abs(middle) + radius + Math.abs(addend));
-            return replay.admits(actual, middle + addend, radius + epilogue);
+            // An overflow leaves an infinity, which only the opposite one turns into NaN.
+            if (Double.isInfinite(total.low) || Double.isInfinite(total.high)) {
+                return actual == total.low * scale || actual == total.high * scale || (total.low != total.high && !Double.isNaN(actual));
+            }
+            return replay.admits(row, column, actual, middle + addend, radius + epilogue, radius + epilogue);
         });
     }
 
-    private static float firstScale(Side side, int row) {
-        return side.scaling().multiplier(side.blocks().rowOf().applyAsInt(row), 0);
-    }
+
 
     // Short products often put a total exactly on a midpoint, where any slack would leave both neighbours open.
     private boolean exactProducts(Replay replay) {
@@ -128,7 +127,7 @@ public record NarrowSum(FloatFormat format, Rounding mode, int slice, Joining jo
                 && !replay.b().scaling().exists();
     }
 
-    private Range[] parts(float[] a, float[] b, double scale, boolean exact) {
+    private Range[] parts(float[] a, float[] b, double scale, int step, boolean exact) {
         Range[] parts = new Range[Math.ceilDiv(a.length, slice)];
         for (int i = 0; i < parts.length; i++) {
             double sum = 0;
@@ -137,10 +136,21 @@ public record NarrowSum(FloatFormat format, Rounding mode, int slice, Joining jo
                 sum += (double) a[k] * b[k];
                 magnitudes += Math.abs((double) a[k] * b[k]);
             }
-            double error = exact && (float) sum == sum ? 0 : (slice + 4) * 0x1p-24 * magnitudes / Math.abs(scale);
+            double error = exact && (float) sum == sum ? 0 : error(a, b, i * slice, magnitudes, step) / Math.abs(scale);
             parts[i] = new Range(sum / scale - error, sum / scale + error);
         }
         return parts;
+    }
+
+    /** For a short slice the worst case is the tighter bound. */
+    private double error(float[] a, float[] b, int from, double magnitudes, int step) {
+        if (slice <= SHORT_SLICE) {
+            return (slice + 4) * Estimates.UNIT * magnitudes;
+        }
+        int to = Math.min(from + slice, a.length);
+        Estimates sum = Estimates.of(
+                new Matrix(Arrays.copyOfRange(a, from, to), 1, to - from), new Matrix(Arrays.copyOfRange(b, from, to), 1, to - from), new double[1], step);
+        return Math.max(sum.below(0), sum.above(0));
     }
 
     private Stream<Range> totals(Range[] parts, DoubleUnaryOperator rounding) {

@@ -1,14 +1,13 @@
 package dev.fewbits.internal.judge;
 
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
 
 /** The elements of an output at which some rows cross some columns, both ascending, numbered row-major. */
 public final class Patch {
     private static final int MOST_OPERAND_ELEMENTS = 1 << 23;
-    private static final int LONGEST_SIDE = 2048;
+    private static final int LONGEST_SIDE = 1024;
 
     public record Cell(int row, int column) {}
 
@@ -77,13 +76,7 @@ public final class Patch {
                 .toList();
     }
 
-    /** The elements that are not in the other patch too. */
-    public List<Cell> without(Patch other) {
-        return elements().stream()
-                .filter(cell -> Arrays.binarySearch(other.rows, cell.row) < 0
-                        || Arrays.binarySearch(other.columns, cell.column) < 0)
-                .toList();
-    }
+
 
     public int row(int element) {
         return rows[element / columns.length];

@@ -1,5 +1,7 @@
 package dev.fewbits.internal.judge;
 
+import dev.fewbits.formats.FloatFormat;
+import dev.fewbits.formats.Rounding;
 import java.util.function.DoubleUnaryOperator;
 import java.util.function.LongPredicate;
 import java.util.function.LongUnaryOperator;
@@ -16,11 +18,18 @@ public record Replay(Side a, Side b, @Nullable NarrowSum narrowSum, boolean adds
     /**
      * How results reach the output.
      *
+     * @param finish what is done to a result before its last rounding; it never decreases
      * @param rounding from f32 to what is stored; it never decreases
+     * @param grid the coarsest type on the way
      * @param place the index in the output of the result with a given index
      * @param lost the indices in the output that hold a marker in place of a result
      */
-    public record Store(DoubleUnaryOperator rounding, LongUnaryOperator place, LongPredicate lost) {}
+    public record Store(Finish finish, DoubleUnaryOperator rounding, FloatFormat grid, LongUnaryOperator place, LongPredicate lost) {}
+
+    public interface Finish {
+        double of(int row, int column, double value);
+    }
+
 
     public Replay withSides(Side otherA, Side otherB) {
         return new Replay(otherA, otherB, narrowSum, addsBias, addsStart, store);
@@ -38,16 +47,28 @@ public record Replay(Side a, Side b, @Nullable NarrowSum narrowSum, boolean adds
         return new Replay(a, b, narrowSum, bias, start, store);
     }
 
-    public Replay withRounding(DoubleUnaryOperator rounding) {
-        return with(new Store(rounding, store.place, store.lost));
+    /** Rounds results to this type in place of the output's. */
+    public Replay withRounding(FloatFormat format, Rounding mode) {
+        return with(new Store(store.finish, Decoding.rounding(format, mode), format, store.place, store.lost));
     }
 
+    /** Rounds results to this type on their way to the output's. */
+    public Replay withRoundingThrough(FloatFormat format) {
+        FloatFormat grid = format.mantissaBits() < store.grid.mantissaBits() ? format : store.grid;
+        return with(new Store(store.finish, Decoding.rounding(format, Rounding.NEAREST_EVEN).andThen(store.rounding), grid, store.place, store.lost));
+    }
+
+    Replay withFinish(Finish finish) {
+        return with(new Store(finish, store.rounding, store.grid, store.place, store.lost));
+    }
+
+
     public Replay withPlaces(LongUnaryOperator place) {
-        return with(new Store(store.rounding, place, store.lost));
+        return with(new Store(store.finish, store.rounding, store.grid, place, store.lost));
     }
 
     public Replay losing(LongPredicate lost) {
-        return with(new Store(store.rounding, store.place, store.lost.or(lost)));
+        return with(new Store(store.finish, store.rounding, store.grid, store.place, store.lost.or(lost)));
     }
 
     private Replay with(Store other) {
@@ -63,19 +84,28 @@ public record Replay(Side a, Side b, @Nullable NarrowSum narrowSum, boolean adds
         return row < a.knownRows() && column < b.knownRows() && !store.lost.test(place(row, column));
     }
 
-    public double stored(double value) {
-        return store.rounding.applyAsDouble(value);
+    public double stored(int row, int column, double value) {
+        return store.rounding.applyAsDouble(store.finish.of(row, column, value));
     }
 
-    /** Whether some value within {@code error} of {@code value} is stored as {@code actual}. */
-    public boolean admits(double actual, double value, double error) {
+    /** The distance between the results that can be stored, near a value. */
+    double step(double value) {
+        return Math.scalb(1.0, Math.max(Math.getExponent(value), store.grid.minExponent()) - store.grid.mantissaBits());
+    }
+
+
+    /** Whether some result up to {@code below} under the value, or {@code above} over it, is stored as {@code actual}. */
+    public boolean admits(int row, int column, double actual, double value, double below, double above) {
         if (!Double.isFinite(value)) {
             return !Double.isFinite(actual);
         }
-        if (actual == stored(value) || error == Double.POSITIVE_INFINITY) {
+        if (actual == stored(row, column, value) || below == Double.POSITIVE_INFINITY) {
             return true;
         }
         // The last test fails for a value that lies between two that can be stored.
-        return stored(value - error) <= actual && actual <= stored(value + error) && stored(actual) == actual;
+        return stored(row, column, value - below) <= actual
+                && actual <= stored(row, column, value + above)
+                && store.rounding.applyAsDouble(actual) == actual;
     }
+
 }

@@ -17,24 +17,47 @@ import java.util.function.UnaryOperator;
 
 /** Chosen rows of a {@link Side}, gathered into an operand that the emulation can multiply. */
 public final class Rows {
+    private static final int FEW_ELEMENTS = 1 << 14;
+
     private Rows() {}
 
     /**
-     * The dequantized rows. One with a NaN or an infinity makes all its results non-finite, so it is marked in
-     * {@code nonFinite} and cleared, which keeps the exact GEMM on its fast path.
+     * The rows as they reach the multipliers. One with a NaN or an infinity makes all its results non-finite, so it is
+     * marked in {@code nonFinite} and cleared.
      */
-    public static Tensor values(Side side, int[] rows, Format dequantized, BitSet nonFinite) {
+    static Matrix values(Side side, int[] rows, Arithmetic arithmetic, BitSet nonFinite) {
         int length = side.walk().length();
-        float[] values = new float[Math.multiplyExact(rows.length, length)];
+        float[] values = dequantized(side, rows);
         for (int i = 0; i < rows.length; i++) {
-            if (!side.read(rows[i], values, i * length)) {
+            int largest = 0;
+            for (int at = i * length; at < (i + 1) * length; at++) {
+                largest = Math.max(largest, Float.floatToRawIntBits(values[at]) & Integer.MAX_VALUE);
+            }
+            if (!Float.isFinite(Float.intBitsToFloat(largest))) {
                 nonFinite.set(i);
                 Arrays.fill(values, i * length, (i + 1) * length, 0);
             }
         }
-        Tensor tensor = Tensor.of(values, rows.length, length);
-        return side.scaling().exists() && !dequantized.equals(Formats.F32) ? tensor.cast(dequantized) : tensor;
+        Matrix matrix = new Matrix(values, rows.length, length);
+        Format inputs = arithmetic.inputs();
+        boolean rounds = inputs.equals(Formats.TF32) || (side.scaling().exists() && !inputs.equals(Formats.F32));
+        return rounds ? matrix.roundedTo(inputs, arithmetic.rounding()) : matrix;
     }
+
+    private static float[] dequantized(Side side, int[] rows) {
+        int length = side.walk().length();
+        Operand untouched = side.untouched();
+        if (untouched != null && (long) rows.length * length > FEW_ELEMENTS) {
+            Operand some = selected(untouched, side, rows);
+            return some.quantized().map(QuantizedTensor::dequantize).orElse(some.elements()).toFloatArray();
+        }
+        float[] values = new float[Math.multiplyExact(rows.length, length)];
+        for (int i = 0; i < rows.length; i++) {
+            side.read(rows[i], values, i * length);
+        }
+        return values;
+    }
+
 
     /** The rows as codes and scales, where a scheme can say how the side reads them, and otherwise as values. */
     public static Operand operand(Side side, int[] rows) {
@@ -42,13 +65,7 @@ public final class Rows {
         if (untouched != null) {
             return selected(untouched, side, rows);
         }
-        return scaledCodes(side, rows).orElseGet(() -> {
-            float[] values = new float[rows.length * side.walk().length()];
-            for (int i = 0; i < rows.length; i++) {
-                side.read(rows[i], values, i * side.walk().length());
-            }
-            return Operand.of(Tensor.of(values, rows.length, side.walk().length()));
-        });
+        return scaledCodes(side, rows).orElseGet(() -> Operand.of(Tensor.of(dequantized(side, rows), rows.length, side.walk().length())));
     }
 
     private static Operand selected(Operand operand, Side side, int[] rows) {

@@ -12,6 +12,8 @@ public final class Sample {
     private static final int PROBES = 24;
     private static final int SIDE = 96;
     private static final int SMALL_SIDE = 16;
+    private static final int PEERS_SIDE = 32;
+    private static final double LOOP_PRODUCTS = 0x1p24;
     private static final int TELLING_KEPT = 48;
 
     private final Dump dump;
@@ -66,21 +68,38 @@ public final class Sample {
         return Patch.through(spread, dump.n, Math.min(SMALL_SIDE, Patch.longestSide(dump)));
     }
 
-    /** Four elements or fewer, which end most trials of a model. */
-    public Patch corner() {
+    /** About a thousand elements: a few of the worst, in case their rows are of a kind of their own, and random ones. */
+    Patch forPeers(List<Long> worst) {
+        int side = Math.min(dump.m, dump.n) < PEERS_SIDE ? RANDOM : PEERS_SIDE;
+        return Patch.through(Stream.concat(worst.stream().limit(2), Stream.concat(spread.stream().skip(2), spread.stream())).toList(), dump.n, Math.min(side, Patch.longestSide(dump)));
+    }
+
+    /** As much of {@link #patch()} as a replay by plain loops can afford. */
+    public Patch forLoops() {
+        int side = (int) Math.sqrt(LOOP_PRODUCTS / (dump.k + 1));
+        if (patch.size() <= side * side) {
+            return patch;
+        }
+        return Patch.through(Stream.concat(probes().stream(), spread.stream()).toList(), dump.n, Math.clamp(side, 2, SIDE));
+    }
+
+    /** A few elements, which end most trials of a model. */
+    public Patch corner(int side) {
         // A zero or a NaN is the same under every model.
         List<Long> numbersFirst = probes().stream()
                 .sorted(Comparator.comparing(index -> !(Math.abs(dump.output.get(index)) > 0)))
                 .toList();
-        return Patch.through(numbersFirst, dump.n, 2);
+        return Patch.through(numbersFirst, dump.n, side);
     }
+
 
     /** Ever larger patches, the last of them {@link #patch()}. */
     public List<Patch> stages() {
         return patch.size() > SMALL_SIDE * SMALL_SIDE
-                ? List.of(corner(), Patch.through(probes(), dump.n, SMALL_SIDE), patch)
-                : List.of(corner(), patch);
+                ? List.of(corner(1), corner(3), corner(SMALL_SIDE), patch)
+                : List.of(corner(1), corner(3), patch);
     }
+
 
     public Patch patch() {
         return patch;

@@ -98,15 +98,19 @@ public record Side(
         return values;
     }
 
-    /** Dequantizes a row to f32, and says whether all of it is finite. */
-    public boolean read(int row, float[] target, int offset) {
+    /** The scale of a row's first block. */
+    float firstScale(int row) {
+        return scaling.multiplier(blocks().rowOf().applyAsInt(row), 0);
+    }
+
+    /** Dequantizes a row to f32. */
+    void read(int row, float[] target, int offset) {
         LongToDoubleFunction decode = Decoding.of(format);
         int blockRow = blocks().rowOf().applyAsInt(row);
         int block = -1;
         float scale = 1;
         float zero = 0;
         float shift = 0;
-        boolean finite = true;
         for (int step = 0; step < walk.length; step++) {
             int k = walk.k.applyAsInt(step);
             int next = blockColumn(k);
@@ -116,10 +120,7 @@ public record Side(
                 zero = (float) scaling.zeros().at(blockRow, block);
                 shift = (float) scaling.offsets().at(blockRow, block);
             }
-            float value = ((float) decode.applyAsDouble(Integer.toUnsignedLong(code(row, k))) - zero) * scale + shift;
-            target[offset + step] = value;
-            finite &= Float.isFinite(value);
+            target[offset + step] = ((float) decode.applyAsDouble(Integer.toUnsignedLong(code(row, k))) - zero) * scale + shift;
         }
-        return finite;
     }
 }

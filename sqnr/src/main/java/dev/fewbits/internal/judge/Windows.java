@@ -2,89 +2,84 @@ package dev.fewbits.internal.judge;
 
 import dev.fewbits.backend.Backend;
 import dev.fewbits.backend.Backends;
-import dev.fewbits.formats.Format;
-import dev.fewbits.formats.Formats;
 import dev.fewbits.gemm.Gemm;
+import java.util.Arrays;
 import java.util.BitSet;
-import java.util.function.Function;
+import java.util.List;
 import java.util.stream.IntStream;
 
-/** For each element of a patch, the f32 results that a replay can give: those within an error of a value. */
+/** For each element of a patch, the f32 results that a replay can give. */
 public final class Windows {
     private static final int FEW_ELEMENTS = 16;
 
     public final Patch patch;
+    final Replay replay;
+    final Estimates estimates;
     private final Dump dump;
-    private final Replay replay;
-    private final double[] values;
-    private final double[] errors;
 
-    private Windows(Dump dump, Replay replay, Patch patch, double[] values, double[] errors) {
+    Windows(Dump dump, Replay replay, Patch patch, Estimates estimates) {
         this.dump = dump;
         this.replay = replay;
         this.patch = patch;
-        this.values = values;
-        this.errors = errors;
+        this.estimates = estimates;
     }
 
-    /** The exact values, and the bound for summing in f32 in any order. */
-    public static Windows anyOrder(Dump dump, Replay replay, Format dequantized, Patch patch) {
-        return anyOrder(dump, replay, dequantized, patch, Estimates::exact);
-    }
-
-    public static Windows anyOrder(
-            Dump dump, Replay replay, Format dequantized, Patch patch, Function<Gemm, Estimates> method) {
+    /** Around the real values, for sums in f32 or on a matrix unit that keeps as many bits. */
+    static Windows bounded(Dump dump, Replay replay, Arithmetic arithmetic, Patch patch, double widening) {
         BitSet brokenRows = new BitSet();
         BitSet brokenColumns = new BitSet();
-        Gemm product = Gemm.of(
-                Rows.values(replay.a(), patch.rows(), dequantized, brokenRows),
-                Rows.values(replay.b(), patch.columns(), dequantized, brokenColumns));
-        Estimates estimates = method.apply(dump.withAddends(product, replay, patch));
-        double[] values = estimates.values;
-        int width = patch.columns().length;
-        for (int i = 0; !(brokenRows.isEmpty() && brokenColumns.isEmpty()) && i < values.length; i++) {
-            if (brokenRows.get(i / width) || brokenColumns.get(i % width)) {
-                values[i] = Double.NaN;
+        Matrix a = Rows.values(replay.a(), patch.rows(), arithmetic, brokenRows);
+        Matrix b = Rows.values(replay.b(), patch.columns(), arithmetic, brokenColumns);
+        double[] addends = dump.addends(replay, patch);
+        Estimates estimates = dump.sumsAreExact
+                ? Estimates.exact(a, b, addends)
+                : Estimates.of(a, b, addends, Units.of(replay).step()).withNoiseTimes(widening);
+        for (int i = 0; !(brokenRows.isEmpty() && brokenColumns.isEmpty()) && i < patch.size(); i++) {
+            if (brokenRows.get(i / b.rows()) || brokenColumns.get(i % b.rows())) {
+                estimates.values()[i] = Double.NaN;
             }
         }
-        double[] errors = dump.sumsAreExact ? new double[values.length] : estimates.errors;
-        return new Windows(dump, replay, patch, values, errors);
+        return new Windows(dump, arithmetic.epilogue().applyTo(dump, replay), patch, estimates);
+    }
+
+    /** Around the real values of the right replay. */
+    public static Windows right(Dump dump, Patch patch) {
+        return bounded(dump, dump.right, Arithmetic.plain(dump), patch, 1);
     }
 
     /** The very results of a request on the patch. */
     public static Windows exactly(Dump dump, Replay replay, Patch patch, Gemm request) {
         Backend backend = patch.size() <= FEW_ELEMENTS ? Backends.scalar() : Backends.java();
         float[] results = backend.run(request).toFloatArray();
-        double[] values =
-                IntStream.range(0, results.length).mapToDouble(i -> results[i]).toArray();
-        return new Windows(dump, replay, patch, values, new double[values.length]);
+        double[] values = new double[results.length];
+        Arrays.setAll(values, i -> results[i]);
+        return new Windows(dump, replay, patch, Estimates.around(values, new double[values.length], 0));
     }
 
-    /**
-     * These any-order windows moved to a chip's results. The matrix unit's sums are taken bit for bit; what is left of the
-     * bound covers the f32 steps that scale and join those {@code sums}, which kernels order and fuse as they like.
-     */
-    public Windows around(Windows chip, int sums) {
-        double share = Math.min(
-                2.0 * (sums + Estimates.OTHER_ROUNDINGS) / (replay.a().walk().length() + Estimates.OTHER_ROUNDINGS), 1);
-        double[] slack = new double[errors.length];
-        for (int i = 0; i < slack.length; i++) {
-            slack[i] = errors[i] * share;
-        }
-        return new Windows(dump, replay, patch, chip.values, slack);
+    /** These results of a model, with room for scaling them in another order. */
+    Windows scaledInAnyOrder() {
+        double[] reaches = dump.addends(replay, patch);
+        Arrays.setAll(reaches, i -> Math.abs(reaches[i]) + Math.abs(value(i)));
+        return new Windows(dump, replay, patch, Estimates.around(estimates.values(), reaches, 0));
+    }
+
+    /** These values, with room for the f32 steps that scale and join so many sums, which kernels order as they like. */
+    Windows joinedInAnyOrder(Windows bounded, int sums) {
+        return new Windows(dump, replay, patch, Estimates.around(estimates.values(), bounded.estimates.reaches(), sums));
     }
 
     public double value(int element) {
-        return values[element];
+        return estimates.values()[element];
     }
 
+    /** The farthest that a result may lie from the value. */
     public double error(int element) {
-        return errors[element];
+        return Math.max(estimates.below(element), estimates.above(element));
     }
 
     /** The value as it would be stored. */
     public double stored(int element) {
-        return replay.stored(values[element]);
+        return replay.stored(patch.row(element), patch.column(element), value(element));
     }
 
     public double actual(int element) {
@@ -95,22 +90,22 @@ public final class Windows {
         return replay.predicts(patch.row(element), patch.column(element));
     }
 
-    public boolean admits(int element, double actual) {
-        return replay.admits(actual, values[element], errors[element]);
+    public boolean rejects(int element) {
+        return predicts(element)
+                && !replay.admits(patch.row(element), patch.column(element), actual(element), value(element), estimates.below(element), estimates.above(element));
     }
 
-    public boolean rejects(int element) {
-        return predicts(element) && !admits(element, actual(element));
+    /** The indices in the output of the elements that are outside their windows. */
+    List<Long> rejected() {
+        return IntStream.range(0, patch.size()).filter(this::rejects).mapToObj(i -> (long) patch.row(i) * dump.n + patch.column(i)).toList();
     }
 
     public boolean admitAll() {
-        return IntStream.range(0, values.length).noneMatch(this::rejects);
+        return IntStream.range(0, patch.size()).noneMatch(this::rejects);
     }
 
     /** The distance between neighbours of the output's type, near a value. */
     public double step(double value) {
-        return dump.type.equals(Formats.F16)
-                ? Math.max(Math.ulp((float) value) * 0x1p13, 0x1p-24)
-                : Math.ulp((float) value) * (dump.type.equals(Formats.BF16) ? 0x1p16 : 1);
+        return dump.right.step(value);
     }
 }

@@ -10,6 +10,7 @@ import java.util.List;
 
 /** Every known fault. */
 public final class Catalogue {
+    public static final KnownFault GROUP_OFFSETS = new GroupOffsets();
     public static final KnownFault DEAD_TILES = new DeadTiles();
     private static final KnownFault K_TAIL_DROPPED = new KTailDropped();
     public static final KnownFault OFFSET_OVERFLOW = new OffsetOverflow();
@@ -34,14 +35,14 @@ public final class Catalogue {
             new ScaleBlockSize(),
             K_TAIL_DROPPED,
             new KBlockDropped(),
-            new KTailRepeated(),
+            new KTailRepeated(), new SplitKOverlap(),
             new PaddingRead(),
             new NibbleOrder(),
             new ZeroPointOffByOne(),
             new ZeroPointWrap(),
             new Signedness(),
             new SubnormalsFlushed(),
-            new OperandTransposed(),
+            new OperandTransposed(), new WeightsShuffled(), new ExpertScale(), new ExpertWeights(), GROUP_OFFSETS,
             new AddendDropped(),
             new FragmentLayout(),
             OFFSET_OVERFLOW,
@@ -52,7 +53,7 @@ public final class Catalogue {
             new UnsaturatedCast(),
             ZERO_BLOCK,
             new WrongMax(),
-            new MxScaleRule());
+            new MxScaleRule(), new LateScaleRounding());
 
     private Catalogue() {}
 

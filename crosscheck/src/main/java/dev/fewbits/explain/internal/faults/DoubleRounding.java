@@ -5,6 +5,8 @@ import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.formats.Rounding;
 import dev.fewbits.internal.judge.Decoding;
+import dev.fewbits.internal.judge.Dump;
+import dev.fewbits.internal.judge.Epilogue;
 import java.util.function.DoubleUnaryOperator;
 
 /** Rounds results, scales or scaled values to bf16 or f16 on the way. */
@@ -19,13 +21,15 @@ final class DoubleRounding extends KnownFault {
 
     @Override
     void inGemm(Variants variants) {
-        DoubleUnaryOperator last = variants.dump.right.store().rounding();
+        Dump dump = variants.dump;
+        for (Epilogue epilogue : Epilogue.unfused(dump)) {
+            variants.rare().add("the product is " + epilogue.describe(dump.type), replay -> epilogue.applyTo(dump, replay));
+        }
         for (FloatFormat half : CodeFormats.HALVES) {
             if (!variants.dump.type.equals(half)) {
                 variants.add(
                         "results are rounded to " + half + " on their way to " + variants.dump.type,
-                        replay -> replay.withRounding(
-                                Decoding.rounding(half, Rounding.NEAREST_EVEN).andThen(last)));
+                        replay -> replay.withRoundingThrough(half));
             }
             DoubleUnaryOperator narrowed = Decoding.rounding(half, Rounding.NEAREST_EVEN);
             variants.rare()

@@ -25,6 +25,11 @@ public abstract class KnownFault {
     /** Adds the forms that it can take in a quantization kernel. */
     void inQuantizer(QuantizerDump dump, Forms forms) {}
 
+    /** Whether it can strike some groups of a grouped GEMM and leave the others alone. */
+    public boolean singlesOutGroups() {
+        return false;
+    }
+
     @Override
     public String toString() {
         return id;

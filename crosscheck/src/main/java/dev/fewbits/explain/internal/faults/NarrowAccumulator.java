@@ -4,12 +4,15 @@ import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Rounding;
 import dev.fewbits.internal.judge.NarrowSum;
 import dev.fewbits.internal.judge.NarrowSum.Joining;
+import java.util.List;
 import java.util.stream.IntStream;
 
 /** Keeps sums, or those of split-K, in fewer bits than f32. */
 final class NarrowAccumulator extends KnownFault {
     private static final int MOST_SLICES_IN_A_TREE = 32;
     private static final int MOST_SLICES_IN_ANY_ORDER = 4;
+    private static final int MOST_SLICES = 64;
+    private static final int SHORTEST_SLICE = 128;
 
     NarrowAccumulator() {
         super(
@@ -40,6 +43,11 @@ final class NarrowAccumulator extends KnownFault {
                 }
             }
         }
+        for (int slice : wholeTiles(k).filter(each -> IntStream.of(slices).noneMatch(usual -> usual == each)).toArray()) {
+            for (Joining joining : List.of(Joining.PARTS, Joining.ASCENDING)) {
+                CodeFormats.HALVES.forEach(half -> add(variants, half, Rounding.NEAREST_EVEN, slice, joining));
+            }
+        }
         for (int slice : new int[] {128, 64, 32, 16, 1}) {
             for (int bits = 7; slice < k && bits <= 16; bits++) {
                 FloatFormat format = FloatFormat.of(8, bits, 127, FloatFormat.Specials.IEEE);
@@ -47,6 +55,14 @@ final class NarrowAccumulator extends KnownFault {
                 add(variants, format, Rounding.NEAREST_EVEN, slice, Joining.TOTAL);
             }
         }
+    }
+
+    /** The slices of a library such as cuBLAS, which picks any number of them and rounds each up to whole tiles. */
+    private static IntStream wholeTiles(int k) {
+        return IntStream.rangeClosed(2, MOST_SLICES)
+                .flatMap(splits -> IntStream.of(32, 64, 128).map(tile -> Math.ceilDiv(k, splits * tile) * tile))
+                .filter(slice -> slice >= SHORTEST_SLICE && slice < k)
+                .distinct();
     }
 
     private static void add(Variants variants, FloatFormat format, Rounding mode, int slice, Joining joining) {

@@ -27,7 +27,7 @@ final class PartialSums {
         }
     }
 
-    private record Scored(Span span, double misfit) {}
+    private record Scored(List<Span> spans, double misfit) {}
 
     private final List<double[]> sums = new ArrayList<>();
     private final List<Double> outputs = new ArrayList<>();
@@ -36,12 +36,10 @@ final class PartialSums {
         for (Patch.Cell cell : new Sample(dump).scattered(Math.min(MOST_ELEMENTS, Patch.longestSide(dump)))) {
             float[] a = replay.a().values(cell.row());
             float[] b = replay.b().values(cell.column());
-            double[] running = new double[dump.k + 1];
+            double[] running = running(a, b);
             double squares = 0;
             for (int k = 0; k < dump.k; k++) {
-                double product = (double) a[k] * b[k];
-                running[k + 1] = running[k] + product;
-                squares += product * product;
+                squares += Math.pow((double) a[k] * b[k], 2);
             }
             double actual = dump.actual(replay, cell.row(), cell.column());
             double norm = Math.sqrt(squares);
@@ -53,25 +51,46 @@ final class PartialSums {
         }
     }
 
-    /** The spans that come closest to the output when they count {@code times} times, whatever its gain. */
-    List<Span> best(Stream<Span> candidates, int times) {
-        List<Scored> best = new ArrayList<>();
-        if (sums.size() > 2) {
-            candidates.forEach(span -> {
-                best.add(new Scored(span, misfit(span, times)));
-                best.sort(Comparator.comparingDouble(Scored::misfit));
-                best.subList(Math.min(GUESSES, best.size()), best.size()).clear();
-            });
+    /** The sums of the first 0, 1, 2 and so on products. */
+    static double[] running(float[] a, float[] b) {
+        double[] running = new double[a.length + 1];
+        for (int k = 0; k < a.length; k++) {
+            running[k + 1] = running[k] + (double) a[k] * b[k];
         }
-        return best.stream().map(Scored::span).toList();
+        return running;
     }
 
-    private double misfit(Span span, int times) {
+    /** The spans that come closest to the output when they count {@code times} times, whatever its gain. */
+    List<Span> best(Stream<Span> candidates, int times) {
+        return bestTogether(candidates.map(List::of), times).stream().map(List::getFirst).toList();
+    }
+
+    /** Likewise for sets of spans. */
+    List<List<Span>> bestTogether(Stream<List<Span>> candidates, int times) {
+        List<Scored> best = new ArrayList<>();
+        if (sums.size() > 2) {
+            candidates.forEach(spans -> {
+                double misfit = misfit(spans, times);
+                if (best.size() < GUESSES || misfit < best.getLast().misfit) {
+                    best.add(new Scored(spans, misfit));
+                    best.sort(Comparator.comparingDouble(Scored::misfit));
+                    best.subList(Math.min(GUESSES, best.size()), best.size()).clear();
+                }
+            });
+        }
+        return best.stream().map(Scored::spans).toList();
+    }
+
+
+    private double misfit(List<Span> spans, int times) {
         double overlap = 0;
         double squares = 0;
         for (int i = 0; i < sums.size(); i++) {
             double[] running = sums.get(i);
-            double value = running[running.length - 1] + (times - 1) * (running[span.to] - running[span.from]);
+            double value = running[running.length - 1];
+            for (Span span : spans) {
+                value += (times - 1) * (running[span.to] - running[span.from]);
+            }
             overlap += value * outputs.get(i);
             squares += value * value;
         }

@@ -2,7 +2,6 @@ package dev.fewbits.explain.internal.faults;
 
 import dev.fewbits.explain.internal.quantizer.QuantizerDump;
 import dev.fewbits.formats.Rounding;
-import dev.fewbits.internal.judge.Decoding;
 
 /** Breaks ties another way. */
 final class TieRule extends KnownFault {
@@ -19,7 +18,7 @@ final class TieRule extends KnownFault {
                     .add(
                             "results at a midpoint are rounded away from zero",
                             replay ->
-                                    replay.withRounding(Decoding.rounding(variants.dump.type, Rounding.NEAREST_AWAY)));
+                                    replay.withRounding(variants.dump.type, Rounding.NEAREST_AWAY));
         }
     }
 

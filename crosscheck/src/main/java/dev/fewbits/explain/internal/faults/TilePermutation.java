@@ -28,7 +28,7 @@ final class TilePermutation {
         Patch patch = new Patch(
                 IntStream.range(0, down * height).toArray(),
                 IntStream.range(0, across * width).toArray());
-        Windows right = Windows.anyOrder(dump, dump.right, dump.gemm.dequantizedFormat(), patch);
+        Windows right = Windows.right(dump, patch);
         double[][] expected = new double[height * width][across * down];
         double[][] actual = new double[height * width][across * down];
         for (int i = 0; i < patch.size(); i++) {

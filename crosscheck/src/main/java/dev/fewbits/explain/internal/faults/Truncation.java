@@ -4,7 +4,6 @@ import dev.fewbits.explain.internal.quantizer.QuantizerDump;
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.formats.Rounding;
-import dev.fewbits.internal.judge.Decoding;
 
 /** Cuts where it should round. */
 final class Truncation extends KnownFault {
@@ -23,7 +22,7 @@ final class Truncation extends KnownFault {
                 variants.rareIf(!variants.dump.type.equals(half))
                         .add(
                                 "results are cut toward zero to " + half,
-                                replay -> replay.withRounding(Decoding.rounding(half, Rounding.TOWARD_ZERO)));
+                                replay -> replay.withRounding(half, Rounding.TOWARD_ZERO));
             }
         }
     }

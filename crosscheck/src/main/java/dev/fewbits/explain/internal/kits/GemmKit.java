@@ -122,7 +122,7 @@ public record GemmKit(
 
     /** A fault shows if a correct output refutes a form of it. */
     private static Set<KnownFault> revealed(Dump dump, Set<KnownFault> hidden) {
-        Judge judge = new Judge(dump, Judge.CHEAP);
+        Judge judge = new Judge(dump);
         Screen screen = new Screen(dump);
         Set<KnownFault> revealed = new HashSet<>(List.of(Catalogue.DEAD_TILES));
         foreseen(dump, hidden).forEach(variant -> {

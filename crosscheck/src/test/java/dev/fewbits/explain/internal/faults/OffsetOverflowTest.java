@@ -6,10 +6,10 @@ import dev.fewbits.explain.internal.search.FaultSearch;
 import dev.fewbits.explain.internal.search.Finding;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.gemm.Gemm;
-import dev.fewbits.internal.judge.Arithmetic;
 import dev.fewbits.internal.judge.Dump;
+import dev.fewbits.internal.judge.Inspection;
 import dev.fewbits.internal.judge.Judge;
-import dev.fewbits.internal.judge.Sweep;
+import dev.fewbits.internal.judge.Ruling;
 import dev.fewbits.tensor.Tensor;
 import java.util.Random;
 import java.util.stream.IntStream;
@@ -30,9 +30,8 @@ class OffsetOverflowTest {
         Dump dump = new Dump(Gemm.of(a, Tensor.ofCodes(Formats.INT8, stored, 40, 104)), output, false);
         Variants twelveBits = new Variants(Catalogue.OFFSET_OVERFLOW, dump);
         OffsetOverflow.offsetOverflow(twelveBits, 12);
-        Judge judge = new Judge(dump, Judge.CHEAP);
-        Sweep right = judge.sweep(dump.right, new Arithmetic(Formats.F32, null));
-        assertThat(new FaultSearch(judge, right, twelveBits.list()).causes())
+        Ruling wrong = new Judge(dump).rule(Inspection.Listener.NONE);
+        assertThat(new FaultSearch(wrong, twelveBits.list(), FaultSearch.Proof.USUAL).causes())
                 .singleElement()
                 .extracting(Finding::detail)
                 .isEqualTo("from offset 2,048 on, the elements of B are read "

@@ -1,0 +1,40 @@
+package dev.fewbits.internal.judge;
+
+import dev.fewbits.backend.Backends;
+import dev.fewbits.backend.Cast;
+import dev.fewbits.backend.Compare;
+import dev.fewbits.chips.MatrixModel;
+import dev.fewbits.formats.Formats;
+import dev.fewbits.formats.Overflow;
+import dev.fewbits.formats.Rounding;
+import dev.fewbits.gemm.Gemm;
+import dev.fewbits.gemm.Operand;
+import dev.fewbits.quant.QuantizedTensor;
+import dev.fewbits.tensor.Tensor;
+import java.util.stream.Stream;
+
+/** Products of f32 operands as NVIDIA's matrix units take them. */
+public final class Tf32 {
+    private Tf32() {}
+
+    /** The product of the operands' values, rounded to tf32. */
+    public static Gemm rounded(Gemm gemm, Rounding rounding) {
+        return gemm.withOperands(rounded(gemm.a(), rounding), rounded(gemm.b(), rounding));
+    }
+
+    private static Operand rounded(Operand operand, Rounding rounding) {
+        Tensor values = operand.quantized().map(QuantizedTensor::dequantize).orElse(operand.elements());
+        return Operand.of(Backends.java().run(new Cast(values, Formats.TF32, rounding, Overflow.NON_FINITE, 0)));
+    }
+
+    /** Whether the product has f32 operands, and its accumulator is a chip that takes those as tf32. */
+    public static boolean isNeededBy(Gemm gemm) {
+        return Stream.of(gemm.a(), gemm.b()).allMatch(each -> each.quantized().isEmpty() && each.elements().format().equals(Formats.F32))
+                && MatrixModel.all().stream().anyMatch(model -> model.chip().equals(gemm.accumulator().name()) && model.inputs().contains(Formats.TF32));
+    }
+
+    /** Whether no value of the operands has more digits than tf32. */
+    public static boolean holds(Gemm gemm) {
+        return Stream.of(gemm.a(), gemm.b()).allMatch(each -> Backends.java().run(new Compare(each.elements(), rounded(each, Rounding.TOWARD_ZERO).elements())).mismatches() == 0);
+    }
+}
