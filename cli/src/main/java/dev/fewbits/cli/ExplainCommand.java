@@ -6,7 +6,6 @@ import dev.fewbits.explain.Explainer;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.gemm.Accumulator;
-import dev.fewbits.gemm.Gemm;
 import dev.fewbits.layout.TensorLayout;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scheme;
@@ -74,7 +73,7 @@ final class ExplainCommand implements Subcommand {
     @Option(names = "--scale-layout", paramLabel = "L", description = "The order of its scales and zero points.")
     private TensorLayout scaleLayout = TensorLayout.ROW_MAJOR;
 
-    @Option(names = "--all", description = "Replay on every element, not on a sample of a large output.")
+    @Option(names = "--all", description = "Replay every cause and accumulator that is named on every element. The verdict always rests on all.")
     private boolean everyElement;
 
     @Option(names = "--html", paramLabel = "FILE", description = "Also write one offline page with a heat map.")
@@ -116,8 +115,11 @@ final class ExplainCommand implements Subcommand {
     }
 
     private Diagnosis ofGemm(Explainer explainer, OpenTensors files) {
-        Gemm gemm = product.open(tensors.get(0), tensors.get(1), files, Backends.java());
-        gemm = accumulator == null ? gemm : gemm.withAccumulator(Accumulator.parse(accumulator));
+        GemmRequest gemm = product.open(tensors.get(0), tensors.get(1), files, Backends.java());
+        if (accumulator != null) {
+            Accumulator stated = Accumulator.parse(accumulator);
+            gemm = gemm.map(each -> each.withAccumulator(stated));
+        }
         Tensor output = files.entry(tensors.get(2)).tensor();
         if (type != null) {
             if (!type.equals(output.format())
@@ -125,10 +127,11 @@ final class ExplainCommand implements Subcommand {
                 throw new BadInputException("--dtype names the 16-bit type of an output that was widened, but this is "
                         + type + " for " + output + ". To read its bits as another format, write FILE::" + type);
             }
-            gemm = type.bits() == Short.SIZE ? gemm.withOutput(type) : gemm;
+            Format stated = type;
+            gemm = type.bits() == Short.SIZE ? gemm.map(each -> each.withOutput(stated)) : gemm;
         }
         checkPage(files);
-        return explainer.gemm(gemm, output);
+        return gemm.isGrouped() ? explainer.gemm(gemm.groups(), output) : explainer.gemm(gemm.first(), output);
     }
 
     private Diagnosis ofQuantizer(Explainer explainer, OpenTensors files) {

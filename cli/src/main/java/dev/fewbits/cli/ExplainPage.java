@@ -58,6 +58,7 @@ final class ExplainPage {
         page.element("h1", diagnosis.verdict() + ": " + diagnosis.summary());
         page.element("p", output + ", judged by fewbits explain", "class", "faint");
         diagnosis.match().ifPresent(match -> page.element("p", "Accumulator: " + match));
+        diagnosis.separatingInput().ifPresent(input -> page.element("p", "To decide: " + input));
         diagnosis.causes().forEach(this::cause);
         diagnosis.notes().forEach(note -> page.element("p", "Note: " + note));
         page.element("h2", "Error by tile");

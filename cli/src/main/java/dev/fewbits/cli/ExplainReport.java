@@ -27,6 +27,8 @@ final class ExplainReport {
                                         "together_with", cause.together(),
                                         "cure", cause.fault().cure(),
                                         "separating_input", cause.fault().separatingInput())),
+                "separating_input", diagnosis.separatingInput(),
+                "arithmetic", diagnosis.arithmetic(),
                 "accumulator",
                         diagnosis.match().map(match -> match.accumulators().getFirst()),
                 "accumulators", diagnosis.match().map(Match::accumulators).orElse(List.of()),
@@ -59,7 +61,7 @@ final class ExplainReport {
 
     static void print(Diagnosis diagnosis, Report report) {
         diagnosis.toString().lines().forEach(report::line);
-        if (diagnosis.verdict() != Diagnosis.Verdict.CORRECT) {
+        if (diagnosis.errors().bad() > 0) {
             report.line("");
             printMap(diagnosis.errors().tiles(), report);
         }

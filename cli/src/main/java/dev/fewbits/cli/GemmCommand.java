@@ -5,8 +5,10 @@ import dev.fewbits.checkpoints.CheckpointWriter;
 import dev.fewbits.checkpoints.Destination;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
+import dev.fewbits.formats.Rounding;
 import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
+import dev.fewbits.internal.judge.Tf32;
 import dev.fewbits.sqnr.GemmBound;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.Arena;
@@ -43,6 +45,9 @@ final class GemmCommand implements Subcommand {
                     + "The default is f32, or integer for integers.")
     private @Nullable String accumulator;
 
+    @Option(names = "--tf32", paramLabel = "ROUNDING", description = "Round the operands to tf32 first: nearest-even as cuBLAS does, or toward-zero as Triton does.")
+    private @Nullable Rounding toTf32;
+
     @Option(names = "--dtype", paramLabel = "F", description = "Of the result: f32 (the default), bf16, f16 or int32.")
     private Format type = Formats.F32;
 
@@ -67,27 +72,33 @@ final class GemmCommand implements Subcommand {
         try (Backend backend = backends.open();
                 OpenTensors files = new OpenTensors(report);
                 Arena memory = Arena.ofShared()) {
-            Gemm gemm = product.open(a, b, files, backend).withOutput(type);
+            GemmRequest request = product.open(a, b, files, backend)
+                    .map(gemm -> gemm.withOutput(type))
+                    .map(gemm -> stated == null ? gemm : gemm.withAccumulator(stated))
+                    .map(gemm -> toTf32 == null ? Tf32.ifNeeded(gemm) : Tf32.rounded(gemm, toTf32));
             files.requireApartFrom(destination);
-            multiply(stated == null ? gemm : gemm.withAccumulator(stated), backend, memory, destination);
+            multiply(request, backend, memory, destination);
         }
         return Status.DONE;
     }
 
-    private void multiply(Gemm gemm, Backend backend, Arena memory, Destination destination) {
-        Tensor c = backend.run(gemm, memory);
+    private void multiply(GemmRequest request, Backend backend, Arena memory, Destination destination) {
+        Tensor c = request.run(backend, memory);
+        Gemm gemm = request.first();
+        int groups = request.groups().groups().size();
         CheckpointWriter writer = new CheckpointWriter().add("c", c);
         Map<String, @Nullable Object> json = Json.object(
                 "output", destination.path(),
                 "shape", Arrays.stream(c.shape()).boxed(),
-                "k", gemm.k(),
+                "k", request.isGrouped() && c.rank() == 3 ? request.groups().groups().stream().mapToInt(Gemm::k).sum() : gemm.k(),
+"groups", groups,
                 "dtype", type,
                 "accumulator", gemm.accumulator(),
                 "scale_order", gemm.scaleOrder(),
                 "backend", backend.name());
         if (withBound) {
-            GemmBound bound = GemmBound.of(gemm);
-            writer.add("exact", bound.exact()).add("bound", bound.bounds());
+            GemmBound bound = GemmBound.of(request.groups());
+            writer.add("exact", request.shaped(bound.exact())).add("bound", request.shaped(bound.bounds()));
             json.put("bound_is_tight", bound.isTight());
             if (!bound.isTight()) {
                 report.warn("the bound is too loose to mean anything: compare with 'c' bit for bit instead");
@@ -98,7 +109,7 @@ final class GemmCommand implements Subcommand {
                 gemm.a().quantized().isPresent() || gemm.b().quantized().isPresent();
         report.print(
                 () -> json,
-                () -> report.line("Wrote c, " + c + ", to " + destination.path() + ": " + gemm.a() + " times "
+                () -> report.line("Wrote c, " + c + ", to " + destination.path() + ": " + (request.isGrouped() ? Numbers.count(groups, "group") + ", the first " : "") + gemm.a() + " times "
                         + gemm.b() + ", accumulator " + gemm.accumulator()
                         + (scaled ? ", scale order " + gemm.scaleOrder() : "")));
     }

@@ -2,6 +2,7 @@ package dev.fewbits.cli;
 
 import dev.fewbits.explain.Diagnosis;
 import dev.fewbits.explain.Fault;
+import dev.fewbits.explain.KitResults;
 import dev.fewbits.explain.TestKit;
 import java.nio.file.Path;
 import java.util.List;
@@ -38,31 +39,31 @@ final class KitReport {
     }
 
     /** Prints each case's diagnosis, and returns the exit status. */
-    int checked(Map<String, Diagnosis> found) {
-        List<String> failed = found.entrySet().stream()
-                .filter(each -> each.getValue().verdict() != Diagnosis.Verdict.CORRECT)
-                .map(Map.Entry::getKey)
-                .toList();
+    int checked(KitResults results) {
+        Map<String, Diagnosis> found = results.diagnoses();
+        List<String> failed = results.failed();
+        List<String> undecided = results.undecided();
         List<String> skipped =
                 kit.cases().stream().filter(name -> !found.containsKey(name)).toList();
         report.print(
                 () -> Json.object(
-                        "passed", found.size() - failed.size(),
+                        "passed", results.passed().size(),
                         "failed", failed.size(),
-                        "skipped", skipped,
+                        "undecided", undecided,
+"skipped", skipped,
                         "cases", found.entrySet().stream().map(KitReport::json),
                         "cannot_reveal", kit.cannotReveal(),
                         "only_ragged_reveals", kit.onlyRaggedReveals()),
                 () -> {
-                    printCases(found);
+                    printCases(found, failed);
                     report.line("");
-                    report.line(found.size() - failed.size() + " passed, " + failed.size() + " failed"
+                    report.line(results.passed().size() + " passed, " + failed.size() + " failed" + (undecided.isEmpty() ? "" : ", " + undecided.size() + " undecided at this shape")
                             + (skipped.isEmpty() ? "" : ", " + skipped.size() + " not checked"));
                     if (skipped.isEmpty()) {
                         printBlindSpots();
                     }
                 });
-        return failed.isEmpty() ? Status.DONE : Status.FOUND;
+        return results.isRight() ? Status.DONE : Status.FOUND;
     }
 
     private static Map<String, @Nullable Object> json(Map.Entry<String, Diagnosis> each) {
@@ -71,7 +72,7 @@ final class KitReport {
         return json;
     }
 
-    private void printCases(Map<String, Diagnosis> found) {
+    private void printCases(Map<String, Diagnosis> found, List<String> failed) {
         Table table = new Table("case", "verdict", ">bad", "cause or accumulator");
         found.forEach((name, diagnosis) -> table.row(
                 name,
@@ -85,7 +86,7 @@ final class KitReport {
                                 .toList()))));
         report.table(table);
         found.entrySet().stream()
-                .filter(each -> each.getValue().verdict() != Diagnosis.Verdict.CORRECT)
+                .filter(each -> failed.contains(each.getKey()))
                 .findFirst()
                 .ifPresent(first -> {
                     report.line("");

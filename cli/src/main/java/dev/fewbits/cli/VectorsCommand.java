@@ -2,19 +2,17 @@ package dev.fewbits.cli;
 
 import dev.fewbits.checkpoints.Destination;
 import dev.fewbits.chips.Architecture;
-import dev.fewbits.explain.Diagnosis;
 import dev.fewbits.explain.Explainer;
 import dev.fewbits.explain.TestKit;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
+import dev.fewbits.gemm.GroupEnds;
 import dev.fewbits.quant.Scheme;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -53,6 +51,12 @@ final class VectorsCommand implements Subcommand {
             description = "Of a GEMM's output or a quantizer's input: f32 (the default), bf16 or f16.")
     private Format type = Formats.F32;
 
+    @Option(names = "--group-ends", paramLabel = "T", description = "Make it a grouped GEMM, whose groups end here: a list such as 5,5,64, or a tensor.")
+    private @Nullable String groupEnds;
+
+    @Option(names = "--group-axis", paramLabel = "m|k", description = "What the groups cut: M (the default), or K as in a weight's gradient.")
+    private @Nullable String groupAxis;
+
     @Option(names = "--arch", paramLabel = "GFX", description = "The target, such as gfx942 or sm_90.")
     private @Nullable String architecture;
 
@@ -74,7 +78,7 @@ final class VectorsCommand implements Subcommand {
     @Option(names = "--case", paramLabel = "NAME", split = ",", description = "Check only these cases.")
     private List<String> cases = new ArrayList<>();
 
-    @Option(names = "--all", description = "Replay on every element, not on a sample of a large output.")
+    @Option(names = "--all", description = "Replay every cause and accumulator that is named on every element. The verdict always rests on all.")
     private boolean everyElement;
 
     @Mixin
@@ -111,12 +115,26 @@ final class VectorsCommand implements Subcommand {
             throw new BadInputException("say where the kit goes: add -o FOLDER");
         }
         Destination folder = output.destination();
-        TestKit kit = lengths.length == 3
+        if (groupEnds == null ? groupAxis != null : lengths.length != 3) {
+            throw new BadInputException("a grouped GEMM takes --shape MxNxK and --group-ends");
+        }
+        TestKit kit = groupEnds != null ? writeGrouped(folder, lengths, groupEnds, target) : lengths.length == 3
                 ? TestKit.writeForGemm(
                         folder, lengths, orShared(aScheme, "a"), orShared(bScheme, "b"), type, target, seed)
                 : TestKit.writeForQuantizer(folder, lengths, quantizerScheme(), type, target, seed);
         new KitReport(kit, report).written(folder.path());
         return Status.DONE;
+    }
+
+    private TestKit writeGrouped(Destination folder, long[] lengths, String ends, @Nullable Architecture target) {
+        if (groupAxis != null && !groupAxis.matches("[mMkK]")) {
+            throw new BadInputException("--group-axis is m or k, not '" + groupAxis + "'");
+        }
+        try (OpenTensors files = new OpenTensors(report)) {
+            GroupEnds groups = GemmOptions.groupEnds(ends, files);
+            files.requireApartFrom(folder);
+            return TestKit.writeForGroupedGemm(folder, lengths, groups, "k".equalsIgnoreCase(groupAxis), orShared(aScheme, "a"), orShared(bScheme, "b"), type, target, seed);
+        }
     }
 
     private String orShared(@Nullable String own, String side) {
@@ -140,14 +158,7 @@ final class VectorsCommand implements Subcommand {
 
     private int check(TestKit kit, Path results) {
         Explainer explainer = everyElement ? Explainer.exhaustive() : Explainer.sampling();
-        Map<String, Diagnosis> found = new LinkedHashMap<>();
-        for (String name : cases.isEmpty() ? kit.cases() : cases) {
-            try {
-                found.put(name, kit.check(name, results, explainer));
-            } catch (BadInputException e) {
-                throw new BadInputException("case " + name + ": " + e.getMessage(), e);
-            }
-        }
-        return new KitReport(kit, report).checked(found);
+        return new KitReport(kit, report).checked(kit.check(cases.isEmpty() ? kit.cases() : cases, results, explainer));
     }
+
 }

@@ -10,7 +10,6 @@ import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.GroupedGemm;
 import dev.fewbits.quant.QuantizedTensor;
-import dev.fewbits.sqnr.GemmBound;
 import dev.fewbits.tensor.Tensor;
 import java.util.List;
 import java.util.Optional;
@@ -25,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * Holds a backend against the scalar twin. Every byte of a result must be the twin's, and data that the twin refuses
  * must be refused with the same index. The three floating-point totals of {@link ErrorSums} may differ by the rounding
  * of another order of summation, though not on the Java backends. A product under the {@code native} accumulator, whose
- * order is unknown, is held to its {@link GemmBound}.
+ * order is unknown, is judged as {@code explain} judges a kernel's output.
  */
 public final class Crosscheck {
     private static final Pattern INDEX = Pattern.compile("\\bindex \\d+\\b");
@@ -87,9 +86,8 @@ public final class Crosscheck {
                 && isNative(request)
                 && expected instanceof Tensor wanted
                 && actual instanceof Tensor got) {
-            GemmBound bound =
-                    request instanceof GroupedGemm grouped ? GemmBound.of(grouped) : GemmBound.of((Gemm) request);
-            return Differences.beyond(bound, wanted, got);
+            List<Gemm> parts = request instanceof GroupedGemm grouped ? grouped.parts() : ((Gemm) request).parts();
+            return Differences.judged(parts, wanted, got);
         }
         return difference(expected, actual, !List.of("scalar", "vector").contains(backend.name()));
     }

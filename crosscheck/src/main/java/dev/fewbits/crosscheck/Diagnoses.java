@@ -40,7 +40,7 @@ final class Diagnoses {
         Explainer explainer = Explainer.sampling();
         return switch (request) {
             case Gemm gemm when result instanceof Tensor c -> Optional.of(explainer.gemm(gemm, c));
-            case GroupedGemm grouped when result instanceof Tensor c -> firstWrongGroup(grouped, c);
+            case GroupedGemm grouped when result instanceof Tensor c -> Optional.of(explainer.gemm(grouped, c));
             case Quantize quantize
             when result instanceof QuantizedTensor got -> {
                 Scheme scheme =
@@ -58,19 +58,7 @@ final class Diagnoses {
         };
     }
 
-    private static Optional<Diagnosis> firstWrongGroup(GroupedGemm grouped, Tensor c) {
-        long top = 0;
-        for (Gemm part : grouped.parts()) {
-            if (part.m() > 0 && top + part.m() <= c.length(0)) {
-                Diagnosis diagnosis = Explainer.sampling().gemm(part, c.slice(0, top, top + part.m()));
-                if (diagnosis.verdict() != Diagnosis.Verdict.CORRECT) {
-                    return Optional.of(diagnosis);
-                }
-            }
-            top += part.m();
-        }
-        return Optional.empty();
-    }
+
 
     /** A copy with 1 wherever the cast's source is not a finite f32, which a quantizer would refuse. */
     private static Tensor withoutNonFinite(Tensor tensor, Cast cast) {

@@ -1,14 +1,17 @@
 package dev.fewbits.crosscheck;
 
 import dev.fewbits.backend.ErrorSums;
+import dev.fewbits.gemm.Gemm;
 import dev.fewbits.internal.Shapes;
+import dev.fewbits.internal.judge.Hearing;
+import dev.fewbits.internal.judge.Inspection;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scales;
-import dev.fewbits.sqnr.GemmBound;
 import dev.fewbits.tensor.Packing;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.ValueLayout;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.LongPredicate;
 import java.util.stream.LongStream;
@@ -29,21 +32,16 @@ final class Differences {
                 .or(() -> Optional.of(part + ": the padding of a row is not zero, in byte " + firstByte));
     }
 
-    /** For a result that need only lie within a bound. */
-    static Optional<String> beyond(GemmBound bound, Tensor twins, Tensor actual) {
-        if (!twins.format().equals(actual.format()) || !Arrays.equals(twins.shape(), actual.shape())) {
+    /** For a result whose bits are not defined. The twin's own bits pass, even where the data could tell nothing. */
+    static Optional<String> judged(List<Gemm> parts, Tensor twins, Tensor actual) {
+        if (!twins.format().equals(actual.format()) || !Arrays.equals(twins.shape(), actual.shape()) || twins.sameBits(actual)) {
             return between("result", twins, actual);
         }
-        GemmBound.Check check = bound.check(actual);
-        long first = check.firstOutside();
-        return check.outside() == 0
-                ? Optional.empty()
-                : Optional.of(
-                        "result: " + check.outside() + " of " + actual.size() + " are beyond their bound, first at "
-                                + Shapes.describeIndex(actual.shape(), first) + ": expected "
-                                + bound.exact().get(first)
-                                + " ± " + (float) bound.bounds().get(first) + ", got " + element(actual, first));
+        return Optional.of(Hearing.of(parts, twins.shape(), actual))
+                .filter(ruling -> ruling.outcome() != Inspection.Outcome.PASSED)
+                .map(ruling -> "result: " + ruling.complaint());
     }
+
 
     /** Describes the elements for which {@code differs} holds. */
     static Optional<String> firstOf(String part, Tensor expected, Tensor actual, LongPredicate differs) {

@@ -9,8 +9,8 @@ import dev.fewbits.internal.samples.Samples;
 import java.util.stream.LongStream;
 
 /**
- * The {@code native} accumulator, which reaches the matrix instructions that have no model. Real data is held to the
- * derived bound, and data whose sums are exact in any order to every bit.
+ * The {@code native} accumulator, which reaches the matrix instructions that have no model. Real data goes to the
+ * judge, and data whose sums are exact in any order must match in every bit.
  */
 final class NativeGemmCases {
     /** Ends the id of a case that must give the twin's bits, though its accumulator is native. */

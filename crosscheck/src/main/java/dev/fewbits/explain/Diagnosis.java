@@ -68,7 +68,7 @@ public final class Diagnosis {
     private final Optional<Match> match;
     private final ErrorMap errors;
     private final Optional<String> arithmetic;
-    private final Optional<String> separatingInput;
+    private final Optional<Inspection> undecided;
     private final List<String> notes;
 
     private Diagnosis(
@@ -77,11 +77,11 @@ public final class Diagnosis {
             List<Cause> causes,
             Optional<String> arithmetic,
             Optional<Match> match,
-            Optional<String> separatingInput,
+            Optional<Inspection> undecided,
             ErrorMap errors,
             List<String> notes) {
         this.arithmetic = arithmetic;
-        this.separatingInput = separatingInput;
+        this.undecided = undecided;
         this.verdict = verdict;
         this.summary = summary;
         this.causes = List.copyOf(causes);
@@ -95,7 +95,7 @@ public final class Diagnosis {
     }
 
     static Diagnosis inconclusive(Inspection inspection, ErrorMap errors, List<String> notes) {
-        return new Diagnosis(Verdict.INCONCLUSIVE, inspection.reason(), List.of(), Optional.empty(), Optional.empty(), Optional.of(inspection.separatingInput()), errors, notes);
+        return new Diagnosis(Verdict.INCONCLUSIVE, inspection.reason(), List.of(), Optional.empty(), Optional.empty(), Optional.of(inspection), errors, notes);
     }
 
 
@@ -154,7 +154,12 @@ public final class Diagnosis {
 
     /** For {@link Verdict#INCONCLUSIVE}, the input that would decide. */
     public Optional<String> separatingInput() {
-        return separatingInput;
+        return undecided.map(Inspection::separatingInput);
+    }
+
+    /** Whether it is inconclusive only because the inputs could show nothing. */
+    boolean isBlind() {
+        return undecided.filter(each -> each.outcome() == Inspection.Outcome.BLIND).isPresent();
     }
 
     /** How the output departs from the right one. */
@@ -171,7 +176,7 @@ public final class Diagnosis {
     public String toString() {
         List<String> lines = new ArrayList<>(List.of(verdict + ": " + summary));
         match.ifPresent(found -> lines.add("Accumulator: " + found));
-        separatingInput.ifPresent(input -> lines.add("To decide: " + input));
+        separatingInput().ifPresent(input -> lines.add("To decide: " + input));
         boolean ambiguous = causes.stream()
                 .anyMatch(cause -> cause.together.isEmpty() ? causes.size() > 1 : cause.together.size() > 1);
         for (Cause cause : causes) {

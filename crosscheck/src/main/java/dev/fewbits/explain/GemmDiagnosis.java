@@ -18,6 +18,9 @@ import java.util.function.Function;
 
 /** The verdict on a GEMM's output: first whether it is right, and only then why not. */
 final class GemmDiagnosis {
+    /** Up to so many products, replaying a model on every element takes about a second. */
+    private static final double CHEAP = 0x1p30;
+
     private final long[] shape;
     private final boolean exhaustive;
     private final ErrorMap errors;
@@ -61,7 +64,12 @@ final class GemmDiagnosis {
             List<Integer> wrong = hearing.rulings().stream().filter(Ruling::isWrong).map(each -> each.dump().group.index()).toList();
             notes.add("of " + deciding.dump().group.all().size() + " groups or matrices, the wrong ones are: " + Words.list(wrong, "and"));
         }
-        ErrorMap map = mapUnder(search.main().arithmetic());
+        Arithmetic closest = search.main().arithmetic();
+        boolean costly = !exhaustive && !causes.isEmpty() && closest.accumulator() != null && (double) errors.elements() * deciding.dump().k > CHEAP;
+        if (costly) {
+            notes.add("the bad elements include the rounding of " + closest.accumulator() + "; --all leaves that out");
+        }
+        ErrorMap map = costly ? errors : mapUnder(closest);
         if (causes.isEmpty() && deciding.outcome() == Inspection.Outcome.DOUBTFUL) {
             return Diagnosis.inconclusive(deciding.inspection(), map, notes);
         }

@@ -9,6 +9,7 @@ import dev.fewbits.checkpoints.Sources;
 import dev.fewbits.chips.Architecture;
 import dev.fewbits.explain.internal.faults.Catalogue;
 import dev.fewbits.explain.internal.kits.GemmKit;
+import dev.fewbits.explain.internal.kits.GroupedCase;
 import dev.fewbits.explain.internal.kits.KitDumps;
 import dev.fewbits.explain.internal.kits.KitFiles;
 import dev.fewbits.explain.internal.kits.KitPlan;
@@ -17,15 +18,21 @@ import dev.fewbits.explain.internal.kits.QuantizerKit;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.gemm.Gemm;
+import dev.fewbits.gemm.GroupEnds;
+import dev.fewbits.gemm.GroupedGemm;
 import dev.fewbits.gemm.Operand;
 import dev.fewbits.internal.judge.Hearing;
+import dev.fewbits.internal.samples.Grouping;
 import dev.fewbits.internal.samples.OperandKind;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -62,10 +69,27 @@ public final class TestKit {
             Format output,
             @Nullable Architecture target,
             long seed) {
+        return write(folder, shape, Optional.empty(), OperandKind.parse(a), OperandKind.parse(b), output, target, seed);
+    }
+
+    /**
+     * As {@link #writeForGemm}, for a grouped GEMM: of A[M, K] by B[G, N, K], or if the groups cut K, as in a weight's
+     * gradient, of A[M, K] by B[N, K] into [G, M, N].
+     */
+    public static TestKit writeForGroupedGemm(Destination folder, long[] shape, GroupEnds ends, boolean cutsK, String a, String b, Format output, @Nullable Architecture target, long seed) {
+        List<Integer> sizes = Arrays.stream(ends.sizes()).mapToObj(size -> (int) Math.min(size, KitWriter.MOST_ELEMENTS + 1)).toList();
+        long[] stacked = shape.clone();
+        if (stacked.length == 3) {
+            stacked[1] *= ends.count();
+        }
+        KitWriter.checked(stacked, 3);
+        return write(folder, shape, Optional.of(new Grouping(sizes, cutsK)), OperandKind.parse(a), OperandKind.parse(b), output, target, seed);
+    }
+
+    private static TestKit write(Destination folder, long[] shape, Optional<Grouping> groups, OperandKind a, OperandKind b, Format output, @Nullable Architecture target, long seed) {
         int[] sizes = KitWriter.checked(shape, 3);
         Optional<Architecture> chip = Optional.ofNullable(target);
-        KitPlan plan = new GemmKit(
-                OperandKind.parse(a), OperandKind.parse(b), sizes[0], sizes[1], sizes[2], output, chip, seed);
+        KitPlan plan = new GemmKit(a, b, sizes[0], sizes[1], sizes[2], groups, output, chip, seed);
         return new TestKit(folder.path(), KitWriter.write(folder, plan, chip, seed));
     }
 
@@ -161,15 +185,30 @@ public final class TestKit {
             if (expected.isQuantized()) {
                 return explainer.quantizer(inputs.entry("input").tensor(), dumps.quantized(name, expected.quantized()));
             }
-            Gemm gemm = Gemm.of(operand(inputs.entry("a")), operand(inputs.entry("b")))
-                    .withOutput(expected.tensor().format());
+            GroupedGemm product = manifest.has("group_axis")
+                    ? GroupedCase.read(inputs, manifest)
+                    : new GroupedGemm(List.of(Gemm.of(operand(inputs.entry("a")), operand(inputs.entry("b")))));
+            List<Gemm> parts = product.map(each -> each.withOutput(expected.tensor().format())).parts();
             Tensor output = dumps.tensor(name, expected.tensor());
             boolean exact = manifest.path("cases")
                     .path(cases().indexOf(name))
                     .path("bit_exact")
                     .asBoolean();
-            return explainer.gemm(gemm.parts(), Hearing.shaped(output, gemm.shape()), exact);
+            return explainer.gemm(parts, Hearing.shaped(output, product.shape()), exact);
         }
+    }
+
+    /** Judges a kernel's results for several cases, as {@link #check(String, Path, Explainer)} does for one. */
+    public KitResults check(List<String> names, Path results, Explainer explainer) {
+        Map<String, Diagnosis> found = new LinkedHashMap<>();
+        for (String name : names) {
+            try {
+                found.put(name, check(name, results, explainer));
+            } catch (BadInputException e) {
+                throw new BadInputException("case " + name + ": " + e.getMessage(), e);
+            }
+        }
+        return new KitResults(found);
     }
 
     private static Operand operand(Entry entry) {

@@ -9,8 +9,9 @@ import dev.fewbits.backend.Quantize;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
+import dev.fewbits.internal.judge.Hearing;
+import dev.fewbits.internal.judge.Inspection;
 import dev.fewbits.quant.Scheme;
-import dev.fewbits.sqnr.GemmBound;
 import dev.fewbits.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
@@ -64,10 +65,13 @@ class CasesTest {
     }
 
     @Test
-    void theBoundOnEveryNativeCaseCanFail() {
-        assertThat(Cases.matching(0, List.of("gemm:*:native:*:uneven")))
-                .allMatch(each -> GemmBound.of((Gemm) each.request()).isTight());
+    void everyNativeCaseCanTellRightFromWrong() {
+        assertThat(Cases.matching(0, List.of("gemm:*:native:*:uneven"))).allMatch(each -> {
+            Gemm gemm = ((Gemm) each.request()).withAccumulator(Accumulator.EXACT);
+            return Hearing.of(gemm.parts(), gemm.shape(), gemm.run()).outcome() == Inspection.Outcome.PASSED;
+        });
     }
+
 
     @Test
     void aCaseReplaysFromItsIdAndSeed() {

@@ -99,12 +99,19 @@ class CrosscheckTest {
                         .passed())
                 .isTrue();
         assertThat(failureAfter(real, Tensor.class, result -> flip(result.data(), 4 * 1535 + 2, 0x40)))
-                .contains("1 of 1536 are beyond their bound, first at index 1535 [31, 47]: expected ");
+                .contains("1 of 1,536 elements is beyond its bound, at [31, 47]: expected ");
         assertThat(failureAfter(
                         real,
                         Tensor.class,
                         result -> result.data().asSlice(4 * 768).fill((byte) 0)))
-                .contains("beyond their bound, first at index 768");
+                .contains("beyond their bounds, such as [16, 0]");
+        assertThat(failureAfter(real, Tensor.class, result -> {
+                    for (long i = 0; i < result.size(); i++) {
+                        result.data().setAtIndex(ValueLayout.JAVA_FLOAT, i, (float) (result.get(i) * (1 + 0x1p-18)));
+                    }
+                }))
+                .as("a gain that the worst-case bound passes")
+                .contains("results are too large");
         assertThat(failureAfter(
                         real.replace("uneven", "exactly-summable"), Tensor.class, result -> flip(result.data(), 0, 1)))
                 .contains("1 of 1536 differ");

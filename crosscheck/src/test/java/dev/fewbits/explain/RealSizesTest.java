@@ -9,7 +9,6 @@ import dev.fewbits.formats.Rounding;
 import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.internal.judge.Hearing;
-import dev.fewbits.internal.judge.Inspection;
 import dev.fewbits.tensor.Tensor;
 import java.util.Arrays;
 import java.util.List;
@@ -18,6 +17,7 @@ import java.util.function.DoubleUnaryOperator;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -54,7 +54,6 @@ class RealSizesTest {
             }
             case "scales in bf16" -> kernel.b.mapScales(Formats.BF16::round);
             case "through bf16" -> kernel.beforeStore = Formats.BF16::round;
-            case "through f16" -> kernel.beforeStore = Formats.F16::round;
             default -> throw new IllegalArgumentException(fault);
         }
     }
@@ -65,7 +64,6 @@ class RealSizesTest {
             28672, bf16,       bf16, gain,
             28672, e4m3fn/row, bf16, noise,
             28672, bf16,       bf16, truncation,          truncation
-            28672, bf16,       bf16, through f16,         double-rounding
             8192,  bf16,       bf16, split-K in bf16,     narrow-accumulator
             8192,  f16,        f16,  f16 accumulator,     narrow-accumulator
             8192,  e4m3fn/row, bf16, scales in bf16,      double-rounding
@@ -78,6 +76,13 @@ class RealSizesTest {
         Diagnosis diagnosis = explain(kernel.gemm, kernel.run());
         assertThat(diagnosis.verdict()).isEqualTo(id == null ? Verdict.UNEXPLAINED : Verdict.EXPLAINED);
         assertThat(Named.ids(diagnosis)).isEqualTo(id == null ? List.of() : List.of(id));
+    }
+
+    @Test
+    void aFaultThatNoSingleElementShowsIsFoundInTheirShare() {
+        Gemm gemm = gemm("bf16", "signed", 128, 28672);
+        Tensor output = on("hopper", gemm).withOutput(Formats.F16).run().cast(Formats.BF16);
+        assertThat(Named.ids(explain(gemm, output))).containsExactly("double-rounding");
     }
 
     @ParameterizedTest
@@ -117,7 +122,7 @@ class RealSizesTest {
                     .filter(each -> right.decibels(each) <= limit)
                     .findFirst()
                     .orElseThrow();
-            assertThat(new Hearing(List.of(gemm), output, false, Inspection.Listener.NONE).deciding().isWrong()).isTrue();
+            assertThat(Hearing.of(List.of(gemm), gemm.shape(), output).isWrong()).isTrue();
         }
     }
 }

@@ -4,15 +4,19 @@ import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.IntFormat;
 import dev.fewbits.internal.Shapes;
 import dev.fewbits.quant.Granularity;
+import dev.fewbits.quant.QuantizedTensor;
+import dev.fewbits.quant.Scales;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Where each group of a {@link GroupedGemm} ends, as in PyTorch's {@code offs}. It cuts an operand and its scales into
@@ -66,6 +70,11 @@ public final class GroupEnds {
         return ends.length;
     }
 
+    /** Each group's rows, or its share of K. */
+    public long[] sizes() {
+        return IntStream.range(0, count()).mapToLong(group -> ends[group] - start(group)).toArray();
+    }
+
     private long start(int group) {
         return group == 0 ? 0 : ends[group - 1];
     }
@@ -84,6 +93,40 @@ public final class GroupEnds {
         return each(group -> whole.elements().rank() == 3
                 ? whole.slice(0, group, group + 1)
                 : whole.slice(axis, start(group), ends[group]));
+    }
+
+    /** Each group's values, quantized by themselves. Only a matrix under a per-tensor scheme keeps one scale for all. */
+    public List<Operand> quantize(Scheme scheme, Tensor values, int axis) {
+        return values.rank() == 2 && scheme.granularity().equals(Granularity.TENSOR)
+                ? cut(Operand.of(scheme.quantize(values)), axis)
+                : cut(values, axis).stream().map(scheme::quantize).map(Operand::of).toList();
+    }
+
+    /**
+     * Each group's codes with its scales, which are laid out as {@link #cutScales} says.
+     *
+     * @param scales their group index may be one for all groups, or each group's in turn
+     * @param tensorScales for a two-level scheme, one number or one for each group; otherwise null
+     */
+    public List<Operand> cut(Scheme scheme, Tensor codes, Scales scales, @Nullable Tensor tensorScales, int axis) {
+        List<Tensor> elements = cut(codes, axis);
+        List<Tensor> multipliers = cutScales(scales.multipliers(), scheme, codes.shape(), axis);
+        Optional<List<Tensor>> zeros = scales.zeroPoints().map(all -> cutScales(all, scheme, codes.shape(), axis));
+        if (tensorScales != null && tensorScales.size() != 1 && tensorScales.size() != count()) {
+            throw new BadInputException("the tensor scale is one number or one for each of " + count() + " groups, not " + tensorScales);
+        }
+        return each(group -> {
+            Scales own = Scales.of(multipliers.get(group));
+            own = zeros.isEmpty() ? own : own.withZeroPoints(zeros.get().get(group));
+            own = tensorScales == null ? own : own.withTensorScale((float) tensorScales.get(group % tensorScales.size()));
+            own = scales.groupIndex().map(index -> ownIndex(index, group, codes.columns())).map(own::withGroupIndex).orElse(own);
+            return Operand.of(QuantizedTensor.of(scheme, elements.get(group), own));
+        });
+    }
+
+    private int[] ownIndex(Tensor index, int group, long columns) {
+        LongStream positions = index.size() == count() * columns ? LongStream.range(group * columns, (group + 1) * columns) : LongStream.range(0, index.size());
+        return positions.mapToInt(i -> (int) index.get(i)).toArray();
     }
 
     /**

@@ -95,6 +95,10 @@ public final class GemmBound {
         return new GemmBound(gemm.parts(), gemm.shape(), AnyOrderBound::analyze);
     }
 
+    public static GemmBound anyOrder(GroupedGemm grouped) {
+        return new GemmBound(grouped.parts(), grouped.shape(), AnyOrderBound::analyze);
+    }
+
     private static void analyzeAsRequested(Gemm gemm, Estimates estimates) {
         if (gemm.accumulator().equals(Accumulator.NATIVE)) {
             AnyOrderBound.analyze(gemm, estimates);

@@ -45,7 +45,7 @@ public final class AnyTensor {
         return Tensor.of(values, rows, columns);
     }
 
-    private static void requireSizes(int maxRows, int maxColumns) {
+    static void requireSizes(int maxRows, int maxColumns) {
         if (maxRows < 1 || maxColumns < 1) {
             throw new BadInputException("the largest size is at least 1×1, unlike " + maxRows + "×" + maxColumns);
         }

@@ -1,7 +1,12 @@
 package dev.fewbits.testkit;
 
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.gemm.Gemm;
+import dev.fewbits.gemm.GroupedGemm;
 import dev.fewbits.internal.Shapes;
+import dev.fewbits.internal.judge.Hearing;
+import dev.fewbits.internal.judge.Inspection;
+import dev.fewbits.internal.judge.Ruling;
 import dev.fewbits.internal.testkit.TensorReporting;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scales;
@@ -116,6 +121,25 @@ public final class NumericAssertions {
         }
         double error = Math.abs(actual - expected);
         return error <= bound ? 0 : error / Math.abs(bound);
+    }
+
+    /**
+     * The output is one that a right kernel gives, by the test of {@code fewbits explain}. It also fails if the operands
+     * cannot tell right from wrong, as when every result is zero; those of {@link AnyGemm} always can.
+     */
+    public static void assertCorrectGemm(Gemm gemm, Tensor output) {
+        assertPassed(gemm, Hearing.of(gemm.parts(), gemm.shape(), output));
+    }
+
+    /** Likewise, for an output that holds the rows of all groups in turn. */
+    public static void assertCorrectGemm(GroupedGemm grouped, Tensor output) {
+        assertPassed(grouped, Hearing.of(grouped.parts(), grouped.shape(), output));
+    }
+
+    private static void assertPassed(Object product, Ruling ruling) {
+        if (ruling.outcome() != Inspection.Outcome.PASSED) {
+            throw new AssertionError((ruling.outcome() == Inspection.Outcome.FAILED ? "wrong" : "inconclusive") + " output of " + product + ": " + ruling.complaint());
+        }
     }
 
     /** The SQNR is at least {@code decibels}. An unmatched NaN or infinity fails, whatever the threshold. */

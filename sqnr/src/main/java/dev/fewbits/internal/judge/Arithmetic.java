@@ -22,13 +22,18 @@ import org.jspecify.annotations.Nullable;
  * @param rounding how it rounds them
  * @param accumulator a model to replay, or null for sums that keep the bits of f32, in any usual order
  */
-public record Arithmetic(Format inputs, Rounding rounding, Epilogue epilogue, @Nullable Accumulator accumulator) {
+public record Arithmetic(
+        Format inputs,
+        Rounding rounding,
+        Epilogue epilogue,
+        @Nullable Accumulator accumulator) {
     private static final int[] PROMOTIONS = {128, 64, 32, 16, 256, 512, 1024, 2048, 4096, 96, 192, 384};
     private static final int[] SPLITS = {2, 3, 4, 8, 16};
     private static final int MOST_SLICES = 64;
 
     /** Libraries round, the instruction that converts rounds ties away, and the matrix unit itself cuts. */
-    private static final List<Rounding> TO_TF32 = List.of(Rounding.NEAREST_EVEN, Rounding.NEAREST_AWAY, Rounding.TOWARD_ZERO);
+    private static final List<Rounding> TO_TF32 =
+            List.of(Rounding.NEAREST_EVEN, Rounding.NEAREST_AWAY, Rounding.TOWARD_ZERO);
 
     public static Arithmetic dequantizingTo(Format format) {
         return new Arithmetic(format, Rounding.NEAREST_EVEN, Epilogue.FUSED, null);
@@ -41,8 +46,11 @@ public record Arithmetic(Format inputs, Rounding rounding, Epilogue epilogue, @N
 
     /** Those that are held to the bound, the plain one first. */
     public static List<Arithmetic> bounded(Dump dump) {
-        List<Operand> bare = Stream.of(dump.gemm.a(), dump.gemm.b()).filter(each -> each.quantized().isEmpty()).toList();
-        boolean weightOnly = bare.size() == 1 && bare.getFirst().elements().format().bits() > Byte.SIZE;
+        List<Operand> bare = Stream.of(dump.gemm.a(), dump.gemm.b())
+                .filter(each -> each.quantized().isEmpty())
+                .toList();
+        boolean weightOnly =
+                bare.size() == 1 && bare.getFirst().elements().format().bits() > Byte.SIZE;
         List<Arithmetic> all = new ArrayList<>(List.of(plain(dump)));
         if (weightOnly && plain(dump).inputs.equals(Formats.F32)) {
             all.addAll(List.of(dequantizingTo(Formats.F16), dequantizingTo(Formats.BF16)));
@@ -58,12 +66,16 @@ public record Arithmetic(Format inputs, Rounding rounding, Epilogue epilogue, @N
         return all;
     }
 
+    /** Whether it is a chip as most kernels use it: by itself, or promoted as cuBLAS and DeepGEMM do. */
+    public boolean isCommon() {
+        return accumulator != null
+                && accumulator.splits() == 1
+                && (accumulator.promotion() == 0 || accumulator.promotion() == PROMOTIONS[0]);
+    }
+
     public Arithmetic with(@Nullable Accumulator model) {
         return new Arithmetic(inputs, rounding, epilogue, model);
     }
-
-
-
 
     /** The models whose sums are narrower than f32, and the one that the request states. */
     public static List<Arithmetic> narrow(Dump dump, Replay replay) {
@@ -71,7 +83,10 @@ public record Arithmetic(Format inputs, Rounding rounding, Epilogue epilogue, @N
         if (isStated(dump.gemm.accumulator())) {
             found.addAll(withEachInput(dump, dump.gemm.accumulator()));
         }
-        narrowChips(replay).flatMap(chip -> usual(chip, dump.k).stream()).map(plain(dump)::with).forEach(found::add);
+        narrowChips(replay)
+                .flatMap(chip -> usual(chip, dump.k).stream())
+                .map(plain(dump)::with)
+                .forEach(found::add);
         return found.stream().distinct().toList();
     }
 
@@ -82,7 +97,8 @@ public record Arithmetic(Format inputs, Rounding rounding, Epilogue epilogue, @N
     static List<Arithmetic> rare(Dump dump) {
         Stream<Arithmetic> split = narrowChips(dump.right)
                 .flatMap(chip -> IntStream.rangeClosed(2, MOST_SLICES)
-                        .flatMap(slices -> IntStream.of(64, 128).map(tile -> Math.ceilDiv(dump.k, slices * tile) * tile))
+                        .flatMap(slices ->
+                                IntStream.of(64, 128).map(tile -> Math.ceilDiv(dump.k, slices * tile) * tile))
                         .filter(length -> length > 0 && length < dump.k)
                         .distinct()
                         .mapToObj(length -> plain(dump).with(Accumulator.parse(chip + "/promote=" + length))));
@@ -94,16 +110,19 @@ public record Arithmetic(Format inputs, Rounding rounding, Epilogue epilogue, @N
     }
 
     private static List<Arithmetic> withEachInput(Dump dump, Accumulator accumulator) {
-        return bounded(dump).stream().filter(each -> each.epilogue == Epilogue.FUSED).map(each -> each.with(accumulator)).toList();
+        return bounded(dump).stream()
+                .filter(each -> each.epilogue == Epilogue.FUSED)
+                .map(each -> each.with(accumulator))
+                .toList();
     }
 
     private static Stream<String> narrowChips(Replay replay) {
         return MatrixModel.all().stream()
                 .filter(model -> model.resultBits() < Formats.F32.mantissaBits())
-                .filter(model -> model.inputs().containsAll(List.of(replay.a().format(), replay.b().format())))
+                .filter(model -> model.inputs()
+                        .containsAll(List.of(replay.a().format(), replay.b().format())))
                 .map(MatrixModel::chip);
     }
-
 
     public static boolean isStated(Accumulator accumulator) {
         return !List.of(Accumulator.F32, Accumulator.INTEGER, Accumulator.EXACT, Accumulator.NATIVE)
@@ -147,7 +166,6 @@ public record Arithmetic(Format inputs, Rounding rounding, Epilogue epilogue, @N
         return inputs.equals(Formats.F32) ? product : product.withDequantizedFormat(inputs);
     }
 
-
     public static Optional<Gemm> checked(Gemm request) {
         try {
             request.check();
@@ -175,7 +193,8 @@ public record Arithmetic(Format inputs, Rounding rounding, Epilogue epilogue, @N
                 ? ", after " + (rounding == Rounding.TOWARD_ZERO ? "cutting" : "rounding") + " the operands to tf32"
                 : inputs.equals(Formats.F32) ? "" : ", after dequantizing to " + inputs;
         return (accumulator == null ? "as right kernels that sum in f32 give them" : "as " + accumulator + " sums them")
-                + operands + (epilogue == Epilogue.FUSED ? "" : ", with the product " + epilogue.describe(type));
+                + operands
+                + (epilogue == Epilogue.FUSED ? "" : ", with the product " + epilogue.describe(type));
     }
 
     /** A short, stable name for how the operands and the product are rounded. */
@@ -185,5 +204,4 @@ public record Arithmetic(Format inputs, Rounding rounding, Epilogue epilogue, @N
         }
         return inputs.equals(Formats.F32) || inputs.equals(Formats.TF32) ? inputs.name() : "dequantize-to-" + inputs;
     }
-
 }

@@ -110,7 +110,10 @@ final class Courses {
     }
 
     private static void multiply(Matrix a, Matrix b, Accumulator accumulator, float[] result) {
-        Backends.java().run(Gemm.of(a.tensor(), b.tensor()).withAccumulator(accumulator), (_, _) -> MemorySegment.ofArray(result));
+        Backends.java()
+                .run(
+                        Gemm.of(a.tensor(), b.tensor()).withAccumulator(accumulator),
+                        (_, _) -> MemorySegment.ofArray(result));
     }
 
     private void advance(int i, double sum, double square, float signs) {

@@ -8,6 +8,7 @@ import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.Operand;
 import dev.fewbits.internal.judge.Decoding.Cells;
 import dev.fewbits.tensor.Tensor;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.DoubleUnaryOperator;
@@ -45,10 +46,11 @@ public final class Dump {
         this(new Group(List.of(gemm), 0, 0), output, sumsAreExact);
     }
 
-    Dump(Group group, Tensor output, boolean sumsAreExact) {
+    private Dump(Group group, Tensor output, boolean sumsAreExact) {
         this.group = group;
         gemm = group.all.get(group.index);
-        this.sumsAreExact = sumsAreExact || (output.format().equals(Formats.INT32) && isInteger(gemm.a()) && isInteger(gemm.b()));
+        this.sumsAreExact =
+                sumsAreExact || (output.format().equals(Formats.INT32) && isInteger(gemm.a()) && isInteger(gemm.b()));
         this.output = output;
         m = Math.toIntExact(gemm.m());
         n = Math.toIntExact(gemm.n());
@@ -71,8 +73,25 @@ public final class Dump {
                 new Replay.Store((_, _, value) -> value, rounding, type, index -> index, _ -> false));
     }
 
+    /** One for each product that has rows, of an output that holds the rows of all in turn. */
+    public static List<Dump> ofEach(List<Gemm> parts, Tensor output, boolean sumsAreExact) {
+        Tensor rows = output.reshape(output.rows(), output.columns());
+        List<Dump> dumps = new ArrayList<>();
+        int top = 0;
+        for (int index = 0; index < parts.size(); index++) {
+            int height = Math.toIntExact(parts.get(index).m());
+            if (height > 0) {
+                dumps.add(new Dump(new Group(parts, index, top), rows.slice(0, top, top + height), sumsAreExact));
+            }
+            top += height;
+        }
+        return dumps;
+    }
+
     private static boolean isInteger(Operand operand) {
-        return operand.quantized().isEmpty() && operand.elements().format() instanceof IntFormat format && format.bits() <= Byte.SIZE;
+        return operand.quantized().isEmpty()
+                && operand.elements().format() instanceof IntFormat format
+                && format.bits() <= Byte.SIZE;
     }
 
     public long size() {

@@ -30,8 +30,10 @@ public enum Epilogue {
             if (dump.gemm.bias().isPresent()) {
                 found.add(BIAS_LAST);
             }
-            List<Scaling> both = List.of(dump.right.a().scaling(), dump.right.b().scaling());
-            if (both.stream().anyMatch(Scaling::exists) && both.stream().allMatch(each -> each.blocks().columns() == 1)) {
+            List<Scaling> both =
+                    List.of(dump.right.a().scaling(), dump.right.b().scaling());
+            if (both.stream().anyMatch(Scaling::exists)
+                    && both.stream().allMatch(each -> each.blocks().columns() == 1)) {
                 found.addAll(List.of(SCALE_LAST, EAGER));
             }
         }
@@ -51,13 +53,19 @@ public enum Epilogue {
         DoubleUnaryOperator round = Decoding.rounding(dump.type, Rounding.NEAREST_EVEN);
         return replay.withFinish((row, column, value) -> {
             double bias = dump.addend(replay, row, column);
-            double scale = this == BIAS_LAST ? 1 : replay.b().scaling().exists() ? replay.b().firstScale(column) : replay.a().firstScale(row);
+            double scale = this == BIAS_LAST
+                    ? 1
+                    : replay.b().scaling().exists()
+                            ? replay.b().firstScale(column)
+                            : replay.a().firstScale(row);
             double sum = round.applyAsDouble((value - bias) / scale);
             // A sum that overflows before it is scaled is no right result.
             if (!Double.isFinite(sum)) {
                 return value;
             }
-            return (float) ((this == EAGER ? round.applyAsDouble(sum * round.applyAsDouble(scale)) : (float) (sum * scale)) + bias);
+            return (float)
+                    ((this == EAGER ? round.applyAsDouble(sum * round.applyAsDouble(scale)) : (float) (sum * scale))
+                            + bias);
         });
     }
 }

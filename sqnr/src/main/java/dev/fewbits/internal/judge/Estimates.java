@@ -30,7 +30,8 @@ record Estimates(double[] values, double[] reaches, double[] sinks, double[] ris
         Courses courses = new Courses(a, b, false);
         int size = addends.length;
         int cuts = Math.ceilDiv(a.depth(), step);
-        Estimates all = new Estimates(courses.totals, new double[size], new double[size], new double[size], noiseOf(a.depth()));
+        Estimates all =
+                new Estimates(courses.totals, new double[size], new double[size], new double[size], noiseOf(a.depth()));
         for (int i = 0; i < size; i++) {
             double unseen = Math.sqrt(courses.squares[i]) + Math.abs(addends[i]);
             double reach = Math.max(courses.climbs[i], courses.falls[i]) + unseen;

@@ -7,16 +7,16 @@ import dev.fewbits.gemm.Gemm;
 import dev.fewbits.internal.Shapes;
 import dev.fewbits.internal.judge.Inspection.Outcome;
 import dev.fewbits.tensor.Tensor;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 
 /** The rulings on an output: one for each matrix of a batch, or each group that has rows. */
 public final class Hearing {
-    private static final List<Format> OUTPUTS = List.of(Formats.F32, Formats.BF16, Formats.F16, Formats.F64, Formats.INT32);
+    private static final List<Format> OUTPUTS =
+            List.of(Formats.F32, Formats.BF16, Formats.F16, Formats.F64, Formats.INT32);
 
-    private final List<Ruling> rulings = new ArrayList<>();
+    private final List<Ruling> rulings;
 
     /**
      * @param parts the plain products, whose rows in turn make up the output. One that states a 16-bit output has that
@@ -31,18 +31,18 @@ public final class Hearing {
                     + ": if those are the bits of another format, write FILE::FORMAT");
         }
         Format type = output.format().bits() == Short.SIZE ? output.format() : Formats.F32;
-        List<Gemm> typed = parts.stream().map(part -> part.output().bits() == Short.SIZE ? part : part.withOutput(type)).toList();
+        List<Gemm> typed = parts.stream()
+                .map(part -> part.output().bits() == Short.SIZE ? part : part.withOutput(type))
+                .toList();
         typed.stream().filter(part -> !Tf32.isNeededBy(part)).forEach(Gemm::check);
-        Tensor rows = output.reshape(output.rows(), output.columns());
-        int top = 0;
-        for (int index = 0; index < typed.size(); index++) {
-            int height = Math.toIntExact(typed.get(index).m());
-            if (height > 0) {
-                Dump dump = new Dump(new Dump.Group(typed, index, top), rows.slice(0, top, top + height), sumsAreExact);
-                rulings.add(new Judge(dump).rule(listener.fromRow(top)));
-            }
-            top += height;
-        }
+        rulings = Dump.ofEach(typed, output, sumsAreExact).stream()
+                .map(dump -> new Judge(dump).rule(listener.fromRow(dump.group.top())))
+                .toList();
+    }
+
+    /** The ruling that stands for the output of these plain products, whose result has this shape. */
+    public static Ruling of(List<Gemm> parts, long[] shape, Tensor output) {
+        return new Hearing(parts, shaped(output, shape), false, Inspection.Listener.NONE).deciding();
     }
 
     /**
@@ -69,7 +69,6 @@ public final class Hearing {
         return output.reshape(shape);
     }
 
-
     public List<Ruling> rulings() {
         return rulings;
     }
@@ -80,7 +79,8 @@ public final class Hearing {
         boolean seen = rulings.stream().anyMatch(each -> each.outcome() == Outcome.PASSED && each.dump().k > 0);
         return rulings.stream()
                 .filter(each -> !seen || !each.inspection().isBlank())
-                .max(Comparator.comparing(Ruling::outcome).thenComparing(each -> each.dump().products()))
+                .max(Comparator.comparing(Ruling::outcome)
+                        .thenComparing(each -> each.dump().products()))
                 .orElseThrow();
     }
 }

@@ -26,7 +26,9 @@ public final class Inspection {
 
         /** This listener for a matrix that starts at the given row of its output. */
         default Listener fromRow(int top) {
-            return top == 0 ? this : (row, column, expected, actual, bad) -> add(top + row, column, expected, actual, bad);
+            return top == 0
+                    ? this
+                    : (row, column, expected, actual, bad) -> add(top + row, column, expected, actual, bad);
         }
     }
 
@@ -50,6 +52,7 @@ public final class Inspection {
     private final Tally tally = new Tally();
     private final PriorityQueue<Suspect> suspects = new PriorityQueue<>(MILDEST_FIRST);
     private final List<String> objections = new ArrayList<>();
+    private String firstBad = "";
     private double leastSuspect;
     private long predicted;
     private long bad;
@@ -86,16 +89,23 @@ public final class Inspection {
         double value = estimates.values()[i];
         double reach = estimates.reaches()[i];
         double stored = replay.stored(row, column, value);
-        boolean isBad = actual != stored && !replay.admits(row, column, actual, value, estimates.below(i), estimates.above(i));
+        boolean isBad =
+                actual != stored && !replay.admits(row, column, actual, value, estimates.below(i), estimates.above(i));
         double step = replay.step(value);
         double radius = estimates.radius(i);
         predicted++;
         listener.add(row, column, value, actual, isBad);
         if (isBad) {
-            bad++;
+            if (bad++ == 0) {
+                firstBad = "[" + (dump.group.top() + row) + ", " + column + "]: expected " + Words.number(value) + " ± "
+                        + Words.number(Math.max(estimates.below(i), estimates.above(i))) + ", got "
+                        + Words.number(actual);
+            }
             hasBadNonFinite |= !Double.isFinite(actual);
             double excess = (Math.abs(actual - value) - step / 2) / radius;
-            suspect((long) row * dump.n + column, 2 + (Double.isNaN(excess) ? Double.POSITIVE_INFINITY : Math.abs(excess)));
+            suspect(
+                    (long) row * dump.n + column,
+                    2 + (Double.isNaN(excess) ? Double.POSITIVE_INFINITY : Math.abs(excess)));
         } else if (Double.isFinite(value) && Double.isInfinite(reach)) {
             unbounded++;
         } else if (Double.isFinite(actual - stored)) {
@@ -103,9 +113,11 @@ public final class Inspection {
             noise += (actual - stored) * (actual - stored) + FREE * FREE * reach * reach;
             if (reach > 0) {
                 double free = FREE * reach;
-                double error = actual == stored ? 0 : actual > stored
-                        ? Math.max(actual - replay.stored(row, column, value + free), 0)
-                        : Math.min(actual - replay.stored(row, column, value - free), 0);
+                double error = actual == stored
+                        ? 0
+                        : actual > stored
+                                ? Math.max(actual - replay.stored(row, column, value + free), 0)
+                                : Math.min(actual - replay.stored(row, column, value - free), 0);
                 tally.add(error, value, reach, radius, step);
                 double least = (stored - value) / (radius + step);
                 leastEnergy += least * least;
@@ -132,9 +144,10 @@ public final class Inspection {
     void testWholeOutput(Supplier<Peers> peers, double widening) {
         if (bad == 0 && misrounded > 0) {
             WholeOutputTests tests = new WholeOutputTests(tally, peers.get(), widening);
-            objections.addAll(tests.objections(dump.type.bits() == Short.SIZE
-                    ? Words.share(misrounded, predicted, "result") + " are not the correctly rounded one"
-                    : "errors are too large"));
+            objections.addAll(tests.objections(
+                    dump.type.bits() == Short.SIZE
+                            ? Words.share(misrounded, predicted, "result") + " are not the correctly rounded one"
+                            : "errors are too large"));
             doubtful = energy > DOUBTFUL * (leastEnergy + tests.coarsest());
         }
     }
@@ -158,7 +171,9 @@ public final class Inspection {
     /** Why the outcome is not {@link Outcome#PASSED}. */
     public String reason() {
         if (bad > 0) {
-            return Words.share(bad, predicted, "element") + (bad == 1 ? " is beyond its bound" : " are beyond their bounds");
+            return Words.share(bad, predicted, "element")
+                    + (bad == 1 ? " is beyond its bound, at " : " are beyond their bounds, such as ")
+                    + firstBad;
         }
         if (!objections.isEmpty()) {
             return String.join("; ", objections);
@@ -200,6 +215,9 @@ public final class Inspection {
 
     /** The elements that are furthest out, in units of their bounds, the worst first. */
     public List<Long> worst() {
-        return suspects.stream().sorted(MILDEST_FIRST.reversed()).map(Suspect::index).toList();
+        return suspects.stream()
+                .sorted(MILDEST_FIRST.reversed())
+                .map(Suspect::index)
+                .toList();
     }
 }

@@ -3,6 +3,7 @@ package dev.fewbits.internal.judge;
 import dev.fewbits.internal.judge.Inspection.Outcome;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** The one test of whether a replay reproduces an output, for the right replay and for faulty ones alike. */
@@ -57,14 +58,18 @@ public final class Judge {
 
     private List<Arithmetic> others() {
         // The sums of a kit's exact case leave nothing to a model.
-        return Stream.of(bounded.subList(1, bounded.size()), Arithmetic.narrow(dump, dump.right), dump.sumsAreExact ? List.<Arithmetic>of() : Arithmetic.rare(dump))
+        return Stream.of(
+                        bounded.subList(1, bounded.size()),
+                        Arithmetic.narrow(dump, dump.right),
+                        dump.sumsAreExact ? List.<Arithmetic>of() : Arithmetic.rare(dump))
                 .flatMap(List::stream)
                 .distinct()
                 .toList();
     }
 
     private static Ruling better(Ruling known, Ruling next) {
-        boolean closer = next.outcome() == known.outcome() && next.inspection().bad() < known.inspection().bad();
+        boolean closer = next.outcome() == known.outcome()
+                && next.inspection().bad() < known.inspection().bad();
         return closer || next.outcome().compareTo(known.outcome()) < 0 ? next : known;
     }
 
@@ -83,12 +88,19 @@ public final class Judge {
 
     /** The arithmetics under which the replay gives the sample, found as they are asked for. */
     public Stream<Arithmetic> onSample(Replay replay) {
+        return onSample(replay, _ -> true);
+    }
+
+    /** Likewise, with only some of the chips' models. */
+    public Stream<Arithmetic> onSample(Replay replay, Predicate<Arithmetic> models) {
         NarrowSum narrow = replay.narrowSum();
         if (narrow != null) {
             return Stream.of(plain).filter(_ -> narrow.admitsAll(dump, replay, sample.forLoops()));
         }
         List<Trial> trials = trials(replay);
-        return Stream.concat(bounded.stream(), Arithmetic.narrow(dump, replay).stream())
+        return Stream.concat(
+                        bounded.stream(),
+                        Arithmetic.narrow(dump, replay).stream().filter(models))
                 .filter(each -> trials.stream().allMatch(trial -> trial.passes(each)))
                 .filter(each -> each.accumulator() != null || passesTogether(replay, each, trials.getLast()));
     }
@@ -106,23 +118,35 @@ public final class Judge {
     public Arithmetic closest() {
         Trial trial = trial(dump.right, sample.scatteredPatch());
         Arithmetic best = plain;
-        long least = Math.min(trial.bounded(plain).rejected().size(), sample.scatteredPatch().size() * 3L / 4);
-        for (Arithmetic other : Stream.concat(bounded.stream(), Arithmetic.narrow(dump, dump.right).stream()).toList()) {
-            long rejected = least == 0 ? 0 : trial.windows(other).map(each -> (long) each.rejected().size()).orElse(least);
+        long least = Math.min(
+                trial.bounded(plain).rejected().size(), sample.scatteredPatch().size() * 3L / 4);
+        for (Arithmetic other : Stream.concat(bounded.stream(), Arithmetic.narrow(dump, dump.right).stream())
+                .toList()) {
+            long rejected = least == 0
+                    ? 0
+                    : trial.windows(other)
+                            .map(each -> (long) each.rejected().size())
+                            .orElse(least);
             if (rejected < least) {
                 least = rejected;
                 best = other;
             }
         }
         if (!best.equals(plain)) {
-            trial(dump.right, sample.patch()).windows(best).map(Windows::rejected).ifPresent(sample::learn);
+            trial(dump.right, sample.patch())
+                    .windows(best)
+                    .map(Windows::rejected)
+                    .ifPresent(sample::learn);
         }
         return best;
     }
 
     /** The fit of a faulty replay that has passed on the sample, resting on that alone. */
     public Fit sampled(Replay replay, Arithmetic arithmetic) {
-        long predicted = (replay.narrowSum() == null ? sample.patch() : sample.forLoops()).elements().stream().filter(cell -> replay.predicts(cell.row(), cell.column())).count();
+        long predicted = (replay.narrowSum() == null ? sample.patch() : sample.forLoops())
+                .elements().stream()
+                        .filter(cell -> replay.predicts(cell.row(), cell.column()))
+                        .count();
         return fit(replay, arithmetic, predicted);
     }
 
@@ -131,7 +155,8 @@ public final class Judge {
         NarrowSum narrow = replay.narrowSum();
         if (narrow != null) {
             return Optional.of(fit(replay, arithmetic, dump.size()))
-                    .filter(_ -> Patch.covering(dump).stream().allMatch(patch -> narrow.admitsAll(dump, replay, patch)));
+                    .filter(_ ->
+                            Patch.covering(dump).stream().allMatch(patch -> narrow.admitsAll(dump, replay, patch)));
         }
         Inspection inspection = inspect(replay, arithmetic, Inspection.Listener.NONE);
         if (inspection.outcome() == Outcome.FAILED) {
@@ -142,7 +167,8 @@ public final class Judge {
     }
 
     private Fit fit(Replay replay, Arithmetic arithmetic, long checked) {
-        return new Fit(arithmetic, checked, replay.narrowSum() == null ? arithmetic.passing(dump.type) : "step by step");
+        return new Fit(
+                arithmetic, checked, replay.narrowSum() == null ? arithmetic.passing(dump.type) : "step by step");
     }
 
     /** Holds every element against a replay. The arithmetic's accumulator must have a model for its operands. */

@@ -28,7 +28,9 @@ record Matrix(float[] values, int rows, int depth) {
             for (int i = row * depth; i < (row + 1) * depth; i++) {
                 largest = Math.max(largest, Float.floatToRawIntBits(values[i]) & Integer.MAX_VALUE);
             }
-            sizes[row] = largest == 0 ? 0 : Math.scalb(1.0, Math.getExponent((double) Float.intBitsToFloat(largest)) - USUAL_EXPONENT);
+            sizes[row] = largest == 0
+                    ? 0
+                    : Math.scalb(1.0, Math.getExponent((double) Float.intBitsToFloat(largest)) - USUAL_EXPONENT);
         }
         return sizes;
     }
@@ -72,7 +74,12 @@ record Matrix(float[] values, int rows, int depth) {
     }
 
     Matrix roundedTo(Format format, Rounding rounding) {
-        return new Matrix(Backends.java().run(new Cast(tensor(), format, rounding, Overflow.SATURATE, 0)).toFloatArray(), rows, depth);
+        return new Matrix(
+                Backends.java()
+                        .run(new Cast(tensor(), format, rounding, Overflow.SATURATE, 0))
+                        .toFloatArray(),
+                rows,
+                depth);
     }
 
     /** The columns in another order. */

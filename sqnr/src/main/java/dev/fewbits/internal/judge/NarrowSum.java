@@ -87,19 +87,26 @@ public record NarrowSum(FloatFormat format, Rounding mode, int slice, Joining jo
                 .filter(i -> {
                     int row = right.patch.row(i);
                     int column = right.patch.column(i);
-                    return !gives(right.stored(i), dump, replay, replay.a().values(row), replay.b().values(column), row, column);
+                    return !gives(
+                            right.stored(i),
+                            dump,
+                            replay,
+                            replay.a().values(row),
+                            replay.b().values(column),
+                            row,
+                            column);
                 })
                 .count();
         return 2 * excluded >= bad.length;
     }
-
 
     public boolean admits(Dump dump, Replay replay, float[] a, float[] b, int row, int column) {
         return gives(dump.actual(replay, row, column), dump, replay, a, b, row, column);
     }
 
     private boolean gives(double actual, Dump dump, Replay replay, float[] a, float[] b, int row, int column) {
-        double scale = unscaled ? (double) replay.a().firstScale(row) * replay.b().firstScale(column) : 1;
+        double scale =
+                unscaled ? (double) replay.a().firstScale(row) * replay.b().firstScale(column) : 1;
         DoubleUnaryOperator rounding = Decoding.rounding(format, mode);
         Range[] parts = parts(a, b, scale, Units.of(replay).step(), dump.sumsAreExact || exactProducts(replay));
         double addend = dump.addend(replay, row, column);
@@ -112,13 +119,13 @@ public record NarrowSum(FloatFormat format, Rounding mode, int slice, Joining jo
             double epilogue = dump.sumsAreExact ? 0 : 0x1p-22 * (Math.abs(middle) + radius + Math.abs(addend));
             // An overflow leaves an infinity, which only the opposite one turns into NaN.
             if (Double.isInfinite(total.low) || Double.isInfinite(total.high)) {
-                return actual == total.low * scale || actual == total.high * scale || (total.low != total.high && !Double.isNaN(actual));
+                return actual == total.low * scale
+                        || actual == total.high * scale
+                        || (total.low != total.high && !Double.isNaN(actual));
             }
             return replay.admits(row, column, actual, middle + addend, radius + epilogue, radius + epilogue);
         });
     }
-
-
 
     // Short products often put a total exactly on a midpoint, where any slack would leave both neighbours open.
     private boolean exactProducts(Replay replay) {
@@ -149,7 +156,10 @@ public record NarrowSum(FloatFormat format, Rounding mode, int slice, Joining jo
         }
         int to = Math.min(from + slice, a.length);
         Estimates sum = Estimates.of(
-                new Matrix(Arrays.copyOfRange(a, from, to), 1, to - from), new Matrix(Arrays.copyOfRange(b, from, to), 1, to - from), new double[1], step);
+                new Matrix(Arrays.copyOfRange(a, from, to), 1, to - from),
+                new Matrix(Arrays.copyOfRange(b, from, to), 1, to - from),
+                new double[1],
+                step);
         return Math.max(sum.below(0), sum.above(0));
     }
 

@@ -76,8 +76,6 @@ public final class Patch {
                 .toList();
     }
 
-
-
     public int row(int element) {
         return rows[element / columns.length];
     }

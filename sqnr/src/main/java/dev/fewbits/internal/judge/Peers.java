@@ -60,7 +60,11 @@ final class Peers {
     }
 
     private float[] inOrder(IntUnaryOperator rank, int splits) {
-        int[] order = IntStream.range(0, a.depth()).boxed().sorted(Comparator.comparingInt(rank::applyAsInt)).mapToInt(k -> k).toArray();
+        int[] order = IntStream.range(0, a.depth())
+                .boxed()
+                .sorted(Comparator.comparingInt(rank::applyAsInt))
+                .mapToInt(k -> k)
+                .toArray();
         return run(a.reordered(order).tensor(), b.reordered(order).tensor(), "f32/split=" + splits);
     }
 
@@ -79,7 +83,8 @@ final class Peers {
             for (int i = 0; i < sums.length; i++) {
                 double noise = estimates.noise() * estimates.reaches()[i];
                 if (noise > 0) {
-                    widening = Math.max(widening, HEADROOM * Math.abs(sums[i] - estimates.values()[i]) / noise);
+                    widening = Math.max(
+                            widening, HEADROOM * Math.abs(sums[i] - estimates.values()[i]) / noise);
                 }
             }
         }
@@ -88,15 +93,20 @@ final class Peers {
 
     /** How many of {@code count} elements are copies of each other, as under constant operands, and so count as one. */
     double copies(long count) {
-        double[] values = Arrays.stream(estimates.values()).filter(value -> value != 0).toArray();
-        long distinct = Arrays.stream(values).map(value -> Math.abs(Math.scalb(value, -Math.getExponent(value)))).distinct().count();
+        double[] values =
+                Arrays.stream(estimates.values()).filter(value -> value != 0).toArray();
+        long distinct = Arrays.stream(values)
+                .map(value -> Math.abs(Math.scalb(value, -Math.getExponent(value))))
+                .distinct()
+                .count();
         return 2 * distinct > values.length ? 1 : (double) count / (double) Math.max(distinct, 1);
     }
 
     /** Their errors, weighed under a noise bound that is this much wider. */
     List<Peer> all(double widening) {
         List<Peer> peers = new ArrayList<>();
-        inF32.forEach(sums -> peers.add(new Peer(errors(sums, estimates.withNoiseTimes(widening)), OTHER_ORDERS, false)));
+        inF32.forEach(
+                sums -> peers.add(new Peer(errors(sums, estimates.withNoiseTimes(widening)), OTHER_ORDERS, false)));
         Matrix left = a.roundedTo(units.inputs(), Rounding.NEAREST_EVEN);
         Matrix right = b.roundedTo(units.inputs(), Rounding.NEAREST_EVEN);
         Estimates rounded = Estimates.of(left, right, addends, units.step()).withNoiseTimes(widening);
@@ -116,7 +126,8 @@ final class Peers {
         for (int i = 0; i < sums.length; i++) {
             double value = right.values()[i];
             if (right.reaches()[i] > 0 && Double.isFinite(right.radius(i))) {
-                double step = Math.scalb(1.0, Math.getExponent(value) - replay.store().grid().mantissaBits());
+                double step = Math.scalb(
+                        1.0, Math.getExponent(value) - replay.store().grid().mantissaBits());
                 tally.add(sums[i] - value, value, right.reaches()[i], right.radius(i), step);
             }
         }

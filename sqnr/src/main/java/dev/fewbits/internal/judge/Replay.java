@@ -24,12 +24,16 @@ public record Replay(Side a, Side b, @Nullable NarrowSum narrowSum, boolean adds
      * @param place the index in the output of the result with a given index
      * @param lost the indices in the output that hold a marker in place of a result
      */
-    public record Store(Finish finish, DoubleUnaryOperator rounding, FloatFormat grid, LongUnaryOperator place, LongPredicate lost) {}
+    public record Store(
+            Finish finish,
+            DoubleUnaryOperator rounding,
+            FloatFormat grid,
+            LongUnaryOperator place,
+            LongPredicate lost) {}
 
     public interface Finish {
         double of(int row, int column, double value);
     }
-
 
     public Replay withSides(Side otherA, Side otherB) {
         return new Replay(otherA, otherB, narrowSum, addsBias, addsStart, store);
@@ -55,13 +59,17 @@ public record Replay(Side a, Side b, @Nullable NarrowSum narrowSum, boolean adds
     /** Rounds results to this type on their way to the output's. */
     public Replay withRoundingThrough(FloatFormat format) {
         FloatFormat grid = format.mantissaBits() < store.grid.mantissaBits() ? format : store.grid;
-        return with(new Store(store.finish, Decoding.rounding(format, Rounding.NEAREST_EVEN).andThen(store.rounding), grid, store.place, store.lost));
+        return with(new Store(
+                store.finish,
+                Decoding.rounding(format, Rounding.NEAREST_EVEN).andThen(store.rounding),
+                grid,
+                store.place,
+                store.lost));
     }
 
     Replay withFinish(Finish finish) {
         return with(new Store(finish, store.rounding, store.grid, store.place, store.lost));
     }
-
 
     public Replay withPlaces(LongUnaryOperator place) {
         return with(new Store(store.finish, store.rounding, store.grid, place, store.lost));
@@ -93,7 +101,6 @@ public record Replay(Side a, Side b, @Nullable NarrowSum narrowSum, boolean adds
         return Math.scalb(1.0, Math.max(Math.getExponent(value), store.grid.minExponent()) - store.grid.mantissaBits());
     }
 
-
     /** Whether some result up to {@code below} under the value, or {@code above} over it, is stored as {@code actual}. */
     public boolean admits(int row, int column, double actual, double value, double below, double above) {
         if (!Double.isFinite(value)) {
@@ -107,5 +114,4 @@ public record Replay(Side a, Side b, @Nullable NarrowSum narrowSum, boolean adds
                 && actual <= stored(row, column, value + above)
                 && store.rounding.applyAsDouble(actual) == actual;
     }
-
 }

@@ -49,7 +49,10 @@ public final class Rows {
         Operand untouched = side.untouched();
         if (untouched != null && (long) rows.length * length > FEW_ELEMENTS) {
             Operand some = selected(untouched, side, rows);
-            return some.quantized().map(QuantizedTensor::dequantize).orElse(some.elements()).toFloatArray();
+            return some.quantized()
+                    .map(QuantizedTensor::dequantize)
+                    .orElse(some.elements())
+                    .toFloatArray();
         }
         float[] values = new float[Math.multiplyExact(rows.length, length)];
         for (int i = 0; i < rows.length; i++) {
@@ -58,14 +61,15 @@ public final class Rows {
         return values;
     }
 
-
     /** The rows as codes and scales, where a scheme can say how the side reads them, and otherwise as values. */
     public static Operand operand(Side side, int[] rows) {
         Operand untouched = side.untouched();
         if (untouched != null) {
             return selected(untouched, side, rows);
         }
-        return scaledCodes(side, rows).orElseGet(() -> Operand.of(Tensor.of(dequantized(side, rows), rows.length, side.walk().length())));
+        return scaledCodes(side, rows)
+                .orElseGet(() -> Operand.of(Tensor.of(
+                        dequantized(side, rows), rows.length, side.walk().length())));
     }
 
     private static Operand selected(Operand operand, Side side, int[] rows) {

@@ -18,4 +18,11 @@ public record Ruling(Judge judge, Arithmetic arithmetic, Inspection inspection) 
     public boolean isWrong() {
         return outcome() == Inspection.Outcome.FAILED || outcome() == Inspection.Outcome.DOUBTFUL;
     }
+
+    /** Why the output did not pass, and for an outcome that decides nothing, what would. */
+    public String complaint() {
+        return (dump().group.all().size() > 1 ? "in group " + dump().group.index() + ", " : "")
+                + inspection.reason()
+                + (outcome() == Inspection.Outcome.FAILED ? "" : ". " + inspection.separatingInput());
+    }
 }

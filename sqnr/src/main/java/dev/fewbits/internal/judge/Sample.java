@@ -71,7 +71,13 @@ public final class Sample {
     /** About a thousand elements: a few of the worst, in case their rows are of a kind of their own, and random ones. */
     Patch forPeers(List<Long> worst) {
         int side = Math.min(dump.m, dump.n) < PEERS_SIDE ? RANDOM : PEERS_SIDE;
-        return Patch.through(Stream.concat(worst.stream().limit(2), Stream.concat(spread.stream().skip(2), spread.stream())).toList(), dump.n, Math.min(side, Patch.longestSide(dump)));
+        return Patch.through(
+                Stream.concat(
+                                worst.stream().limit(2),
+                                Stream.concat(spread.stream().skip(2), spread.stream()))
+                        .toList(),
+                dump.n,
+                Math.min(side, Patch.longestSide(dump)));
     }
 
     /** As much of {@link #patch()} as a replay by plain loops can afford. */
@@ -80,7 +86,8 @@ public final class Sample {
         if (patch.size() <= side * side) {
             return patch;
         }
-        return Patch.through(Stream.concat(probes().stream(), spread.stream()).toList(), dump.n, Math.clamp(side, 2, SIDE));
+        return Patch.through(
+                Stream.concat(probes().stream(), spread.stream()).toList(), dump.n, Math.clamp(side, 2, SIDE));
     }
 
     /** A few elements, which end most trials of a model. */
@@ -92,14 +99,12 @@ public final class Sample {
         return Patch.through(numbersFirst, dump.n, side);
     }
 
-
     /** Ever larger patches, the last of them {@link #patch()}. */
     public List<Patch> stages() {
         return patch.size() > SMALL_SIDE * SMALL_SIDE
                 ? List.of(corner(1), corner(3), corner(SMALL_SIDE), patch)
                 : List.of(corner(1), corner(3), patch);
     }
-
 
     public Patch patch() {
         return patch;

@@ -120,7 +120,8 @@ public record Side(
                 zero = (float) scaling.zeros().at(blockRow, block);
                 shift = (float) scaling.offsets().at(blockRow, block);
             }
-            target[offset + step] = ((float) decode.applyAsDouble(Integer.toUnsignedLong(code(row, k))) - zero) * scale + shift;
+            target[offset + step] =
+                    ((float) decode.applyAsDouble(Integer.toUnsignedLong(code(row, k))) - zero) * scale + shift;
         }
     }
 }

@@ -4,6 +4,7 @@ import dev.fewbits.backend.Backends;
 import dev.fewbits.backend.Cast;
 import dev.fewbits.backend.Compare;
 import dev.fewbits.chips.MatrixModel;
+import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.formats.Overflow;
 import dev.fewbits.formats.Rounding;
@@ -28,13 +29,39 @@ public final class Tf32 {
     }
 
     /** Whether the product has f32 operands, and its accumulator is a chip that takes those as tf32. */
-    public static boolean isNeededBy(Gemm gemm) {
-        return Stream.of(gemm.a(), gemm.b()).allMatch(each -> each.quantized().isEmpty() && each.elements().format().equals(Formats.F32))
-                && MatrixModel.all().stream().anyMatch(model -> model.chip().equals(gemm.accumulator().name()) && model.inputs().contains(Formats.TF32));
+    static boolean isNeededBy(Gemm gemm) {
+        return Stream.of(gemm.a(), gemm.b())
+                        .allMatch(each -> each.quantized().isEmpty()
+                                && each.elements().format().equals(Formats.F32))
+                && MatrixModel.all().stream()
+                        .anyMatch(
+                                model -> model.chip().equals(gemm.accumulator().name())
+                                        && model.inputs().contains(Formats.TF32));
     }
 
-    /** Whether no value of the operands has more digits than tf32. */
-    public static boolean holds(Gemm gemm) {
-        return Stream.of(gemm.a(), gemm.b()).allMatch(each -> Backends.java().run(new Compare(each.elements(), rounded(each, Rounding.TOWARD_ZERO).elements())).mismatches() == 0);
+    /**
+     * The product as its chip can run it: with f32 operands that hold tf32 values in that format.
+     *
+     * @throws BadInputException if that would change a value, since kernels round in different ways
+     */
+    public static Gemm ifNeeded(Gemm gemm) {
+        if (!isNeededBy(gemm)) {
+            return gemm;
+        }
+        Gemm cut = rounded(gemm, Rounding.TOWARD_ZERO);
+        if (changes(gemm.a(), cut.a()) || changes(gemm.b(), cut.b())) {
+            throw new BadInputException(
+                    gemm.accumulator().name()
+                            + " has no model for f32 operands, and takes them as tf32, which has fewer digits than these."
+                            + " Say how they are rounded: --tf32 nearest-even as in cuBLAS, or --tf32 toward-zero as in Triton");
+        }
+        return cut;
+    }
+
+    private static boolean changes(Operand before, Operand after) {
+        return Backends.java()
+                        .run(new Compare(before.elements(), after.elements()))
+                        .mismatches()
+                > 0;
     }
 }

@@ -40,10 +40,13 @@ public final class Trial {
 
     /** Whether the real values would do for a model's, with no more room than the model gets. */
     public boolean passesWithout(Arithmetic model) {
-        return bounded(model).joinedInAnyOrder(bounded(model), model.sums(replay)).admitAll();
+        return bounded(model)
+                .joinedInAnyOrder(bounded(model), model.sums(replay))
+                .admitAll();
     }
 
     public Windows bounded(Arithmetic arithmetic) {
-        return bounds.computeIfAbsent(arithmetic.with(null), each -> Windows.bounded(dump, replay, each, patch, widening));
+        return bounds.computeIfAbsent(
+                arithmetic.with(null), each -> Windows.bounded(dump, replay, each, patch, widening));
     }
 }

@@ -27,7 +27,9 @@ final class WholeOutputTests {
 
     WholeOutputTests(Tally output, Peers kernels, double widening) {
         this.output = output;
-        peers = kernels.all(widening).stream().filter(peer -> peer.errors().count > 0).toList();
+        peers = kernels.all(widening).stream()
+                .filter(peer -> peer.errors().count > 0)
+                .toList();
         copies = kernels.copies(output.count);
         peerCopies = peers.isEmpty() ? 1 : kernels.copies(peers.getFirst().errors().count);
     }
@@ -40,21 +42,40 @@ final class WholeOutputTests {
         // Errors of f32 sums can all lean one way, on data whose terms are alike.
         double leaning = rounding * output.weight + chance;
         List<String> objections = new ArrayList<>();
-        object(objections, "results are too large", output.outward, most(peer -> outward(peer, 1)) * output.outwardWeight + leaning);
-        object(objections, "results are too small", -output.outward, most(peer -> outward(peer, -1)) * output.outwardWeight + leaning);
-        object(objections, "errors are " + (output.signed > 0 ? "positive" : "negative"), Math.abs(output.signed), most(this::signed) * output.weight + leaning);
+        object(
+                objections,
+                "results are too large",
+                output.outward,
+                most(peer -> outward(peer, 1)) * output.outwardWeight + leaning);
+        object(
+                objections,
+                "results are too small",
+                -output.outward,
+                most(peer -> outward(peer, -1)) * output.outwardWeight + leaning);
+        object(
+                objections,
+                "errors are " + (output.signed > 0 ? "positive" : "negative"),
+                Math.abs(output.signed),
+                most(this::signed) * output.weight + leaning);
         object(objections, errors, output.absolute, size * output.weight + chance);
         return peers.isEmpty() ? List.of() : objections;
     }
 
     /** The sum of squared errors that the coarsest peer would have in this output. */
     double coarsest() {
-        return output.weightSquared * most(peer -> (peer.isChip() ? 1 : peer.slack() * peer.slack()) * peer.errors().squared / peer.errors().weightSquared);
+        return output.weightSquared
+                * most(peer -> (peer.isChip() ? 1 : peer.slack() * peer.slack())
+                        * peer.errors().squared
+                        / peer.errors().weightSquared);
     }
 
     private static void object(List<String> objections, String what, double found, double limit) {
         if (found > limit) {
-            objections.add(String.format(Locale.ROOT, "over the whole output, %s: %,.1f times what a right kernel may show", what, found / limit));
+            objections.add(String.format(
+                    Locale.ROOT,
+                    "over the whole output, %s: %,.1f times what a right kernel may show",
+                    what,
+                    found / limit));
         }
     }
 
@@ -76,7 +97,9 @@ final class WholeOutputTests {
 
     private double outward(Peer peer, int direction) {
         Tally errors = peer.errors();
-        return errors.outwardWeight == 0 ? 0 : peer.slack() * (direction * errors.outward + doubt(errors.outwardSquared)) / errors.outwardWeight;
+        return errors.outwardWeight == 0
+                ? 0
+                : peer.slack() * (direction * errors.outward + doubt(errors.outwardSquared)) / errors.outwardWeight;
     }
 
     /** How much of a chip's error the output may have, going by how far it has shrunk. Noise alone gets none of it. */
@@ -92,7 +115,9 @@ final class WholeOutputTests {
     /** How far a sum over the output can stray from its mean, if errors have this mean size. */
     private double chance(double size) {
         // Twice the size covers the root mean square, and twelve times covers the largest error.
-        return bernstein(2 * size * output.stepVariance + 4 * size * size * output.weightSquared, output.largestStep + 12 * size);
+        return bernstein(
+                2 * size * output.stepVariance + 4 * size * size * output.weightSquared,
+                output.largestStep + 12 * size);
     }
 
     private double bernstein(double variance, double largestTerm) {

@@ -10,7 +10,7 @@ import java.util.stream.IntStream;
 
 /** For each element of a patch, the f32 results that a replay can give. */
 public final class Windows {
-    private static final int FEW_ELEMENTS = 16;
+    private static final int FEW_PRODUCTS = 1 << 12;
 
     public final Patch patch;
     final Replay replay;
@@ -49,7 +49,7 @@ public final class Windows {
 
     /** The very results of a request on the patch. */
     public static Windows exactly(Dump dump, Replay replay, Patch patch, Gemm request) {
-        Backend backend = patch.size() <= FEW_ELEMENTS ? Backends.scalar() : Backends.java();
+        Backend backend = (long) patch.size() * dump.k <= FEW_PRODUCTS ? Backends.scalar() : Backends.java();
         float[] results = backend.run(request).toFloatArray();
         double[] values = new double[results.length];
         Arrays.setAll(values, i -> results[i]);
@@ -65,7 +65,8 @@ public final class Windows {
 
     /** These values, with room for the f32 steps that scale and join so many sums, which kernels order as they like. */
     Windows joinedInAnyOrder(Windows bounded, int sums) {
-        return new Windows(dump, replay, patch, Estimates.around(estimates.values(), bounded.estimates.reaches(), sums));
+        return new Windows(
+                dump, replay, patch, Estimates.around(estimates.values(), bounded.estimates.reaches(), sums));
     }
 
     public double value(int element) {
@@ -92,12 +93,21 @@ public final class Windows {
 
     public boolean rejects(int element) {
         return predicts(element)
-                && !replay.admits(patch.row(element), patch.column(element), actual(element), value(element), estimates.below(element), estimates.above(element));
+                && !replay.admits(
+                        patch.row(element),
+                        patch.column(element),
+                        actual(element),
+                        value(element),
+                        estimates.below(element),
+                        estimates.above(element));
     }
 
     /** The indices in the output of the elements that are outside their windows. */
     List<Long> rejected() {
-        return IntStream.range(0, patch.size()).filter(this::rejects).mapToObj(i -> (long) patch.row(i) * dump.n + patch.column(i)).toList();
+        return IntStream.range(0, patch.size())
+                .filter(this::rejects)
+                .mapToObj(i -> (long) patch.row(i) * dump.n + patch.column(i))
+                .toList();
     }
 
     public boolean admitAll() {

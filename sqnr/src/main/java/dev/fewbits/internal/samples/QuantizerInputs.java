@@ -9,19 +9,41 @@ import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import java.util.function.LongToDoubleFunction;
 import java.util.function.Supplier;
+import java.util.stream.DoubleStream;
 
 /** The inputs of a quantizer kit's cases, each built so that some faults cannot hide. */
 public final class QuantizerInputs {
     public record Input(String name, String purpose, Supplier<Tensor> values) {}
 
+    /** The ways in which one block can be hard. */
+    public enum Block {
+        /** Zeros of both signs. */
+        ZERO,
+        /** Subnormal values, or so nearly that the scale is. */
+        TINY,
+        /** Values at the end of the input's range. */
+        HUGE,
+        /** A largest value at which some rule steps to the next scale, or a neighbour of that. */
+        THRESHOLD,
+        /** Values that scaling takes to midpoints of neighbouring codes. */
+        TIES,
+        /** The input's neighbours of those. */
+        NEAR_TIES
+    }
+
     /** Each MX rule doubles the scale at another of these; the last ones clip under the floor rule. */
     private static final double[] SIGNIFICANDS = {1.96875, 1.25, 1.625, 1.8125, 1, 1.5, 1.75};
+
+    /** From the smallest f32 to where the scale of an e5m2 block is a normal number. */
+    private static final int TINY_OCTAVES = 40;
 
     private final Scheme scheme;
     private final Format format;
@@ -55,9 +77,9 @@ public final class QuantizerInputs {
     public List<Input> all() {
         return List.of(
                 random("random", "Gaussian values of uneven size"),
-                input("ties", "midpoints of neighbouring codes, under a scale of 1", _ -> anchored(this::midpoint)),
-                input("near-ties", "the input's neighbours of those midpoints", _ -> anchored(this::nearMidpoint)),
-                input("codes", "every finite code, and tiny negative values", _ -> anchored(this::level)),
+                input("ties", "midpoints of neighbouring codes, under a scale of 1", _ -> anchored(1, this::midpoint)),
+                input("near-ties", "the input's neighbours of those midpoints", _ -> anchored(1, this::nearMidpoint)),
+                input("codes", "every finite code, and tiny negative values", _ -> anchored(1, this::level)),
                 input(
                         "zero-blocks",
                         "blocks and whole rows of zeros",
@@ -82,17 +104,80 @@ public final class QuantizerInputs {
         });
     }
 
+    /** A matrix whose blocks have these kinds in turn. */
+    public Tensor blocks(List<Block> kinds) {
+        Random random = new Random(seed);
+        Map<Long, Cells> blocks = new HashMap<>();
+        return input(
+                        "",
+                        "",
+                        _ -> (row, column) -> blocks.computeIfAbsent(
+                                        grid.blockOf(row, column),
+                                        block -> block(kinds.get((int) (block % kinds.size())), random))
+                                .at(row, column))
+                .values()
+                .get();
+    }
+
+    private Cells block(Block kind, Random random) {
+        int lowest = Math.getExponent(format.minPositive());
+        // Three times a power of two divides exactly, but its reciprocal is rounded.
+        double scale = Math.scalb(
+                scheme.scaleRule().method().isPowerOfTwo() || random.nextBoolean() ? 1.0 : 3, random.nextInt(-8, 3));
+        LongToDoubleFunction someTie = _ -> scale * midpoint(random.nextInt(levels.length - 1));
+        return switch (kind) {
+            case ZERO -> (_, _) -> random.nextBoolean() ? 0.0 : -0.0;
+            case TINY -> under(Math.scalb(random.nextDouble(1, 2), lowest + random.nextInt(TINY_OCTAVES)), random);
+            case HUGE -> under(random.nextBoolean() ? format.max() : format.max() * random.nextDouble(0.25, 1), random);
+            case THRESHOLD ->
+                under(neighbour(Math.scalb(threshold(random), random.nextInt(-12, 13)), random.nextInt(-1, 2)), random);
+            case TIES -> anchored(scale, someTie);
+            case NEAR_TIES -> anchored(scale, i -> neighbour(someTie.applyAsDouble(i), random.nextBoolean() ? 1 : -1));
+        };
+    }
+
+    /** The usual significands, those of the largest code and of the midpoint above it, and the scheme's own. */
+    private double threshold(Random random) {
+        double top = levels[levels.length - 1];
+        double[] all = DoubleStream.concat(
+                        DoubleStream.of(SIGNIFICANDS),
+                        DoubleStream.of(
+                                top,
+                                top + (top - levels[levels.length - 2]) / 2,
+                                scheme.scaleRule().threshold()))
+                .filter(value -> value > 0)
+                .toArray();
+        double chosen = all[random.nextInt(all.length)];
+        return Math.scalb(chosen, -Math.getExponent(chosen));
+    }
+
+    /** A block that starts with its largest value, of either sign. */
+    private Cells under(double amax, Random random) {
+        double first = random.nextBoolean() ? amax : -amax;
+        return (row, column) -> placeInBlock(row, column) == 0 ? first : amax * random.nextDouble(-1, 1);
+    }
+
+    /** The input's next value in a direction, or for 0 the value itself. */
+    private double neighbour(double value, int direction) {
+        return direction == 0
+                ? value
+                : format.decode(format.encode(
+                        Math.nextAfter(value, direction * Double.MAX_VALUE),
+                        direction > 0 ? Rounding.UP : Rounding.DOWN,
+                        Overflow.SATURATE));
+    }
+
     private long placeInBlock(int row, int column) {
         return row % grid.blockRows() * grid.blockColumns() + column % grid.blockColumns();
     }
 
     /** Each block starts with the highest and the lowest level, which fix its scale, and goes on with a sequence. */
-    private Cells anchored(LongToDoubleFunction sequence) {
+    private Cells anchored(double scale, LongToDoubleFunction sequence) {
         AtomicLong next = new AtomicLong();
         return (row, column) -> {
             long place = placeInBlock(row, column);
             return place < 2
-                    ? levels[place == 0 ? levels.length - 1 : 0]
+                    ? scale * levels[place == 0 ? levels.length - 1 : 0]
                     : sequence.applyAsDouble(next.getAndIncrement());
         };
     }
@@ -103,10 +188,7 @@ public final class QuantizerInputs {
     }
 
     private double nearMidpoint(long i) {
-        double midpoint = midpoint(i / 2);
-        return i % 2 == 0
-                ? format.decode(format.encode(Math.nextUp(midpoint), Rounding.UP, Overflow.SATURATE))
-                : format.decode(format.encode(Math.nextDown(midpoint), Rounding.DOWN, Overflow.SATURATE));
+        return neighbour(midpoint(i / 2), i % 2 == 0 ? 1 : -1);
     }
 
     private double level(long i) {

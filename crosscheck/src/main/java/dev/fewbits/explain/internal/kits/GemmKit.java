@@ -17,12 +17,14 @@ import dev.fewbits.formats.Overflow;
 import dev.fewbits.formats.Rounding;
 import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
+import dev.fewbits.gemm.GroupedGemm;
 import dev.fewbits.internal.judge.Arithmetic;
 import dev.fewbits.internal.judge.Dump;
 import dev.fewbits.internal.judge.Judge;
 import dev.fewbits.internal.judge.Replay;
 import dev.fewbits.internal.samples.GemmInputs;
 import dev.fewbits.internal.samples.GemmInputs.Input;
+import dev.fewbits.internal.samples.Grouping;
 import dev.fewbits.internal.samples.OperandKind;
 import dev.fewbits.internal.samples.Samples;
 import dev.fewbits.quant.Scheme;
@@ -31,15 +33,20 @@ import dev.fewbits.tensor.Tensor;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** The kit for a GEMM kernel. */
+/** The kit for a GEMM kernel, grouped or not. */
 public record GemmKit(
-        OperandKind a, OperandKind b, int m, int n, int k, Format output, Optional<Architecture> target, long seed)
+        OperandKind a, OperandKind b, int m, int n, int k, Optional<Grouping> groups, Format output, Optional<Architecture> target, long seed)
         implements KitPlan {
     public GemmKit {
         for (OperandKind kind : List.of(a, b)) {
@@ -49,6 +56,10 @@ public record GemmKit(
                         "a kit has no bare " + kind + " operand: give it scales, as in " + kind + "/row");
             }
         }
+        if (groups.isPresent() && groups.get().total() != (groups.get().cutsK() ? k : m)) {
+            throw new BadInputException("the last group ends at " + groups.get().total() + ", but "
+                    + (groups.get().cutsK() ? "K is " + k : "M is " + m + "; for groups that cut K, add --group-axis k"));
+        }
         if (!List.<Format>of(Formats.F32, Formats.BF16, Formats.F16).contains(output)) {
             throw new BadInputException("a kit's output is f32, bf16 or f16, not " + output);
         }
@@ -56,57 +67,99 @@ public record GemmKit(
 
     @Override
     public void describe(ObjectNode manifest) {
-        manifest.put("kernel", "gemm").put("m", m).put("n", n).put("k", k);
+        manifest.put("kernel", groups.isEmpty() ? "gemm" : "grouped-gemm").put("m", m).put("n", n).put("k", k);
+        groups.ifPresent(each -> manifest.put("group_axis", each.cutsK() ? "k" : "m"));
         manifest.put("a_scheme", a.toString()).put("b_scheme", b.toString()).put("dtype", output.name());
     }
 
-    private GemmInputs inputs(int rows, int columns, int depth) {
-        return new GemmInputs(a, b, new int[] {rows, columns, depth}, output, seed);
+    /** A product without groups is one group of all its rows. */
+    private Grouping grouping() {
+        return groups.orElse(new Grouping(List.of(m), false));
     }
+
+    private List<GemmInputs> inputs(Grouping grouping, int... shape) {
+        return grouping.inputs(a, b, shape, output, seed);
+    }
+
+    private static GroupedGemm product(List<GemmInputs> groups, Function<GemmInputs, Input> which) {
+        return new GroupedGemm(groups.stream().map(group -> which.apply(group).gemm().get()).toList());
+    }
+
 
     @Override
     public List<Named> cases() {
-        List<Input> inputs = new ArrayList<>(inputs(m, n, k).all());
+        List<Named> cases = new ArrayList<>();
+        Grouping asked = grouping();
+        for (int i = 0; i < inputs(asked, m, n, k).getFirst().all().size(); i++) {
+            int index = i;
+            cases.add(named(asked, k, group -> group.all().get(index)));
+        }
         // The least that keeps rows aligned to 16 bytes, and an instruction's blocks whole.
         int step = Stream.of(a, b).anyMatch(kind -> kind.format().bits() < Byte.SIZE || isMx(kind)) ? 32 : 16;
-        int ragged = k % 64 == 0 ? k + step : k;
-        inputs.add(inputs(m, n, ragged).random(RAGGED, "K ends within a step; the padded copies have NaN beyond it"));
-        return inputs.stream()
-                .map(input -> new Named(
-                        input.name(), input.purpose(), (files, entry, hidden) -> write(input, files, entry, hidden)))
-                .toList();
+        if (asked.sizes().size() > 1) {
+            cases.add(named(asked.uneven(asked.cutsK() ? step : 1), k,
+                    group -> group.random("uneven-groups", "other group ends: an empty group, a very short one, and ragged ones")));
+        }
+        int extra = k % 64 == 0 ? step : 0;
+        cases.add(named(asked.cutsK() ? asked.longerBy(extra) : asked, k + extra,
+                group -> group.random(RAGGED, "K ends within a step; the padded copies have NaN beyond it")));
+        return cases;
     }
+
+    private Named named(Grouping grouping, int depth, Function<GemmInputs, Input> which) {
+        List<GemmInputs> all = inputs(grouping, m, n, depth);
+        Input first = which.apply(all.getFirst());
+        return new Named(first.name(), first.purpose(), (files, entry, hidden) -> {
+            GroupedGemm product = product(all, which);
+            writeOperands(product, grouping, first.name().equals(RAGGED), files);
+            entry.put("k", depth);
+            if (groups.isPresent()) {
+                IntStream.of(grouping.ends()).forEach(entry.putArray(GroupedCase.ENDS)::add);
+            }
+            Tensor expected = writeResults(product, files, entry);
+            entry.put("bit_exact", first.exact());
+            return revealed(product, expected, first.exact(), hidden);
+        });
+    }
+
 
     private static boolean isMx(OperandKind kind) {
         Scheme scheme = kind.scheme();
         return scheme != null && scheme.scaleRule().scaleFormat().equals(Formats.E8M0);
     }
 
-    private Set<KnownFault> write(Input input, KitFiles files, ObjectNode entry, Set<KnownFault> hidden)
-            throws IOException {
-        Gemm gemm = input.gemm().get();
-        Gemm onChip = target.flatMap(Architecture::accumulator)
-                .flatMap(name -> Arithmetic.checked(gemm.withAccumulator(Accumulator.parse(name))))
-                .orElse(gemm.withAccumulator(Accumulator.EXACT));
-        GemmBound bound = GemmBound.anyOrder(gemm);
-        Tensor expected = onChip.run();
-        files.add("a", gemm.a());
-        files.add("b", gemm.b());
-        if (input.name().equals(RAGGED)) {
-            files.addPadded("a", gemm.a().elements());
-            files.addPadded("b", gemm.b().elements());
+    private void writeOperands(GroupedGemm product, Grouping grouping, boolean padded, KitFiles files) throws IOException {
+        Gemm first = product.groups().getFirst();
+        Map<String, Tensor> joined = groups.isEmpty() ? Map.of("a", first.a().elements(), "b", first.b().elements()) : GroupedCase.tensors(product, grouping);
+        if (groups.isEmpty()) {
+            files.add("a", first.a());
+            files.add("b", first.b());
+        } else {
+            for (Map.Entry<String, Tensor> each : joined.entrySet()) {
+                files.add(each.getKey(), each.getValue());
+            }
         }
-        files.add("expected", expected);
-        files.add("exact", bound.exact().cast(Formats.F32));
-        files.add(
-                "bound",
-                Backends.java()
-                        .run(new Cast(covering(bound, expected), Formats.F32, Rounding.UP, Overflow.NON_FINITE, 0)));
-        entry.put("k", gemm.k())
-                .put("accumulator", onChip.accumulator().toString())
-                .put("bit_exact", input.exact());
-        return revealed(new Dump(gemm, expected, input.exact()), hidden);
+        for (String side : padded ? List.of("a", "b") : List.<String>of()) {
+            files.addPadded(side, Objects.requireNonNull(joined.get(side)));
+        }
     }
+
+    /** Returns the expected output. */
+    private Tensor writeResults(GroupedGemm product, KitFiles files, ObjectNode entry) throws IOException {
+        GroupedGemm onChip = product.map(gemm -> target.flatMap(Architecture::accumulator)
+                .flatMap(name -> Arithmetic.checked(gemm.withAccumulator(Accumulator.parse(name))))
+                .orElse(gemm.withAccumulator(Accumulator.EXACT)));
+        GemmBound bound = GemmBound.anyOrder(product);
+        Tensor expected = onChip.run();
+        Tensor covering = Backends.java().run(new Cast(covering(bound, expected), Formats.F32, Rounding.UP, Overflow.NON_FINITE, 0));
+        long[] shape = grouping().cutsK() ? new long[] {product.groups().size(), m, n} : expected.shape();
+        files.add("expected", expected.reshape(shape));
+        files.add("exact", bound.exact().cast(Formats.F32).reshape(shape));
+        files.add("bound", covering.reshape(shape));
+        entry.put("accumulator", onChip.groups().getFirst().accumulator().toString());
+        return expected;
+    }
+
 
     /** The bounds, widened by the chip's own error if its sums are so narrow that they leave them. */
     private static Tensor covering(GemmBound bound, Tensor expected) {
@@ -121,20 +174,22 @@ public record GemmKit(
     }
 
     /** A fault shows if a correct output refutes a form of it. */
-    private static Set<KnownFault> revealed(Dump dump, Set<KnownFault> hidden) {
-        Judge judge = new Judge(dump);
-        Screen screen = new Screen(dump);
+    private static Set<KnownFault> revealed(GroupedGemm product, Tensor expected, boolean exact, Set<KnownFault> hidden) {
         Set<KnownFault> revealed = new HashSet<>(List.of(Catalogue.DEAD_TILES));
-        foreseen(dump, hidden).forEach(variant -> {
-            Replay replay = variant.change().apply(dump.right);
-            if (!revealed.contains(variant.fault())
-                    && (!screen.passes(replay, judge.sample.probes())
-                            || judge.onSample(replay).findFirst().isEmpty())) {
-                revealed.add(variant.fault());
-            }
-        });
+        for (Dump dump : Dump.ofEach(product.groups(), expected, exact)) {
+            Judge judge = new Judge(dump);
+            Screen screen = new Screen(dump);
+            foreseen(dump, hidden.stream().filter(fault -> !revealed.contains(fault)).toList()).forEach(variant -> {
+                Replay replay = variant.change().apply(dump.right);
+                if (!revealed.contains(variant.fault())
+                        && (!screen.passes(replay, judge.sample.probes()) || judge.onSample(replay).findFirst().isEmpty())) {
+                    revealed.add(variant.fault());
+                }
+            });
+        }
         return revealed;
     }
+
 
     private static Stream<Variant> foreseen(Dump dump, Collection<KnownFault> faults) {
         return Catalogue.variants(dump, faults).stream()
@@ -143,11 +198,17 @@ public record GemmKit(
 
     @Override
     public Set<KnownFault> possibleFaults() {
-        Gemm large = inputs(257, 257, 300).random("", "").gemm().get();
         Set<KnownFault> faults = new HashSet<>(List.of(Catalogue.DEAD_TILES, Catalogue.OFFSET_OVERFLOW));
-        foreseen(new Dump(large, large.run(), false), Catalogue.ALL).forEach(variant -> faults.add(variant.fault()));
+        // Some faults need a ragged shape, and some one of whole tiles.
+        for (int[] shape : new int[][] {{257, 257, 300}, {32, 32, 64}}) {
+            boolean cutsK = grouping().cutsK();
+            Grouping some = new Grouping(Collections.nCopies(groups.isEmpty() ? 1 : 2, shape[cutsK ? 2 : 0]), cutsK);
+            GroupedGemm large = product(inputs(some, shape), group -> group.random("", ""));
+            foreseen(Dump.ofEach(large.groups(), large.run(), false).getLast(), Catalogue.ALL).forEach(variant -> faults.add(variant.fault()));
+        }
         return faults;
     }
+
 
     @Override
     public List<String> notes() {

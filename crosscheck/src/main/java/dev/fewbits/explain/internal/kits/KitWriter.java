@@ -24,7 +24,7 @@ public final class KitWriter {
     public static final String MANIFEST = "manifest.json";
     public static final int VERSION = 1;
 
-    private static final long MOST_ELEMENTS = 1L << 28;
+    public static final long MOST_ELEMENTS = 1L << 28;
     private static final ObjectMapper JSON = new ObjectMapper();
 
     private KitWriter() {}

@@ -26,12 +26,16 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** Tries every form of every fault on one wrong matrix, and then the likely pairs. */
 public final class FaultSearch {
     /** Up to so many products, plain loops replay every element in about a second. */
     private static final double CHEAP = 0x1p27;
+
+    /** Up to this K, trying every model on every fault costs little. */
+    private static final int SHORT_K = 2048;
 
     /** How much is asked of a cause. */
     public enum Proof {
@@ -162,11 +166,14 @@ public final class FaultSearch {
         if (!isNear(replay) || (narrow != null && !narrow.tellsApart(dump, replay, Windows.right(dump, judge.sample.forLoops())))) {
             return Optional.empty();
         }
+        // A slight fault leaves the kernel's own model the closest, or hides under one of the commonest.
+        boolean gross = dump.k <= SHORT_K || screen.halves(replay, right.worst().getFirst());
+        Predicate<Arithmetic> models = each -> gross || each.equals(closest) || each.isCommon();
         Set<Arithmetic> refuted = new HashSet<>();
         // A refutation adds to the sample, which another arithmetic may yet account for.
-        for (Optional<Arithmetic> next = judge.onSample(replay).findFirst();
+        for (Optional<Arithmetic> next = judge.onSample(replay, models).findFirst();
                 next.isPresent() && refuted.add(next.get());
-                next = judge.onSample(replay).findFirst()) {
+                next = judge.onSample(replay, models).findFirst()) {
             Arithmetic arithmetic = next.get();
             if (proof != Proof.FITS_TOO && !faults.stream().allMatch(each -> isSupported(each, faults, arithmetic, tried))) {
                 if (faults.size() == 1 && judge.sampled(replay, arithmetic).checked() == dump.size()) {
