@@ -1,6 +1,7 @@
 package dev.fewbits.benchmarks;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 
 import org.junit.jupiter.api.Test;
 
@@ -26,5 +27,14 @@ class BenchmarksTest {
         benchmark.setUp();
         assertThat(benchmark.multiply()).hasToString("f32[3, 5]");
         benchmark.verify();
+    }
+
+    @Test
+    void explaining() {
+        ExplainBenchmark benchmark = new ExplainBenchmark();
+        benchmark.problem = "3x5x32 bf16 f32";
+        benchmark.setUp();
+        benchmark.explain();
+        assertThatCode(benchmark::verify).doesNotThrowAnyException();
     }
 }

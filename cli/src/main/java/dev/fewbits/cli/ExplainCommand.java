@@ -73,7 +73,10 @@ final class ExplainCommand implements Subcommand {
     @Option(names = "--scale-layout", paramLabel = "L", description = "The order of its scales and zero points.")
     private TensorLayout scaleLayout = TensorLayout.ROW_MAJOR;
 
-    @Option(names = "--all", description = "Replay every cause and accumulator that is named on every element. The verdict always rests on all.")
+    @Option(
+            names = "--all",
+            description =
+                    "Replay every cause and accumulator that is named on every element. The verdict always rests on all.")
     private boolean everyElement;
 
     @Option(names = "--html", paramLabel = "FILE", description = "Also write one offline page with a heat map.")

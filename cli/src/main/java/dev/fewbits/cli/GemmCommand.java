@@ -45,7 +45,11 @@ final class GemmCommand implements Subcommand {
                     + "The default is f32, or integer for integers.")
     private @Nullable String accumulator;
 
-    @Option(names = "--tf32", paramLabel = "ROUNDING", description = "Round the operands to tf32 first: nearest-even as cuBLAS does, or toward-zero as Triton does.")
+    @Option(
+            names = "--tf32",
+            paramLabel = "ROUNDING",
+            description =
+                    "Round the operands to tf32 first: nearest-even as cuBLAS does, or toward-zero as Triton does.")
     private @Nullable Rounding toTf32;
 
     @Option(names = "--dtype", paramLabel = "F", description = "Of the result: f32 (the default), bf16, f16 or int32.")
@@ -88,14 +92,24 @@ final class GemmCommand implements Subcommand {
         int groups = request.groups().groups().size();
         CheckpointWriter writer = new CheckpointWriter().add("c", c);
         Map<String, @Nullable Object> json = Json.object(
-                "output", destination.path(),
-                "shape", Arrays.stream(c.shape()).boxed(),
-                "k", request.isGrouped() && c.rank() == 3 ? request.groups().groups().stream().mapToInt(Gemm::k).sum() : gemm.k(),
-"groups", groups,
-                "dtype", type,
-                "accumulator", gemm.accumulator(),
-                "scale_order", gemm.scaleOrder(),
-                "backend", backend.name());
+                "output",
+                destination.path(),
+                "shape",
+                Arrays.stream(c.shape()).boxed(),
+                "k",
+                request.isGrouped() && c.rank() == 3
+                        ? request.groups().groups().stream().mapToInt(Gemm::k).sum()
+                        : gemm.k(),
+                "groups",
+                groups,
+                "dtype",
+                type,
+                "accumulator",
+                gemm.accumulator(),
+                "scale_order",
+                gemm.scaleOrder(),
+                "backend",
+                backend.name());
         if (withBound) {
             GemmBound bound = GemmBound.of(request.groups());
             writer.add("exact", request.shaped(bound.exact())).add("bound", request.shaped(bound.bounds()));
@@ -109,7 +123,9 @@ final class GemmCommand implements Subcommand {
                 gemm.a().quantized().isPresent() || gemm.b().quantized().isPresent();
         report.print(
                 () -> json,
-                () -> report.line("Wrote c, " + c + ", to " + destination.path() + ": " + (request.isGrouped() ? Numbers.count(groups, "group") + ", the first " : "") + gemm.a() + " times "
+                () -> report.line("Wrote c, " + c + ", to " + destination.path() + ": "
+                        + (request.isGrouped() ? Numbers.count(groups, "group") + ", the first " : "") + gemm.a()
+                        + " times "
                         + gemm.b() + ", accumulator " + gemm.accumulator()
                         + (scaled ? ", scale order " + gemm.scaleOrder() : "")));
     }

@@ -36,8 +36,12 @@ final class GemmOptions {
             description = "Dequantize to bf16 or f16 first, as W4A16 kernels do.")
     private @Nullable Format dequantized;
 
-    @Option(names = "--group-ends", paramLabel = "T", description = "A grouped GEMM: where each group ends, as a tensor or a list such as 5,5,24. With B as [E, N, K] "
-            + "the groups cut A's rows; with B as [N, K] they cut K, and the result is [E, M, N].")
+    @Option(
+            names = "--group-ends",
+            paramLabel = "T",
+            description =
+                    "A grouped GEMM: where each group ends, as a tensor or a list such as 5,5,24. With B as [E, N, K] "
+                            + "the groups cut A's rows; with B as [N, K] they cut K, and the result is [E, M, N].")
     private @Nullable String groupEnds;
 
     /** The product of the tensors that {@code a} and {@code b} name. It is valid while {@code files} is open. */
@@ -45,36 +49,42 @@ final class GemmOptions {
         if (dequantized != null && order != null && order != ScaleOrder.DEQUANTIZE) {
             throw new BadInputException("--dequantize-to contradicts --scale-order " + order + ": keep one of them");
         }
-        return (groupEnds == null ? plain(a, b, files, backend) : grouped(a, b, groupEnds(groupEnds, files), files)).map(gemm -> {
-            Gemm ordered = order == null ? gemm : gemm.withScaleOrder(order);
-            return dequantized == null ? ordered : ordered.withDequantizedFormat(dequantized);
-        });
+        return (groupEnds == null ? plain(a, b, files, backend) : grouped(a, b, groupEnds(groupEnds, files), files))
+                .map(gemm -> {
+                    Gemm ordered = order == null ? gemm : gemm.withScaleOrder(order);
+                    return dequantized == null ? ordered : ordered.withDequantizedFormat(dequantized);
+                });
     }
 
     private GemmRequest plain(String a, String b, OpenTensors files, Backend backend) {
         Gemm gemm = Gemm.of(operands.a().open(a, files, backend), operands.b().open(b, files, backend));
         gemm = start == null ? gemm : gemm.withStart(files.entry(start).tensor());
-        return GemmRequest.of(bias == null ? gemm : gemm.withBias(files.entry(bias).tensor()));
+        return GemmRequest.of(
+                bias == null ? gemm : gemm.withBias(files.entry(bias).tensor()));
     }
 
     private GemmRequest grouped(String a, String b, GroupEnds ends, OpenTensors files) {
         if (files.entry(a).shape().length != 2) {
-            throw new BadInputException("with --group-ends, A (" + a + ") is one matrix [M, K], and B is [E, N, K] or [N, K]");
+            throw new BadInputException(
+                    "with --group-ends, A (" + a + ") is one matrix [M, K], and B is [E, N, K] or [N, K]");
         }
         boolean cutsK = files.entry(b).shape().length != 3;
-        GroupedGemm all = GroupedGemm.of(operands.a().open(a, ends, cutsK, files), operands.b().open(b, ends, cutsK, files));
+        GroupedGemm all = GroupedGemm.of(
+                operands.a().open(a, ends, cutsK, files), operands.b().open(b, ends, cutsK, files));
         all = start == null ? all : all.withStart(files.entry(start).tensor());
         all = bias == null ? all : all.withBias(files.entry(bias).tensor());
         long rows = all.shape()[0];
         long n = all.shape()[1];
-        return new GemmRequest(all, true, cutsK ? List.of((long) ends.count(), rows / ends.count(), n) : List.of(rows, n));
+        return new GemmRequest(
+                all, true, cutsK ? List.of((long) ends.count(), rows / ends.count(), n) : List.of(rows, n));
     }
 
     /** A typed list, or a tensor. */
     static GroupEnds groupEnds(String text, OpenTensors files) {
         return text.matches("-?\\d{1,18}(,-?\\d{1,18})*+")
-                ? GroupEnds.of(Stream.of(text.split(",", -1)).mapToLong(Long::parseLong).toArray())
+                ? GroupEnds.of(Stream.of(text.split(",", -1))
+                        .mapToLong(Long::parseLong)
+                        .toArray())
                 : GroupEnds.of(files.entry(text).tensor());
     }
-
 }

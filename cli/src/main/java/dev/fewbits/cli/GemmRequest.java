@@ -12,7 +12,10 @@ import java.util.stream.LongStream;
 /** The product that a command's options describe. Without {@code --group-ends} it is one group. */
 record GemmRequest(GroupedGemm groups, boolean isGrouped, List<Long> shape) {
     static GemmRequest of(Gemm gemm) {
-        return new GemmRequest(new GroupedGemm(List.of(gemm)), false, LongStream.of(gemm.shape()).boxed().toList());
+        return new GemmRequest(
+                new GroupedGemm(List.of(gemm)),
+                false,
+                LongStream.of(gemm.shape()).boxed().toList());
     }
 
     GemmRequest map(UnaryOperator<Gemm> change) {

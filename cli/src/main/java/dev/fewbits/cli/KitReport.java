@@ -47,17 +47,25 @@ final class KitReport {
                 kit.cases().stream().filter(name -> !found.containsKey(name)).toList();
         report.print(
                 () -> Json.object(
-                        "passed", results.passed().size(),
-                        "failed", failed.size(),
-                        "undecided", undecided,
-"skipped", skipped,
-                        "cases", found.entrySet().stream().map(KitReport::json),
-                        "cannot_reveal", kit.cannotReveal(),
-                        "only_ragged_reveals", kit.onlyRaggedReveals()),
+                        "passed",
+                        results.passed().size(),
+                        "failed",
+                        failed.size(),
+                        "undecided",
+                        undecided,
+                        "skipped",
+                        skipped,
+                        "cases",
+                        found.entrySet().stream().map(KitReport::json),
+                        "cannot_reveal",
+                        kit.cannotReveal(),
+                        "only_ragged_reveals",
+                        kit.onlyRaggedReveals()),
                 () -> {
                     printCases(found, failed);
                     report.line("");
-                    report.line(results.passed().size() + " passed, " + failed.size() + " failed" + (undecided.isEmpty() ? "" : ", " + undecided.size() + " undecided at this shape")
+                    report.line(results.passed().size() + " passed, " + failed.size() + " failed"
+                            + (undecided.isEmpty() ? "" : ", " + undecided.size() + " undecided at this shape")
                             + (skipped.isEmpty() ? "" : ", " + skipped.size() + " not checked"));
                     if (skipped.isEmpty()) {
                         printBlindSpots();

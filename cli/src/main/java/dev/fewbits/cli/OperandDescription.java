@@ -46,7 +46,8 @@ record OperandDescription(
                     files.entry(tensor),
                     whole -> whole,
                     (stated, values) -> Operand.of(backend.run(Quantize.of(values, stated))),
-                    (stated, codes) -> Operand.of(QuantizedTensor.of(stated, codes, withTensorScale(scales(stated, codes, files), files))));
+                    (stated, codes) -> Operand.of(
+                            QuantizedTensor.of(stated, codes, withTensorScale(scales(stated, codes, files), files))));
             return transposed ? stored.transposed() : stored;
         });
     }
@@ -54,14 +55,21 @@ record OperandDescription(
     /** Likewise for each group of a grouped GEMM, whose groups cut K or else the rows. */
     List<Operand> open(String tensor, GroupEnds ends, boolean cutsK, OpenTensors files) {
         int axis = cutsK == transposed ? 0 : 1;
-        return named(tensor, () -> asStored(
-                        files.entry(tensor),
-                        whole -> ends.cut(whole, axis),
-                        (stated, values) -> ends.quantize(stated, values, axis),
-                        (stated, codes) -> ends.cut(stated, codes, scales(stated, codes, files), tensorScale == null ? null : files.tensorOrNumber(tensorScale), axis))
-                .stream()
-                .map(group -> transposed ? group.transposed() : group)
-                .toList());
+        return named(
+                tensor,
+                () -> asStored(
+                                files.entry(tensor),
+                                whole -> ends.cut(whole, axis),
+                                (stated, values) -> ends.quantize(stated, values, axis),
+                                (stated, codes) -> ends.cut(
+                                        stated,
+                                        codes,
+                                        scales(stated, codes, files),
+                                        tensorScale == null ? null : files.tensorOrNumber(tensorScale),
+                                        axis))
+                        .stream()
+                        .map(group -> transposed ? group.transposed() : group)
+                        .toList());
     }
 
     private <T> T named(String tensor, Supplier<T> opening) {
@@ -69,13 +77,18 @@ record OperandDescription(
             return opening.get();
         } catch (BadInputException e) {
             throw new BadInputException(
-                    (side.isEmpty() ? "CODES" : "operand " + side.toUpperCase(Locale.ROOT)) + " (" + tensor + "): " + e.getMessage(), e);
+                    (side.isEmpty() ? "CODES" : "operand " + side.toUpperCase(Locale.ROOT)) + " (" + tensor + "): "
+                            + e.getMessage(),
+                    e);
         }
     }
 
-
     /** Hands the entry to the function for what it holds: a whole operand, values to quantize, or codes without their scales. */
-    private <T> T asStored(Entry entry, Function<Operand, T> whole, BiFunction<Scheme, Tensor, T> values, BiFunction<Scheme, Tensor, T> codes) {
+    private <T> T asStored(
+            Entry entry,
+            Function<Operand, T> whole,
+            BiFunction<Scheme, Tensor, T> values,
+            BiFunction<Scheme, Tensor, T> codes) {
         if (scale == null && (zeroPoint != null || tensorScale != null || groupIndex != null)) {
             throw new BadInputException("zero points, a tensor scale and a group index go with " + option("scale"));
         }

@@ -51,10 +51,16 @@ final class VectorsCommand implements Subcommand {
             description = "Of a GEMM's output or a quantizer's input: f32 (the default), bf16 or f16.")
     private Format type = Formats.F32;
 
-    @Option(names = "--group-ends", paramLabel = "T", description = "Make it a grouped GEMM, whose groups end here: a list such as 5,5,64, or a tensor.")
+    @Option(
+            names = "--group-ends",
+            paramLabel = "T",
+            description = "Make it a grouped GEMM, whose groups end here: a list such as 5,5,64, or a tensor.")
     private @Nullable String groupEnds;
 
-    @Option(names = "--group-axis", paramLabel = "m|k", description = "What the groups cut: M (the default), or K as in a weight's gradient.")
+    @Option(
+            names = "--group-axis",
+            paramLabel = "m|k",
+            description = "What the groups cut: M (the default), or K as in a weight's gradient.")
     private @Nullable String groupAxis;
 
     @Option(names = "--arch", paramLabel = "GFX", description = "The target, such as gfx942 or sm_90.")
@@ -78,7 +84,10 @@ final class VectorsCommand implements Subcommand {
     @Option(names = "--case", paramLabel = "NAME", split = ",", description = "Check only these cases.")
     private List<String> cases = new ArrayList<>();
 
-    @Option(names = "--all", description = "Replay every cause and accumulator that is named on every element. The verdict always rests on all.")
+    @Option(
+            names = "--all",
+            description =
+                    "Replay every cause and accumulator that is named on every element. The verdict always rests on all.")
     private boolean everyElement;
 
     @Mixin
@@ -118,10 +127,12 @@ final class VectorsCommand implements Subcommand {
         if (groupEnds == null ? groupAxis != null : lengths.length != 3) {
             throw new BadInputException("a grouped GEMM takes --shape MxNxK and --group-ends");
         }
-        TestKit kit = groupEnds != null ? writeGrouped(folder, lengths, groupEnds, target) : lengths.length == 3
-                ? TestKit.writeForGemm(
-                        folder, lengths, orShared(aScheme, "a"), orShared(bScheme, "b"), type, target, seed)
-                : TestKit.writeForQuantizer(folder, lengths, quantizerScheme(), type, target, seed);
+        TestKit kit = groupEnds != null
+                ? writeGrouped(folder, lengths, groupEnds, target)
+                : lengths.length == 3
+                        ? TestKit.writeForGemm(
+                                folder, lengths, orShared(aScheme, "a"), orShared(bScheme, "b"), type, target, seed)
+                        : TestKit.writeForQuantizer(folder, lengths, quantizerScheme(), type, target, seed);
         new KitReport(kit, report).written(folder.path());
         return Status.DONE;
     }
@@ -133,7 +144,16 @@ final class VectorsCommand implements Subcommand {
         try (OpenTensors files = new OpenTensors(report)) {
             GroupEnds groups = GemmOptions.groupEnds(ends, files);
             files.requireApartFrom(folder);
-            return TestKit.writeForGroupedGemm(folder, lengths, groups, "k".equalsIgnoreCase(groupAxis), orShared(aScheme, "a"), orShared(bScheme, "b"), type, target, seed);
+            return TestKit.writeForGroupedGemm(
+                    folder,
+                    lengths,
+                    groups,
+                    "k".equalsIgnoreCase(groupAxis),
+                    orShared(aScheme, "a"),
+                    orShared(bScheme, "b"),
+                    type,
+                    target,
+                    seed);
         }
     }
 
@@ -160,5 +180,4 @@ final class VectorsCommand implements Subcommand {
         Explainer explainer = everyElement ? Explainer.exhaustive() : Explainer.sampling();
         return new KitReport(kit, report).checked(kit.check(cases.isEmpty() ? kit.cases() : cases, results, explainer));
     }
-
 }

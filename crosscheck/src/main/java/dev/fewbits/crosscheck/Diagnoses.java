@@ -58,8 +58,6 @@ final class Diagnoses {
         };
     }
 
-
-
     /** A copy with 1 wherever the cast's source is not a finite f32, which a quantizer would refuse. */
     private static Tensor withoutNonFinite(Tensor tensor, Cast cast) {
         Tensor copy = Tensor.allocate(tensor.format(), Tensor.HEAP, tensor.shape());

@@ -34,14 +34,15 @@ final class Differences {
 
     /** For a result whose bits are not defined. The twin's own bits pass, even where the data could tell nothing. */
     static Optional<String> judged(List<Gemm> parts, Tensor twins, Tensor actual) {
-        if (!twins.format().equals(actual.format()) || !Arrays.equals(twins.shape(), actual.shape()) || twins.sameBits(actual)) {
+        if (!twins.format().equals(actual.format())
+                || !Arrays.equals(twins.shape(), actual.shape())
+                || twins.sameBits(actual)) {
             return between("result", twins, actual);
         }
         return Optional.of(Hearing.of(parts, twins.shape(), actual))
                 .filter(ruling -> ruling.outcome() != Inspection.Outcome.PASSED)
                 .map(ruling -> "result: " + ruling.complaint());
     }
-
 
     /** Describes the elements for which {@code differs} holds. */
     static Optional<String> firstOf(String part, Tensor expected, Tensor actual, LongPredicate differs) {

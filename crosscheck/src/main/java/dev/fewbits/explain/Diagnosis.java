@@ -90,19 +90,35 @@ public final class Diagnosis {
         this.notes = List.copyOf(notes);
     }
 
-    static Diagnosis correct(String summary, Optional<String> arithmetic, Optional<Match> match, ErrorMap errors, List<String> notes) {
+    static Diagnosis correct(
+            String summary, Optional<String> arithmetic, Optional<Match> match, ErrorMap errors, List<String> notes) {
         return new Diagnosis(Verdict.CORRECT, summary, List.of(), arithmetic, match, Optional.empty(), errors, notes);
     }
 
     static Diagnosis inconclusive(Inspection inspection, ErrorMap errors, List<String> notes) {
-        return new Diagnosis(Verdict.INCONCLUSIVE, inspection.reason(), List.of(), Optional.empty(), Optional.empty(), Optional.of(inspection), errors, notes);
+        return new Diagnosis(
+                Verdict.INCONCLUSIVE,
+                inspection.reason(),
+                List.of(),
+                Optional.empty(),
+                Optional.empty(),
+                Optional.of(inspection),
+                errors,
+                notes);
     }
-
 
     static Diagnosis wrong(List<Cause> causes, ErrorMap errors, List<String> notes) {
         if (causes.isEmpty()) {
             String summary = "no known fault, and no likely pair of them, reproduces the output";
-            return new Diagnosis(Verdict.UNEXPLAINED, summary, causes, Optional.empty(), Optional.empty(), Optional.empty(), errors, notes);
+            return new Diagnosis(
+                    Verdict.UNEXPLAINED,
+                    summary,
+                    causes,
+                    Optional.empty(),
+                    Optional.empty(),
+                    Optional.empty(),
+                    errors,
+                    notes);
         }
         boolean paired = causes.stream().anyMatch(cause -> !cause.together.isEmpty());
         String summary = paired
@@ -110,7 +126,15 @@ public final class Diagnosis {
                 : causes.size() == 1
                         ? "one known fault reproduces the output"
                         : "each of " + causes.size() + " faults reproduces the output";
-        return new Diagnosis(Verdict.EXPLAINED, summary, causes, Optional.empty(), Optional.empty(), Optional.empty(), errors, notes);
+        return new Diagnosis(
+                Verdict.EXPLAINED,
+                summary,
+                causes,
+                Optional.empty(),
+                Optional.empty(),
+                Optional.empty(),
+                errors,
+                notes);
     }
 
     static List<Cause> causesOf(List<Finding> findings) {
@@ -122,8 +146,6 @@ public final class Diagnosis {
                         each.together().stream().map(Fault::of).toList()))
                 .toList();
     }
-
-
 
     public Verdict verdict() {
         return verdict;
@@ -159,7 +181,9 @@ public final class Diagnosis {
 
     /** Whether it is inconclusive only because the inputs could show nothing. */
     boolean isBlind() {
-        return undecided.filter(each -> each.outcome() == Inspection.Outcome.BLIND).isPresent();
+        return undecided
+                .filter(each -> each.outcome() == Inspection.Outcome.BLIND)
+                .isPresent();
     }
 
     /** How the output departs from the right one. */

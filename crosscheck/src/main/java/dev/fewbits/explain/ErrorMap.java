@@ -194,8 +194,8 @@ public final class ErrorMap {
 
     private String figures() {
         return finite == 0
-                        ? ""
-                        : "\nGain " + Words.number(gain()) + ", bias " + Words.number(bias()) + ", SQNR "
-                                + String.format(Locale.ROOT, "%.1f", sqnrDb()) + " dB";
+                ? ""
+                : "\nGain " + Words.number(gain()) + ", bias " + Words.number(bias()) + ", SQNR "
+                        + String.format(Locale.ROOT, "%.1f", sqnrDb()) + " dB";
     }
 }

@@ -74,8 +74,4 @@ public final class Explainer {
         }
         return new QuantizerDiagnosis(new QuantizerDump(Hearing.shaped(input, output.shape()), output)).run();
     }
-
-
-
-
 }

@@ -36,6 +36,9 @@ public record KitResults(Map<String, Diagnosis> diagnoses) {
     }
 
     private List<String> names(Predicate<Diagnosis> which) {
-        return diagnoses.entrySet().stream().filter(each -> which.test(each.getValue())).map(Map.Entry::getKey).toList();
+        return diagnoses.entrySet().stream()
+                .filter(each -> which.test(each.getValue()))
+                .map(Map.Entry::getKey)
+                .toList();
     }
 }

@@ -41,22 +41,33 @@ final class Naming {
         passed = correct.arithmetic();
         // In a 16-bit output, only the results that are not correctly rounded tell models apart.
         judge.sample.learn(correct.inspection().worst());
-        patches = List.of(judge.sample.corner(1), judge.sample.corner(3), judge.sample.corner(8), judge.sample.forLoops());
+        patches = List.of(
+                judge.sample.corner(1), judge.sample.corner(3), judge.sample.corner(8), judge.sample.forLoops());
         // Narrower inputs may change no value, and then only a chip's bits show them.
-        inputs = Stream.concat(Stream.of(passed.with(null)), Arithmetic.bounded(dump).stream().filter(_ -> passed.inputs().equals(Formats.F32)))
+        inputs = Stream.concat(
+                        Stream.of(passed.with(null)),
+                        Arithmetic.bounded(dump).stream()
+                                .filter(_ -> passed.inputs().equals(Formats.F32)))
                 .filter(each -> each.epilogue() == Epilogue.FUSED)
-                .filter(each -> each.equals(passed.with(null)) || judge.trial(dump.right, patches.get(1)).passes(each))
+                .filter(each -> each.equals(passed.with(null))
+                        || judge.trial(dump.right, patches.get(1)).passes(each))
                 .distinct()
                 .toList();
-        for (List<Accumulator> family : passed.epilogue() == Epilogue.FUSED ? families() : List.<List<Accumulator>>of()) {
+        for (List<Accumulator> family :
+                passed.epilogue() == Epilogue.FUSED ? families() : List.<List<Accumulator>>of()) {
             // An option is named only where the plain accumulator does not do, and then only the first that does.
-            family.stream().flatMap(this::models).filter(this::givesAll).findFirst().ifPresent(found::add);
+            family.stream()
+                    .flatMap(this::models)
+                    .filter(this::givesAll)
+                    .findFirst()
+                    .ifPresent(found::add);
         }
     }
 
     /** The one under which the output passed, or tf32 where that changed no operand and only the bits show it. */
     Arithmetic arithmetic() {
-        boolean onlyTf32 = !found.isEmpty() && found.stream().allMatch(model -> model.arithmetic.inputs().equals(Formats.TF32));
+        boolean onlyTf32 = !found.isEmpty()
+                && found.stream().allMatch(model -> model.arithmetic.inputs().equals(Formats.TF32));
         return onlyTf32 && !passed.inputs().equals(Formats.TF32) ? found.getFirst().arithmetic : passed;
     }
 
@@ -64,8 +75,12 @@ final class Naming {
         if (found.isEmpty()) {
             return upToScaling();
         }
-        List<String> names = found.stream().map(model -> model.accumulator.toString()).distinct().toList();
-        return Optional.of(new Match(names, onEveryElement ? dump.size() : patches.getLast().size(), true));
+        List<String> names = found.stream()
+                .map(model -> model.accumulator.toString())
+                .distinct()
+                .toList();
+        return Optional.of(new Match(
+                names, onEveryElement ? dump.size() : patches.getLast().size(), true));
     }
 
     private List<List<Accumulator>> families() {
@@ -90,23 +105,27 @@ final class Naming {
         return Stream.concat(
                 Stream.of(ScaleOrder.values())
                         .filter(order -> order != ScaleOrder.DEQUANTIZE)
-                        .map(order -> new Model(Arithmetic.dequantizingTo(Formats.F32), accumulator, Optional.of(order))),
+                        .map(order ->
+                                new Model(Arithmetic.dequantizingTo(Formats.F32), accumulator, Optional.of(order))),
                 dequantizing);
     }
 
     private boolean givesAll(Model model) {
-        return patches.stream().allMatch(patch -> gives(model, products.computeIfAbsent(List.of(model.arithmetic, patch), _ -> product(model, patch)), patch))
-                && (!onEveryElement || Patch.covering(dump).stream().allMatch(patch -> gives(model, product(model, patch), patch)));
+        return patches.stream()
+                        .allMatch(patch -> gives(
+                                model,
+                                products.computeIfAbsent(List.of(model.arithmetic, patch), _ -> product(model, patch)),
+                                patch))
+                && (!onEveryElement
+                        || Patch.covering(dump).stream().allMatch(patch -> gives(model, product(model, patch), patch)));
     }
 
     private Gemm product(Model model, Patch patch) {
         return model.arithmetic.withInputs(Arithmetic.product(dump, dump.right, patch));
     }
 
-
     private boolean gives(Model model, Gemm product, Patch patch) {
-        Gemm request = product
-                .withScaleOrder(model.order.orElse(ScaleOrder.DEQUANTIZE))
+        Gemm request = product.withScaleOrder(model.order.orElse(ScaleOrder.DEQUANTIZE))
                 .withAccumulator(model.accumulator)
                 .withOutput(dump.type);
         try {
@@ -121,10 +140,15 @@ final class Naming {
         if (passed.accumulator() != null) {
             return Optional.of(new Match(List.of(String.valueOf(passed.accumulator())), dump.size(), false));
         }
-        List<Trial> trials = patches.stream().map(patch -> judge.trial(dump.right, patch)).toList();
+        List<Trial> trials =
+                patches.stream().map(patch -> judge.trial(dump.right, patch)).toList();
         return Arithmetic.narrow(dump, dump.right).stream()
-                .filter(each -> trials.stream().allMatch(trial -> trial.passes(each)) && !trials.getLast().passesWithout(each))
+                .filter(each -> trials.stream().allMatch(trial -> trial.passes(each))
+                        && !trials.getLast().passesWithout(each))
                 .findFirst()
-                .map(each -> new Match(List.of(String.valueOf(each.accumulator())), patches.getLast().size(), false));
+                .map(each -> new Match(
+                        List.of(String.valueOf(each.accumulator())),
+                        patches.getLast().size(),
+                        false));
     }
 }

@@ -76,17 +76,44 @@ public final class TestKit {
      * As {@link #writeForGemm}, for a grouped GEMM: of A[M, K] by B[G, N, K], or if the groups cut K, as in a weight's
      * gradient, of A[M, K] by B[N, K] into [G, M, N].
      */
-    public static TestKit writeForGroupedGemm(Destination folder, long[] shape, GroupEnds ends, boolean cutsK, String a, String b, Format output, @Nullable Architecture target, long seed) {
-        List<Integer> sizes = Arrays.stream(ends.sizes()).mapToObj(size -> (int) Math.min(size, KitWriter.MOST_ELEMENTS + 1)).toList();
+    public static TestKit writeForGroupedGemm(
+            Destination folder,
+            long[] shape,
+            GroupEnds ends,
+            boolean cutsK,
+            String a,
+            String b,
+            Format output,
+            @Nullable Architecture target,
+            long seed) {
+        List<Integer> sizes = Arrays.stream(ends.sizes())
+                .mapToObj(size -> (int) Math.min(size, KitWriter.MOST_ELEMENTS + 1))
+                .toList();
         long[] stacked = shape.clone();
         if (stacked.length == 3) {
             stacked[1] *= ends.count();
         }
         KitWriter.checked(stacked, 3);
-        return write(folder, shape, Optional.of(new Grouping(sizes, cutsK)), OperandKind.parse(a), OperandKind.parse(b), output, target, seed);
+        return write(
+                folder,
+                shape,
+                Optional.of(new Grouping(sizes, cutsK)),
+                OperandKind.parse(a),
+                OperandKind.parse(b),
+                output,
+                target,
+                seed);
     }
 
-    private static TestKit write(Destination folder, long[] shape, Optional<Grouping> groups, OperandKind a, OperandKind b, Format output, @Nullable Architecture target, long seed) {
+    private static TestKit write(
+            Destination folder,
+            long[] shape,
+            Optional<Grouping> groups,
+            OperandKind a,
+            OperandKind b,
+            Format output,
+            @Nullable Architecture target,
+            long seed) {
         int[] sizes = KitWriter.checked(shape, 3);
         Optional<Architecture> chip = Optional.ofNullable(target);
         KitPlan plan = new GemmKit(a, b, sizes[0], sizes[1], sizes[2], groups, output, chip, seed);
@@ -188,7 +215,9 @@ public final class TestKit {
             GroupedGemm product = manifest.has("group_axis")
                     ? GroupedCase.read(inputs, manifest)
                     : new GroupedGemm(List.of(Gemm.of(operand(inputs.entry("a")), operand(inputs.entry("b")))));
-            List<Gemm> parts = product.map(each -> each.withOutput(expected.tensor().format())).parts();
+            List<Gemm> parts = product.map(
+                            each -> each.withOutput(expected.tensor().format()))
+                    .parts();
             Tensor output = dumps.tensor(name, expected.tensor());
             boolean exact = manifest.path("cases")
                     .path(cases().indexOf(name))

@@ -72,7 +72,6 @@ class CasesTest {
         });
     }
 
-
     @Test
     void aCaseReplaysFromItsIdAndSeed() {
         List<String> id = List.of("quantize:mxfp4:f32:21x139");

@@ -41,7 +41,9 @@ class EvidenceMatrixTest {
             "nvfp4",
             "f16 uint4/group=32/asym",
             "bf16 int4/group=64");
-    private static final List<String> REAL_GEMMS = Stream.concat(GEMMS.stream(), Stream.of("bf16", "f16", "bf16 uint4/group=128/asym", "mxfp8 mxfp4")).toList();
+    private static final List<String> REAL_GEMMS = Stream.concat(
+                    GEMMS.stream(), Stream.of("bf16", "f16", "bf16 uint4/group=128/asym", "mxfp8 mxfp4"))
+            .toList();
     private static final List<List<Integer>> SHAPES =
             List.of(List.of(64, 64, 256), List.of(37, 70, 200), List.of(1, 96, 416), List.of(16, 32, 1090));
     private static final List<String> QUANTIZERS = List.of(
@@ -173,7 +175,8 @@ class EvidenceMatrixTest {
         Tally total = new Tally();
         PlantedGemmFaults.KNOWN.forEach((id, fault) -> {
             // Reading beyond K needs a K that ends within a step.
-            List<Cell> cells = cells(REAL_GEMMS, List.of(List.of(32, 32, id.equals("padding-read") ? k + 8 : k)), id + k);
+            List<Cell> cells =
+                    cells(REAL_GEMMS, List.of(List.of(32, 32, id.equals("padding-read") ? k + 8 : k)), id + k);
             Collections.shuffle(cells, new Random(cells.getFirst().seed));
             Map<Cell, Diagnosis> found = new LinkedHashMap<>();
             for (int i = 0; i < cells.size() && found.size() < 3; i++) {
@@ -254,8 +257,6 @@ class EvidenceMatrixTest {
         total.print("all unknown");
         assertThat(total.unexplained).isEqualTo(total.cases);
     }
-
-
 
     @Test
     @Tag("exhaustive")

@@ -58,10 +58,6 @@ class ExplainerTest {
         assertThat(EXPLAINER.gemm(onHopper, output).verdict()).isEqualTo(Verdict.UNEXPLAINED);
     }
 
-
-
-
-
     @Test
     void whatIsKnownOfAnUnexplainedOutput() {
         Gemm gemm = gemm("int8", 64, 8, 16);
@@ -93,10 +89,13 @@ class ExplainerTest {
     @Test
     void anOverflowOfF16IsInfinityAndNothingElse() {
         Gemm gemm = Gemm.of(Tensor.of(new float[] {300}, 1, 1), Tensor.of(new float[] {300, 1}, 2, 1));
-        assertThat(EXPLAINER.gemm(gemm, gemm.withOutput(Formats.F16).run()).verdict()).isEqualTo(Verdict.CORRECT);
-        assertThat(EXPLAINER.gemm(gemm, Tensor.of(new float[] {1, 300}).cast(Formats.F16)).verdict()).isEqualTo(Verdict.UNEXPLAINED);
+        assertThat(EXPLAINER.gemm(gemm, gemm.withOutput(Formats.F16).run()).verdict())
+                .isEqualTo(Verdict.CORRECT);
+        assertThat(EXPLAINER
+                        .gemm(gemm, Tensor.of(new float[] {1, 300}).cast(Formats.F16))
+                        .verdict())
+                .isEqualTo(Verdict.UNEXPLAINED);
     }
-
 
     @Test
     void aWidenedOutputIsCorrectOnceItsTypeIsStated() {

@@ -15,6 +15,7 @@ import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
 import java.util.Arrays;
 import java.util.Random;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -46,7 +47,6 @@ class GemmFaultsTest {
             scale-block-size,      int8/group=32,          f16
             k-tail-dropped,        bf16,                   bf16
             k-block-dropped,       f16,                    f32
-            k-tail-repeated,       int8/row,               f32
             split-k-overlap,       bf16,                   bf16
             weights-shuffled,      bf16,                   bf16
             late-scale-rounding,   int8/row,               bf16
@@ -66,6 +66,15 @@ class GemmFaultsTest {
         PlainKernel kernel = PlainKernel.of(schemes, 32, 32, 104, Format.parse(type), 2);
         PlantedGemmFaults.KNOWN.get(id).accept(kernel);
         assertThat(Named.ids(explain(kernel))).containsExactly(id);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"88, 96, k-tail-repeated", "40, 64, k-tail-repeated split-k-overlap"})
+    void aRangeThatIsAddedTwiceMayAlsoBeTheOverlapOfTwoSlices(int from, int to, String ids) {
+        PlainKernel kernel = kernel("int8/row");
+        kernel.steps = IntStream.concat(Arrays.stream(kernel.steps), IntStream.range(from, to))
+                .toArray();
+        assertThat(Named.ids(explain(kernel))).containsExactly(ids.split(" ", -1));
     }
 
     @Test

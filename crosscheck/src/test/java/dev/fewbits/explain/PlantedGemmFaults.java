@@ -88,12 +88,17 @@ final class PlantedGemmFaults {
             int length = Math.ceilDiv(kernel.k, kernel.oneOf(3, 4, 8));
             int overlap = kernel.oneOf(1, 8, 16);
             kernel.steps = IntStream.range(0, Math.ceilDiv(kernel.k, length))
-                    .flatMap(slice -> IntStream.range(slice * length, Math.min((slice + 1) * length + overlap, kernel.k)))
+                    .flatMap(slice ->
+                            IntStream.range(slice * length, Math.min((slice + 1) * length + overlap, kernel.k)))
                     .toArray();
         });
         KNOWN.put("weights-shuffled", PlantedGemmFaults::shuffledWeights);
-        KNOWN.put("late-scale-rounding", kernel -> on(kernel, x -> x.scaled && x.scaleFormat.equals(Formats.F32),
-                x -> x.mapScales(s -> Math.pow(2, Math.ceil(Math.log(s) / Math.log(2))))));
+        KNOWN.put(
+                "late-scale-rounding",
+                kernel -> on(
+                        kernel,
+                        x -> x.scaled && x.scaleFormat.equals(Formats.F32),
+                        x -> x.mapScales(s -> Math.pow(2, Math.ceil(Math.log(s) / Math.log(2))))));
         KNOWN.put("padding-read", PlantedGemmFaults::unmasked);
         KNOWN.put("nibble-order", PlantedGemmFaults::nibbles);
         KNOWN.put("zero-point-off-by-one", kernel -> {

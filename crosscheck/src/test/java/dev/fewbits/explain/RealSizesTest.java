@@ -109,20 +109,30 @@ class RealSizesTest {
 
     /** Each kind of error is made just so large that the output is 1 dB below the worst right kernel. */
     @ParameterizedTest
-    @CsvSource({"signed, f32, 28672", "positive, f32, 8192", "outliers, f32, 4096", "real, f32, 4096", "signed, bf16, 8192", "positive, f16, 8192"})
+    @CsvSource({
+        "signed, f32, 28672",
+        "positive, f32, 8192",
+        "outliers, f32, 4096",
+        "real, f32, 4096",
+        "signed, bf16, 8192",
+        "positive, f16, 8192"
+    })
     void nothingPassesOneDecibelBelowTheWorstRightKernel(String data, String typeName, int k) {
         Format type = Format.parse(typeName);
         Gemm gemm = gemm("bf16", data, 16, k);
         RightKernels right = new RightKernels(gemm);
         double limit = right.worstDecibels(type) - 1;
-        DoubleUnaryOperator noise = value -> new Random(Double.doubleToLongBits(value) * 0x9E3779B97F4A7C15L).nextGaussian();
-        for (DoubleUnaryOperator error : List.<DoubleUnaryOperator>of(value -> value, value -> -value, _ -> -1, noise)) {
+        DoubleUnaryOperator noise =
+                value -> new Random(Double.doubleToLongBits(value) * 0x9E3779B97F4A7C15L).nextGaussian();
+        for (DoubleUnaryOperator error :
+                List.<DoubleUnaryOperator>of(value -> value, value -> -value, _ -> -1, noise)) {
             Tensor output = DoubleStream.iterate(1e-6, size -> size * 1.02)
                     .mapToObj(size -> right.changed(type, value -> value + size * error.applyAsDouble(value)))
                     .filter(each -> right.decibels(each) <= limit)
                     .findFirst()
                     .orElseThrow();
-            assertThat(Hearing.of(List.of(gemm), gemm.shape(), output).isWrong()).isTrue();
+            assertThat(Hearing.of(List.of(gemm), gemm.shape(), output).isWrong())
+                    .isTrue();
         }
     }
 }

@@ -33,12 +33,16 @@ final class RightKernels {
     }
 
     private static float[] values(Operand operand) {
-        return operand.quantized().map(QuantizedTensor::dequantize).orElse(operand.elements()).toFloatArray();
+        return operand.quantized()
+                .map(QuantizedTensor::dequantize)
+                .orElse(operand.elements())
+                .toFloatArray();
     }
 
     /** The real values after a change, rounded to a type. */
     Tensor changed(Format type, DoubleUnaryOperator change) {
-        return Tensor.of(Arrays.stream(exact).map(change).toArray(), gemm.shape()).cast(type);
+        return Tensor.of(Arrays.stream(exact).map(change).toArray(), gemm.shape())
+                .cast(type);
     }
 
     /** Minus infinity if the output is not finite. */
@@ -54,7 +58,9 @@ final class RightKernels {
 
     /** Of the accumulators that keep the bits of f32. Leaving out those that keep 13 only makes more faults count. */
     double worstDecibels(Format type) {
-        List<String> chips = gemm.a().elements().format().bits() > Byte.SIZE ? List.of("cdna3", "hopper", "ada") : List.of("cdna3", "blackwell");
+        List<String> chips = gemm.a().elements().format().bits() > Byte.SIZE
+                ? List.of("cdna3", "hopper", "ada")
+                : List.of("cdna3", "blackwell");
         return Stream.concat(Stream.of("f32"), chips.stream())
                 .flatMap(name -> under(name, gemm, type).stream())
                 .mapToDouble(this::decibels)
@@ -65,7 +71,9 @@ final class RightKernels {
     /** Empty if the accumulator has no model for the operands. */
     static Optional<Tensor> under(String accumulator, Gemm gemm, Format type) {
         try {
-            return Optional.of(gemm.withOutput(type).withAccumulator(Accumulator.parse(accumulator)).run());
+            return Optional.of(gemm.withOutput(type)
+                    .withAccumulator(Accumulator.parse(accumulator))
+                    .run());
         } catch (BadInputException noSuchModel) {
             return Optional.empty();
         }

@@ -31,7 +31,8 @@ final class SeededOperands {
         z = (z ^ (z >>> 30)) * 0xBF58476D1CE4E5B9L;
         z = (z ^ (z >>> 27)) * 0x94D049BB133111EBL;
         z ^= z >>> 31;
-        return (float) ((z & 0xFFFF) + (z >> 16 & 0xFFFF) + (z >> 32 & 0xFFFF) + (z >>> 48) - 131070) * (float) (0.8660254 / 32768);
+        return (float) ((z & 0xFFFF) + (z >> 16 & 0xFFFF) + (z >> 32 & 0xFFFF) + (z >>> 48) - 131070)
+                * (float) (0.8660254 / 32768);
     }
 
     private static float value(String data, int side, int row, int k) {
@@ -67,7 +68,9 @@ final class SeededOperands {
         float limit = format.equals(Formats.INT8) ? 127 : 448;
         Tensor codes = tensor(format, rows, k, (row, column) -> {
             float value = value(data, side, row, column);
-            return format.bits() == 4 ? value * 2 + 8 : format.bits() == 8 ? Math.clamp(value * 32, -limit, limit) : value;
+            return format.bits() == 4
+                    ? value * 2 + 8
+                    : format.bits() == 8 ? Math.clamp(value * 32, -limit, limit) : value;
         });
         if (!kind.contains("/")) {
             return Operand.of(codes);
@@ -75,9 +78,11 @@ final class SeededOperands {
         Scheme scheme = Scheme.parse(kind);
         long[] grid = scheme.grid(rows, k).shape();
         Format type = scheme.scaleRule().scaleFormat();
-        Scales scales = Scales.of(tensor(type, grid[0], grid[1], (row, column) -> (Math.abs(noise(3 * side + 1, row, column)) + 0.5f) / 64));
+        Scales scales = Scales.of(tensor(
+                type, grid[0], grid[1], (row, column) -> (Math.abs(noise(3 * side + 1, row, column)) + 0.5f) / 64));
         if (scheme.zeroPointFormat().isPresent()) {
-            scales = scales.withZeroPoints(tensor(type, grid[0], grid[1], (row, column) -> noise(3 * side + 2, row, column) / 64));
+            scales = scales.withZeroPoints(tensor(
+                    type, grid[0], grid[1], (row, column) -> noise(3 * side + 2, row, column) / 64));
         }
         return Operand.of(QuantizedTensor.of(scheme, codes, scales));
     }

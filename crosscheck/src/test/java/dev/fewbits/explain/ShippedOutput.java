@@ -27,7 +27,8 @@ record ShippedOutput(String name, Tensor output) {
     }
 
     private static Tensor onHeap(Tensor mapped) {
-        return Tensor.of(mapped.format(), MemorySegment.ofArray(mapped.data().toArray(ValueLayout.JAVA_BYTE)), mapped.shape());
+        return Tensor.of(
+                mapped.format(), MemorySegment.ofArray(mapped.data().toArray(ValueLayout.JAVA_BYTE)), mapped.shape());
     }
 
     private String word(int index) {
@@ -50,12 +51,20 @@ record ShippedOutput(String name, Tensor output) {
         Operand a = operand(0, output.length(-2));
         if (!kernel().contains("grouped")) {
             Gemm gemm = Gemm.of(a, operand(1, output.columns()));
-            return Explainer.sampling().gemm(kernel().endsWith("bias") ? gemm.withBias(SeededOperands.bias((int) gemm.n())) : gemm, output);
+            return Explainer.sampling()
+                    .gemm(
+                            kernel().endsWith("bias") ? gemm.withBias(SeededOperands.bias((int) gemm.n())) : gemm,
+                            output);
         }
-        GroupEnds ends = GroupEnds.of(Stream.of(word(5).split(",", -1)).mapToLong(Long::parseLong).toArray());
+        GroupEnds ends = GroupEnds.of(
+                Stream.of(word(5).split(",", -1)).mapToLong(Long::parseLong).toArray());
         GroupedGemm grouped = output.rank() == 3
                 ? GroupedGemm.of(ends.cut(a, 1), ends.cut(operand(1, output.columns()), 1))
-                : GroupedGemm.of(ends.cut(a, 0), IntStream.range(0, ends.count()).mapToObj(expert -> operand(1 + expert, output.columns())).toList());
+                : GroupedGemm.of(
+                        ends.cut(a, 0),
+                        IntStream.range(0, ends.count())
+                                .mapToObj(expert -> operand(1 + expert, output.columns()))
+                                .toList());
         return Explainer.sampling().gemm(grouped, output);
     }
 

@@ -72,7 +72,9 @@ public final class GroupEnds {
 
     /** Each group's rows, or its share of K. */
     public long[] sizes() {
-        return IntStream.range(0, count()).mapToLong(group -> ends[group] - start(group)).toArray();
+        return IntStream.range(0, count())
+                .mapToLong(group -> ends[group] - start(group))
+                .toArray();
     }
 
     private long start(int group) {
@@ -99,7 +101,10 @@ public final class GroupEnds {
     public List<Operand> quantize(Scheme scheme, Tensor values, int axis) {
         return values.rank() == 2 && scheme.granularity().equals(Granularity.TENSOR)
                 ? cut(Operand.of(scheme.quantize(values)), axis)
-                : cut(values, axis).stream().map(scheme::quantize).map(Operand::of).toList();
+                : cut(values, axis).stream()
+                        .map(scheme::quantize)
+                        .map(Operand::of)
+                        .toList();
     }
 
     /**
@@ -113,19 +118,27 @@ public final class GroupEnds {
         List<Tensor> multipliers = cutScales(scales.multipliers(), scheme, codes.shape(), axis);
         Optional<List<Tensor>> zeros = scales.zeroPoints().map(all -> cutScales(all, scheme, codes.shape(), axis));
         if (tensorScales != null && tensorScales.size() != 1 && tensorScales.size() != count()) {
-            throw new BadInputException("the tensor scale is one number or one for each of " + count() + " groups, not " + tensorScales);
+            throw new BadInputException(
+                    "the tensor scale is one number or one for each of " + count() + " groups, not " + tensorScales);
         }
         return each(group -> {
             Scales own = Scales.of(multipliers.get(group));
             own = zeros.isEmpty() ? own : own.withZeroPoints(zeros.get().get(group));
-            own = tensorScales == null ? own : own.withTensorScale((float) tensorScales.get(group % tensorScales.size()));
-            own = scales.groupIndex().map(index -> ownIndex(index, group, codes.columns())).map(own::withGroupIndex).orElse(own);
+            own = tensorScales == null
+                    ? own
+                    : own.withTensorScale((float) tensorScales.get(group % tensorScales.size()));
+            own = scales.groupIndex()
+                    .map(index -> ownIndex(index, group, codes.columns()))
+                    .map(own::withGroupIndex)
+                    .orElse(own);
             return Operand.of(QuantizedTensor.of(scheme, elements.get(group), own));
         });
     }
 
     private int[] ownIndex(Tensor index, int group, long columns) {
-        LongStream positions = index.size() == count() * columns ? LongStream.range(group * columns, (group + 1) * columns) : LongStream.range(0, index.size());
+        LongStream positions = index.size() == count() * columns
+                ? LongStream.range(group * columns, (group + 1) * columns)
+                : LongStream.range(0, index.size());
         return positions.mapToInt(i -> (int) index.get(i)).toArray();
     }
 

@@ -66,8 +66,8 @@ public final class AnyGemm {
         return Combinators.combine(rows, n, k, sizes(0, kinds - 1), HardBlocks.seeds())
                 .as((heights, width, depth, kind, seed) -> new GroupedGemm(new Grouping(heights, false)
                         .inputs(a, b, new int[] {0, width, depth}, output, seed).stream()
-                        .map(group -> group.all().get(kind).gemm().get())
-                        .toList()))
+                                .map(group -> group.all().get(kind).gemm().get())
+                                .toList()))
                 .filter(AnyGemm::canTell);
     }
 
@@ -75,7 +75,8 @@ public final class AnyGemm {
     private static boolean canTell(GroupedGemm product) {
         GroupedGemm inF32 = product.map(group -> group.withOutput(Formats.F32));
         return product.shape()[0] > 0
-                && inF32.groups().stream().allMatch(group -> GemmBound.anyOrder(group).isTight())
+                && inF32.groups().stream()
+                        .allMatch(group -> GemmBound.anyOrder(group).isTight())
                 && Hearing.of(product.parts(), product.shape(), product.run()).outcome() == Inspection.Outcome.PASSED;
     }
 

@@ -27,7 +27,8 @@ public final class HardBlocks {
     public static Arbitrary<Tensor> of(Scheme scheme) {
         Granularity blocks = scheme.granularity();
         return Combinators.combine(lengths(blocks.blockRows(), 4), lengths(blocks.blockColumns(), 32), kinds(), seeds())
-                .as((rows, columns, kinds, seed) -> new QuantizerInputs(scheme, Formats.F32, rows, columns, seed).blocks(kinds));
+                .as((rows, columns, kinds, seed) ->
+                        new QuantizerInputs(scheme, Formats.F32, rows, columns, seed).blocks(kinds));
     }
 
     /**
@@ -40,7 +41,8 @@ public final class HardBlocks {
         if (!List.<Format>of(Formats.F32, Formats.BF16, Formats.F16).contains(input)) {
             throw new BadInputException("a quantizer's input is f32, bf16 or f16, not " + input);
         }
-        return Combinators.combine(kinds(), seeds()).as((kinds, seed) -> new QuantizerInputs(scheme, input, rows, columns, seed).blocks(kinds));
+        return Combinators.combine(kinds(), seeds())
+                .as((kinds, seed) -> new QuantizerInputs(scheme, input, rows, columns, seed).blocks(kinds));
     }
 
     private static Arbitrary<Integer> lengths(long block, int otherwise) {

@@ -138,7 +138,8 @@ public final class NumericAssertions {
 
     private static void assertPassed(Object product, Ruling ruling) {
         if (ruling.outcome() != Inspection.Outcome.PASSED) {
-            throw new AssertionError((ruling.outcome() == Inspection.Outcome.FAILED ? "wrong" : "inconclusive") + " output of " + product + ": " + ruling.complaint());
+            throw new AssertionError((ruling.outcome() == Inspection.Outcome.FAILED ? "wrong" : "inconclusive")
+                    + " output of " + product + ": " + ruling.complaint());
         }
     }
 

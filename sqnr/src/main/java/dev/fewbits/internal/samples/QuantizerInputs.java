@@ -120,20 +120,27 @@ public final class QuantizerInputs {
     }
 
     private Cells block(Block kind, Random random) {
-        int lowest = Math.getExponent(format.minPositive());
         // Three times a power of two divides exactly, but its reciprocal is rounded.
         double scale = Math.scalb(
                 scheme.scaleRule().method().isPowerOfTwo() || random.nextBoolean() ? 1.0 : 3, random.nextInt(-8, 3));
         LongToDoubleFunction someTie = _ -> scale * midpoint(random.nextInt(levels.length - 1));
         return switch (kind) {
             case ZERO -> (_, _) -> random.nextBoolean() ? 0.0 : -0.0;
-            case TINY -> under(Math.scalb(random.nextDouble(1, 2), lowest + random.nextInt(TINY_OCTAVES)), random);
+            case TINY -> under(tiny(random), random);
             case HUGE -> under(random.nextBoolean() ? format.max() : format.max() * random.nextDouble(0.25, 1), random);
             case THRESHOLD ->
                 under(neighbour(Math.scalb(threshold(random), random.nextInt(-12, 13)), random.nextInt(-1, 2)), random);
             case TIES -> anchored(scale, someTie);
             case NEAR_TIES -> anchored(scale, i -> neighbour(someTie.applyAsDouble(i), random.nextBoolean() ? 1 : -1));
         };
+    }
+
+    /** Half of these need a scale of a few of the smallest steps, whose rounding pushes values beyond the largest code. */
+    private double tiny(Random random) {
+        return format.minPositive()
+                * (random.nextBoolean()
+                        ? levels[levels.length - 1] * random.nextDouble(1, 8)
+                        : Math.scalb(random.nextDouble(1, 2), random.nextInt(TINY_OCTAVES)));
     }
 
     /** The usual significands, those of the largest code and of the midpoint above it, and the scheme's own. */

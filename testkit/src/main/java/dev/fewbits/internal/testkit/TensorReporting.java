@@ -24,13 +24,19 @@ public final class TensorReporting implements SampleReportingFormat {
 
     @Override
     public Optional<String> label(Object value) {
-        return Optional.of(value + (value instanceof Tensor tensor && tensor.size() > SHOWN ? ", of which the first " + SHOWN + " " : " "));
+        return Optional.of(value
+                + (value instanceof Tensor tensor && tensor.size() > SHOWN
+                        ? ", of which the first " + SHOWN + " "
+                        : " "));
     }
 
     @Override
     public Object report(Object value) {
         if (value instanceof Gemm gemm) {
-            return Stream.of(gemm.a(), gemm.b()).map(each -> report(each.quantized().map(QuantizedTensor::dequantize).orElse(each.elements()))).toList();
+            return Stream.of(gemm.a(), gemm.b())
+                    .map(each -> report(
+                            each.quantized().map(QuantizedTensor::dequantize).orElse(each.elements())))
+                    .toList();
         }
         Tensor tensor = (Tensor) value;
         return LongStream.range(0, Math.min(tensor.size(), SHOWN))

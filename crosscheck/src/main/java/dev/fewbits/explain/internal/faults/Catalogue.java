@@ -35,14 +35,19 @@ public final class Catalogue {
             new ScaleBlockSize(),
             K_TAIL_DROPPED,
             new KBlockDropped(),
-            new KTailRepeated(), new SplitKOverlap(),
+            new KTailRepeated(),
+            new SplitKOverlap(),
             new PaddingRead(),
             new NibbleOrder(),
             new ZeroPointOffByOne(),
             new ZeroPointWrap(),
             new Signedness(),
             new SubnormalsFlushed(),
-            new OperandTransposed(), new WeightsShuffled(), new ExpertScale(), new ExpertWeights(), GROUP_OFFSETS,
+            new OperandTransposed(),
+            new WeightsShuffled(),
+            new ExpertScale(),
+            new ExpertWeights(),
+            GROUP_OFFSETS,
             new AddendDropped(),
             new FragmentLayout(),
             OFFSET_OVERFLOW,
@@ -53,7 +58,8 @@ public final class Catalogue {
             new UnsaturatedCast(),
             ZERO_BLOCK,
             new WrongMax(),
-            new MxScaleRule(), new LateScaleRounding());
+            new MxScaleRule(),
+            new LateScaleRounding());
 
     private Catalogue() {}
 

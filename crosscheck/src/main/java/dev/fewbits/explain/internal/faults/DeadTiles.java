@@ -24,7 +24,8 @@ final class DeadTiles extends KnownFault {
                             dump.m,
                             dump.n,
                             "their starting values",
-                            (row, column) -> dump.actual(row, column) == dump.right.stored(row, column, dump.start(row, column)))
+                            (row, column) ->
+                                    dump.actual(row, column) == dump.right.stored(row, column, dump.start(row, column)))
                     .ifPresent(found::add);
         }
         for (Markers markers : found) {

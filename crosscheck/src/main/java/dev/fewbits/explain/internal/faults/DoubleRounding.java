@@ -23,7 +23,8 @@ final class DoubleRounding extends KnownFault {
     void inGemm(Variants variants) {
         Dump dump = variants.dump;
         for (Epilogue epilogue : Epilogue.unfused(dump)) {
-            variants.rare().add("the product is " + epilogue.describe(dump.type), replay -> epilogue.applyTo(dump, replay));
+            variants.rare()
+                    .add("the product is " + epilogue.describe(dump.type), replay -> epilogue.applyTo(dump, replay));
         }
         for (FloatFormat half : CodeFormats.HALVES) {
             if (!variants.dump.type.equals(half)) {

@@ -6,7 +6,9 @@ import dev.fewbits.internal.judge.Side;
 /** Gives a group of a grouped GEMM the scales of another. */
 final class ExpertScale extends KnownFault {
     ExpertScale() {
-        super("expert-scale", "Advance the pointers to the scales with the group, as those to the operands are.",
+        super(
+                "expert-scale",
+                "Advance the pointers to the scales with the group, as those to the operands are.",
                 "Give the experts the same codes and the scales 1, 2, 4 and so on: the gain tells whose scale each one has.");
     }
 
@@ -23,10 +25,18 @@ final class ExpertScale extends KnownFault {
             Scaling b = groups.b(other).scaling();
             if (fits(b, variants.b())) {
                 some.add("B has" + whose, replay -> replay.withSides(replay.a(), with(replay.b(), b)));
-                some.rare().add("B has" + whose + ", with its zero points", replay -> replay.withSides(replay.a(), with(replay.b(), b).withScaling(own -> own.withZeros(b.zeros(), b.offsets()))));
+                some.rare()
+                        .add(
+                                "B has" + whose + ", with its zero points",
+                                replay -> replay.withSides(
+                                        replay.a(),
+                                        with(replay.b(), b).withScaling(own -> own.withZeros(b.zeros(), b.offsets()))));
             }
             if (b.isTwoLevel()) {
-                some.add("B has the outer one of" + whose, replay -> replay.withSides(replay.a(), replay.b().withScaling(own -> own.withOuter(b.outer()))));
+                some.add(
+                        "B has the outer one of" + whose,
+                        replay ->
+                                replay.withSides(replay.a(), replay.b().withScaling(own -> own.withOuter(b.outer()))));
             }
             if (fits(a, variants.a())) {
                 some.add("A has" + whose, replay -> replay.withSides(with(replay.a(), a), replay.b()));
@@ -36,12 +46,17 @@ final class ExpertScale extends KnownFault {
             }
         }
         for (int first : groups.shareK() && groups.hasScalesPerRowOfA() ? groups.wrongFirstRows() : new int[0]) {
-            variants.rare().add("A has the scales of the rows from " + first + " on", replay -> replay.withSides(groups.scalesFrom(replay.a(), first), replay.b()));
+            variants.rare()
+                    .add(
+                            "A has the scales of the rows from " + first + " on",
+                            replay -> replay.withSides(groups.scalesFrom(replay.a(), first), replay.b()));
         }
     }
 
     private static boolean fits(Scaling other, Side own) {
-        return other.exists() && other.blocks().rows() == own.blocks().rows() && other.blocks().columns() == own.blocks().columns();
+        return other.exists()
+                && other.blocks().rows() == own.blocks().rows()
+                && other.blocks().columns() == own.blocks().columns();
     }
 
     private static Side with(Side side, Scaling other) {

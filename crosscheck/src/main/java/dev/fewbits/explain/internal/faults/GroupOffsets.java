@@ -17,7 +17,9 @@ final class GroupOffsets extends KnownFault {
     private static final int LONGEST_K = 1 << 20;
 
     GroupOffsets() {
-        super("group-offsets", "Agree on whether the offsets are the groups' ends, their starts or their sizes, and on any padding to whole tiles.",
+        super(
+                "group-offsets",
+                "Agree on whether the offsets are the groups' ends, their starts or their sizes, and on any padding to whole tiles.",
                 "Run one group alone, or groups of one size that is a multiple of 256: the fault goes or moves.");
     }
 
@@ -28,12 +30,19 @@ final class GroupOffsets extends KnownFault {
             String detail = "A is read from row " + first + " on";
             variants.rare().add(detail, replay -> replay.withSides(groups.codesFrom(replay.a(), first), replay.b()));
             if (groups.hasScalesPerRowOfA()) {
-                variants.rare().add(detail + ", and so are its scales", replay -> replay.withSides(groups.scalesFrom(groups.codesFrom(replay.a(), first), first), replay.b()));
+                variants.rare()
+                        .add(
+                                detail + ", and so are its scales",
+                                replay -> replay.withSides(
+                                        groups.scalesFrom(groups.codesFrom(replay.a(), first), first), replay.b()));
             }
         }
         if (groups.shareRows()) {
-            rangeOfK(variants.dump, groups).ifPresent(range -> variants.as(Kind.FITTED).add(
-                    "the sum runs over " + range + " of all groups' K", replay -> groups.overRange(replay, range.from(), range.to())));
+            rangeOfK(variants.dump, groups)
+                    .ifPresent(range -> variants.as(Kind.FITTED)
+                            .add(
+                                    "the sum runs over " + range + " of all groups' K",
+                                    replay -> groups.overRange(replay, range.from(), range.to())));
         }
     }
 
@@ -46,11 +55,17 @@ final class GroupOffsets extends KnownFault {
         }
         Replay whole = groups.overRange(dump.right, 0, total);
         int start = starts[dump.group.index()];
-        int[] places = IntStream.concat(IntStream.of(starts), IntStream.of(start, start + dump.k, dump.k).flatMap(GroupOffsets::near))
-                .filter(place -> place >= 0 && place <= total).distinct().sorted().toArray();
+        int[] places = IntStream.concat(
+                        IntStream.of(starts),
+                        IntStream.of(start, start + dump.k, dump.k).flatMap(GroupOffsets::near))
+                .filter(place -> place >= 0 && place <= total)
+                .distinct()
+                .sorted()
+                .toArray();
         double[][] misfits = new double[places.length][places.length];
         for (Patch.Cell cell : new Sample(dump).scattered(ELEMENTS)) {
-            double[] running = PartialSums.running(whole.a().values(cell.row()), whole.b().values(cell.column()));
+            double[] running =
+                    PartialSums.running(whole.a().values(cell.row()), whole.b().values(cell.column()));
             double sum = dump.actual(cell.row(), cell.column()) - dump.addend(whole, cell.row(), cell.column());
             for (int from = 0; from < places.length; from++) {
                 for (int to = from + 1; to < places.length; to++) {
@@ -66,7 +81,11 @@ final class GroupOffsets extends KnownFault {
     }
 
     private static IntStream near(int place) {
-        return IntStream.concat(IntStream.rangeClosed(place - 32, place + 32), IntStream.of(KSteps.STEPS).flatMap(step -> IntStream.of(place / step * step, Math.ceilDiv(place, step) * step, place - step, place + step)));
+        return IntStream.concat(
+                IntStream.rangeClosed(place - 32, place + 32),
+                IntStream.of(KSteps.STEPS)
+                        .flatMap(step -> IntStream.of(
+                                place / step * step, Math.ceilDiv(place, step) * step, place - step, place + step)));
     }
 
     @Override

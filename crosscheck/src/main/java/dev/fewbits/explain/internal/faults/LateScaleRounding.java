@@ -20,16 +20,19 @@ final class LateScaleRounding extends KnownFault {
             "by distance", scale -> Math.scalb(1.0, Math.getExponent(scale * 4 / 3))));
 
     LateScaleRounding() {
-        super("late-scale-rounding", "Round the scale first, and divide by the rounded one. To round a stored scale, quantize the values again.",
+        super(
+                "late-scale-rounding",
+                "Round the scale first, and divide by the rounded one. To round a stored scale, quantize the values again.",
                 "Quantize a block whose largest value is the format's own, which needs no rounding: the fault goes.");
     }
 
     @Override
     void inGemm(Variants variants) {
-        TO_POWERS.forEach((way, rounding) -> variants.rare().onScales(
-                scaling -> scaling.exists() && !ScaleValues.isE8m0(scaling),
-                "the scales of {} are rounded " + way + " to a power of two after the codes were made",
-                scaling -> scaling.withEachScale(rounding)));
+        TO_POWERS.forEach((way, rounding) -> variants.rare()
+                .onScales(
+                        scaling -> scaling.exists() && !ScaleValues.isE8m0(scaling),
+                        "the scales of {} are rounded " + way + " to a power of two after the codes were made",
+                        scaling -> scaling.withEachScale(rounding)));
     }
 
     @Override
@@ -38,10 +41,14 @@ final class LateScaleRounding extends KnownFault {
         if (dump.hasGivenScales() || rule.zeroPoint() != ZeroPoint.NONE) {
             return;
         }
-        UnaryOperator<Scaling> unrounded = scaling -> scaling.withScales((row, column) ->
-                (float) Math.max(dump.amax(row, column), rule.minAmax()) / (float) rule.max() / rule.effectiveScale(1, scaling.outer()));
+        UnaryOperator<Scaling> unrounded =
+                scaling -> scaling.withScales((row, column) -> Math.max(dump.amax(row, column), rule.minAmax())
+                        / rule.max()
+                        / rule.effectiveScale(1, scaling.outer()));
         if (rule.method().isPowerOfTwo() || !rule.scaleFormat().equals(Formats.F32)) {
-            forms.add(detail(rule.method().isPowerOfTwo() ? "a power of two" : rule.scaleFormat()), replay -> replay.withScales(ScaleValues.AS_STORED, unrounded));
+            forms.add(
+                    detail(rule.method().isPowerOfTwo() ? "a power of two" : rule.scaleFormat()),
+                    replay -> replay.withScales(ScaleValues.AS_STORED, unrounded));
         }
         if (rule.method() == ScaleRule.Method.AMAX && rule.scaleFormat().equals(Formats.F32)) {
             TO_POWERS.values().forEach(rounding -> roundedOnlyInStorage(dump, "a power of two", rounding, forms));
@@ -50,10 +57,13 @@ final class LateScaleRounding extends KnownFault {
     }
 
     /** The stored scales count as the scheme's wherever they are those, rounded. */
-    private static void roundedOnlyInStorage(QuantizerDump dump, Object target, DoubleUnaryOperator rounding, Forms forms) {
+    private static void roundedOnlyInStorage(
+            QuantizerDump dump, Object target, DoubleUnaryOperator rounding, Forms forms) {
         Cells right = dump.scalesUnder(dump.scheme()).scales();
-        UnaryOperator<Scaling> undo = scaling -> scaling.withScales((row, column) ->
-                scaling.scales().at(row, column) == rounding.applyAsDouble(right.at(row, column)) ? right.at(row, column) : Double.NaN);
+        UnaryOperator<Scaling> undo = scaling -> scaling.withScales(
+                (row, column) -> scaling.scales().at(row, column) == rounding.applyAsDouble(right.at(row, column))
+                        ? right.at(row, column)
+                        : Double.NaN);
         forms.add(detail(target), replay -> replay.withScales(undo, undo));
     }
 

@@ -43,7 +43,9 @@ final class NarrowAccumulator extends KnownFault {
                 }
             }
         }
-        for (int slice : wholeTiles(k).filter(each -> IntStream.of(slices).noneMatch(usual -> usual == each)).toArray()) {
+        for (int slice : wholeTiles(k)
+                .filter(each -> IntStream.of(slices).noneMatch(usual -> usual == each))
+                .toArray()) {
             for (Joining joining : List.of(Joining.PARTS, Joining.ASCENDING)) {
                 CodeFormats.HALVES.forEach(half -> add(variants, half, Rounding.NEAREST_EVEN, slice, joining));
             }

@@ -31,7 +31,9 @@ final class Neighbours {
 
     /** The numbers of the other groups. */
     int[] others() {
-        return IntStream.range(0, a.size()).filter(group -> group != dump.group.index()).toArray();
+        return IntStream.range(0, a.size())
+                .filter(group -> group != dump.group.index())
+                .toArray();
     }
 
     Side a(int group) {
@@ -76,33 +78,49 @@ final class Neighbours {
     }
 
     private static boolean areAlike(List<Side> sides, ToIntFunction<Side> length) {
-        return sides.size() > 1 && sides.stream().map(side -> Arrays.asList(side.format(), side.scaling().scheme(), length.applyAsInt(side))).distinct().count() == 1;
+        return sides.size() > 1
+                && sides.stream()
+                                .map(side -> Arrays.asList(
+                                        side.format(), side.scaling().scheme(), length.applyAsInt(side)))
+                                .distinct()
+                                .count()
+                        == 1;
     }
 
     /** The rows at which this group might be taken to start, with all of its own inside A. */
     int[] wrongFirstRows() {
         int[] starts = starts(Side::rows);
         int top = dump.group.top();
-        IntStream near = IntStream.concat(IntStream.of(top - 1, top + 1), IntStream.of(KSteps.STEPS).flatMap(tile -> IntStream.of(top / tile * tile, Math.ceilDiv(top, tile) * tile)));
-        return IntStream.concat(IntStream.of(starts), near).filter(first -> first >= 0 && first != top && first < starts[a.size()]).distinct().toArray();
+        IntStream near = IntStream.concat(
+                IntStream.of(top - 1, top + 1),
+                IntStream.of(KSteps.STEPS)
+                        .flatMap(tile -> IntStream.of(top / tile * tile, Math.ceilDiv(top, tile) * tile)));
+        return IntStream.concat(IntStream.of(starts), near)
+                .filter(first -> first >= 0 && first != top && first < starts[a.size()])
+                .distinct()
+                .toArray();
     }
 
     /** A's codes from another first row on. */
     Side codesFrom(Side own, int first) {
         int[] starts = starts(Side::rows);
         return own.withCodes((row, k) -> {
-            int group = groupAt(starts, first + row);
-            return first + row < starts[a.size()] ? a.get(group).code(first + row - starts[group], k) : 0;
-        }).knownUpTo(starts[a.size()] - first);
+                    int group = groupAt(starts, first + row);
+                    return first + row < starts[a.size()] ? a.get(group).code(first + row - starts[group], k) : 0;
+                })
+                .knownUpTo(starts[a.size()] - first);
     }
 
     /** A's scales from another first row on, where each row has its own. */
     Side scalesFrom(Side own, int first) {
         int[] starts = starts(Side::rows);
         return own.withScaling(scaling -> scaling.withScales((row, column) -> {
-            int group = groupAt(starts, first + row);
-            return first + row < starts[a.size()] ? a.get(group).scaling().scales().at(first + row - starts[group], column) : 0;
-        })).knownUpTo(starts[a.size()] - first);
+                    int group = groupAt(starts, first + row);
+                    return first + row < starts[a.size()]
+                            ? a.get(group).scaling().scales().at(first + row - starts[group], column)
+                            : 0;
+                }))
+                .knownUpTo(starts[a.size()] - first);
     }
 
     boolean hasScalesPerRowOfA() {
@@ -124,10 +142,25 @@ final class Neighbours {
             int group = groupAt(starts, from + step);
             Side side = all.get(group);
             int k = from + step - starts[group];
-            return keepsScales ? side.code(row, k) : Float.floatToRawIntBits((float) side.scaling().value(
-                    decode.applyAsDouble(side.code(row, k)), side.blocks().rowOf().applyAsInt(row), side.blockColumn(k)));
+            return keepsScales
+                    ? side.code(row, k)
+                    : Float.floatToRawIntBits((float) side.scaling()
+                            .value(
+                                    decode.applyAsDouble(side.code(row, k)),
+                                    side.blocks().rowOf().applyAsInt(row),
+                                    side.blockColumn(k)));
         };
-        Scaling scaling = keepsScales ? own.scaling().withBlocks(own.blocks().withColumnOf(_ -> 0)) : Scaling.bare(own.rows(), to - from);
-        return new Side(keepsScales ? own.format() : Formats.F32, own.rows(), to - from, codes, scaling, Walk.upTo(to - from), own.rows(), null);
+        Scaling scaling = keepsScales
+                ? own.scaling().withBlocks(own.blocks().withColumnOf(_ -> 0))
+                : Scaling.bare(own.rows(), to - from);
+        return new Side(
+                keepsScales ? own.format() : Formats.F32,
+                own.rows(),
+                to - from,
+                codes,
+                scaling,
+                Walk.upTo(to - from),
+                own.rows(),
+                null);
     }
 }

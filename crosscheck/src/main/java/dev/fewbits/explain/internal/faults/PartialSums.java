@@ -62,7 +62,9 @@ final class PartialSums {
 
     /** The spans that come closest to the output when they count {@code times} times, whatever its gain. */
     List<Span> best(Stream<Span> candidates, int times) {
-        return bestTogether(candidates.map(List::of), times).stream().map(List::getFirst).toList();
+        return bestTogether(candidates.map(List::of), times).stream()
+                .map(List::getFirst)
+                .toList();
     }
 
     /** Likewise for sets of spans. */
@@ -80,7 +82,6 @@ final class PartialSums {
         }
         return best.stream().map(Scored::spans).toList();
     }
-
 
     private double misfit(List<Span> spans, int times) {
         double overlap = 0;

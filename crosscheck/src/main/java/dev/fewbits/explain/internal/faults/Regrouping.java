@@ -42,8 +42,15 @@ public record Regrouping(String detail, List<Dump> runs) {
             for (int row = 0; row < group.m; row++) {
                 int at = row;
                 float[] a = group.right.a().values(row);
-                owners[row] = IntStream.concat(IntStream.of(group.group.index()), IntStream.range(0, group.group.all().size()))
-                        .filter(expert -> fits(group, at, a, expert, weights.computeIfAbsent(expert, _ -> firstRows(experts.b(expert)))))
+                owners[row] = IntStream.concat(
+                                IntStream.of(group.group.index()),
+                                IntStream.range(0, group.group.all().size()))
+                        .filter(expert -> fits(
+                                group,
+                                at,
+                                a,
+                                expert,
+                                weights.computeIfAbsent(expert, _ -> firstRows(experts.b(expert)))))
                         .findFirst()
                         .orElse(-1);
                 if (owners[row] < 0) {
@@ -55,7 +62,10 @@ public record Regrouping(String detail, List<Dump> runs) {
                     runs.add(run(group, from, to, owners[from]));
                     if (owners[from] != group.group.index()) {
                         int top = group.group.top();
-                        moved.add((to - from == 1 ? "row " + (top + from) + " is" : "rows " + (top + from) + "-" + (top + to - 1) + " are") + " taken for group " + owners[from]);
+                        moved.add((to - from == 1
+                                        ? "row " + (top + from) + " is"
+                                        : "rows " + (top + from) + "-" + (top + to - 1) + " are")
+                                + " taken for group " + owners[from]);
                     }
                     from = to;
                 }
@@ -65,7 +75,9 @@ public record Regrouping(String detail, List<Dump> runs) {
     }
 
     private static float[][] firstRows(Side b) {
-        return IntStream.range(0, Math.min(COLUMNS, b.rows())).mapToObj(b::values).toArray(float[][]::new);
+        return IntStream.range(0, Math.min(COLUMNS, b.rows()))
+                .mapToObj(b::values)
+                .toArray(float[][]::new);
     }
 
     private static boolean fits(Dump group, int row, float[] a, int expert, float[][] b) {
@@ -74,7 +86,8 @@ public record Regrouping(String detail, List<Dump> runs) {
         double misfit = 0;
         double size = 0;
         for (int column = 0; column < b.length; column++) {
-            double sum = PartialSums.running(a, b[column])[a.length] * gain + (bias.isPresent() ? bias.get().get(column) : 0);
+            double sum = PartialSums.running(a, b[column])[a.length] * gain
+                    + (bias.isPresent() ? bias.get().get(column) : 0);
             misfit += Math.abs(sum - group.actual(row, column));
             size += Math.abs(sum);
         }
@@ -83,16 +96,25 @@ public record Regrouping(String detail, List<Dump> runs) {
 
     /** A scale of A that belongs to the group moves with the weights. */
     private static Optional<QuantizedTensor> perTensorA(Dump group, int expert) {
-        return group.group.all().get(expert).a().quantized().filter(a -> a.scheme().granularity().equals(Granularity.TENSOR));
+        return group.group
+                .all()
+                .get(expert)
+                .a()
+                .quantized()
+                .filter(a -> a.scheme().granularity().equals(Granularity.TENSOR));
     }
 
     private static double scaleOfA(Dump group, int expert) {
-        return perTensorA(group, expert).map(a -> a.scales().multipliers().get(0)).orElse(1.0);
+        return perTensorA(group, expert)
+                .map(a -> a.scales().multipliers().get(0))
+                .orElse(1.0);
     }
 
     private static Dump run(Dump group, int from, int to, int expert) {
         Operand rows = Rows.operand(group.right.a(), IntStream.range(from, to).toArray());
-        Operand a = perTensorA(group, expert).map(its -> Operand.of(QuantizedTensor.of(its.scheme(), rows.elements(), its.scales()))).orElse(rows);
+        Operand a = perTensorA(group, expert)
+                .map(its -> Operand.of(QuantizedTensor.of(its.scheme(), rows.elements(), its.scales())))
+                .orElse(rows);
         Gemm its = group.group.all().get(expert);
         return new Dump(its.withOperands(a, its.b()), group.output.slice(0, from, to), group.sumsAreExact);
     }

@@ -17,8 +17,7 @@ final class TieRule extends KnownFault {
             variants.rare()
                     .add(
                             "results at a midpoint are rounded away from zero",
-                            replay ->
-                                    replay.withRounding(variants.dump.type, Rounding.NEAREST_AWAY));
+                            replay -> replay.withRounding(variants.dump.type, Rounding.NEAREST_AWAY));
         }
     }
 

@@ -17,16 +17,29 @@ final class WeightsShuffled extends KnownFault {
     private static final int RUN_BITS = 128;
 
     WeightsShuffled() {
-        super("weights-shuffled", "Shuffle the weights exactly once, and only for a kernel that expects it. A loader may have done it already.",
+        super(
+                "weights-shuffled",
+                "Shuffle the weights exactly once, and only for a kernel that expects it. A loader may have done it already.",
                 "Make only the weight [1, 0] nonzero: it acts in another column of the output, or at another k.");
     }
 
     @Override
     void inGemm(Variants variants) {
-        Predicate<Side> fits = side -> side.untouched() != null && RUN_BITS % side.format().bits() == 0 && side.rows() % BAND == 0 && side.depth() > 0
+        Predicate<Side> fits = side -> side.untouched() != null
+                && RUN_BITS % side.format().bits() == 0
+                && side.rows() % BAND == 0
+                && side.depth() > 0
                 && side.depth() % (RUN_BITS / side.format().bits()) == 0;
-        variants.rare().onOneOperand(fits, "the elements of {} are shuffled once too often: stored as " + LAYOUT + " and read row-major", side -> moved(side, LAYOUT::apply));
-        variants.rare().onOneOperand(fits, "the elements of {} are shuffled once too seldom: stored row-major and read as " + LAYOUT, side -> moved(side, band -> LAYOUT.undo(band, band.shape())));
+        variants.rare()
+                .onOneOperand(
+                        fits,
+                        "the elements of {} are shuffled once too often: stored as " + LAYOUT + " and read row-major",
+                        side -> moved(side, LAYOUT::apply));
+        variants.rare()
+                .onOneOperand(
+                        fits,
+                        "the elements of {} are shuffled once too seldom: stored row-major and read as " + LAYOUT,
+                        side -> moved(side, band -> LAYOUT.undo(band, band.shape())));
     }
 
     private static Side moved(Side side, UnaryOperator<Tensor> move) {

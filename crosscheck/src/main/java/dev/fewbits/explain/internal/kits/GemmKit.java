@@ -46,7 +46,15 @@ import java.util.stream.Stream;
 
 /** The kit for a GEMM kernel, grouped or not. */
 public record GemmKit(
-        OperandKind a, OperandKind b, int m, int n, int k, Optional<Grouping> groups, Format output, Optional<Architecture> target, long seed)
+        OperandKind a,
+        OperandKind b,
+        int m,
+        int n,
+        int k,
+        Optional<Grouping> groups,
+        Format output,
+        Optional<Architecture> target,
+        long seed)
         implements KitPlan {
     public GemmKit {
         for (OperandKind kind : List.of(a, b)) {
@@ -58,7 +66,9 @@ public record GemmKit(
         }
         if (groups.isPresent() && groups.get().total() != (groups.get().cutsK() ? k : m)) {
             throw new BadInputException("the last group ends at " + groups.get().total() + ", but "
-                    + (groups.get().cutsK() ? "K is " + k : "M is " + m + "; for groups that cut K, add --group-axis k"));
+                    + (groups.get().cutsK()
+                            ? "K is " + k
+                            : "M is " + m + "; for groups that cut K, add --group-axis k"));
         }
         if (!List.<Format>of(Formats.F32, Formats.BF16, Formats.F16).contains(output)) {
             throw new BadInputException("a kit's output is f32, bf16 or f16, not " + output);
@@ -67,7 +77,10 @@ public record GemmKit(
 
     @Override
     public void describe(ObjectNode manifest) {
-        manifest.put("kernel", groups.isEmpty() ? "gemm" : "grouped-gemm").put("m", m).put("n", n).put("k", k);
+        manifest.put("kernel", groups.isEmpty() ? "gemm" : "grouped-gemm")
+                .put("m", m)
+                .put("n", n)
+                .put("k", k);
         groups.ifPresent(each -> manifest.put("group_axis", each.cutsK() ? "k" : "m"));
         manifest.put("a_scheme", a.toString()).put("b_scheme", b.toString()).put("dtype", output.name());
     }
@@ -82,9 +95,9 @@ public record GemmKit(
     }
 
     private static GroupedGemm product(List<GemmInputs> groups, Function<GemmInputs, Input> which) {
-        return new GroupedGemm(groups.stream().map(group -> which.apply(group).gemm().get()).toList());
+        return new GroupedGemm(
+                groups.stream().map(group -> which.apply(group).gemm().get()).toList());
     }
-
 
     @Override
     public List<Named> cases() {
@@ -97,11 +110,16 @@ public record GemmKit(
         // The least that keeps rows aligned to 16 bytes, and an instruction's blocks whole.
         int step = Stream.of(a, b).anyMatch(kind -> kind.format().bits() < Byte.SIZE || isMx(kind)) ? 32 : 16;
         if (asked.sizes().size() > 1) {
-            cases.add(named(asked.uneven(asked.cutsK() ? step : 1), k,
-                    group -> group.random("uneven-groups", "other group ends: an empty group, a very short one, and ragged ones")));
+            cases.add(named(
+                    asked.uneven(asked.cutsK() ? step : 1),
+                    k,
+                    group -> group.random(
+                            "uneven-groups", "other group ends: an empty group, a very short one, and ragged ones")));
         }
         int extra = k % 64 == 0 ? step : 0;
-        cases.add(named(asked.cutsK() ? asked.longerBy(extra) : asked, k + extra,
+        cases.add(named(
+                asked.cutsK() ? asked.longerBy(extra) : asked,
+                k + extra,
                 group -> group.random(RAGGED, "K ends within a step; the padded copies have NaN beyond it")));
         return cases;
     }
@@ -122,15 +140,17 @@ public record GemmKit(
         });
     }
 
-
     private static boolean isMx(OperandKind kind) {
         Scheme scheme = kind.scheme();
         return scheme != null && scheme.scaleRule().scaleFormat().equals(Formats.E8M0);
     }
 
-    private void writeOperands(GroupedGemm product, Grouping grouping, boolean padded, KitFiles files) throws IOException {
+    private void writeOperands(GroupedGemm product, Grouping grouping, boolean padded, KitFiles files)
+            throws IOException {
         Gemm first = product.groups().getFirst();
-        Map<String, Tensor> joined = groups.isEmpty() ? Map.of("a", first.a().elements(), "b", first.b().elements()) : GroupedCase.tensors(product, grouping);
+        Map<String, Tensor> joined = groups.isEmpty()
+                ? Map.of("a", first.a().elements(), "b", first.b().elements())
+                : GroupedCase.tensors(product, grouping);
         if (groups.isEmpty()) {
             files.add("a", first.a());
             files.add("b", first.b());
@@ -151,7 +171,8 @@ public record GemmKit(
                 .orElse(gemm.withAccumulator(Accumulator.EXACT)));
         GemmBound bound = GemmBound.anyOrder(product);
         Tensor expected = onChip.run();
-        Tensor covering = Backends.java().run(new Cast(covering(bound, expected), Formats.F32, Rounding.UP, Overflow.NON_FINITE, 0));
+        Tensor covering = Backends.java()
+                .run(new Cast(covering(bound, expected), Formats.F32, Rounding.UP, Overflow.NON_FINITE, 0));
         long[] shape = grouping().cutsK() ? new long[] {product.groups().size(), m, n} : expected.shape();
         files.add("expected", expected.reshape(shape));
         files.add("exact", bound.exact().cast(Formats.F32).reshape(shape));
@@ -159,7 +180,6 @@ public record GemmKit(
         entry.put("accumulator", onChip.groups().getFirst().accumulator().toString());
         return expected;
     }
-
 
     /** The bounds, widened by the chip's own error if its sums are so narrow that they leave them. */
     private static Tensor covering(GemmBound bound, Tensor expected) {
@@ -174,22 +194,28 @@ public record GemmKit(
     }
 
     /** A fault shows if a correct output refutes a form of it. */
-    private static Set<KnownFault> revealed(GroupedGemm product, Tensor expected, boolean exact, Set<KnownFault> hidden) {
+    private static Set<KnownFault> revealed(
+            GroupedGemm product, Tensor expected, boolean exact, Set<KnownFault> hidden) {
         Set<KnownFault> revealed = new HashSet<>(List.of(Catalogue.DEAD_TILES));
         for (Dump dump : Dump.ofEach(product.groups(), expected, exact)) {
             Judge judge = new Judge(dump);
             Screen screen = new Screen(dump);
-            foreseen(dump, hidden.stream().filter(fault -> !revealed.contains(fault)).toList()).forEach(variant -> {
-                Replay replay = variant.change().apply(dump.right);
-                if (!revealed.contains(variant.fault())
-                        && (!screen.passes(replay, judge.sample.probes()) || judge.onSample(replay).findFirst().isEmpty())) {
-                    revealed.add(variant.fault());
-                }
-            });
+            foreseen(
+                            dump,
+                            hidden.stream()
+                                    .filter(fault -> !revealed.contains(fault))
+                                    .toList())
+                    .forEach(variant -> {
+                        Replay replay = variant.change().apply(dump.right);
+                        if (!revealed.contains(variant.fault())
+                                && (!screen.passes(replay, judge.sample.probes())
+                                        || judge.onSample(replay).findFirst().isEmpty())) {
+                            revealed.add(variant.fault());
+                        }
+                    });
         }
         return revealed;
     }
-
 
     private static Stream<Variant> foreseen(Dump dump, Collection<KnownFault> faults) {
         return Catalogue.variants(dump, faults).stream()
@@ -204,11 +230,11 @@ public record GemmKit(
             boolean cutsK = grouping().cutsK();
             Grouping some = new Grouping(Collections.nCopies(groups.isEmpty() ? 1 : 2, shape[cutsK ? 2 : 0]), cutsK);
             GroupedGemm large = product(inputs(some, shape), group -> group.random("", ""));
-            foreseen(Dump.ofEach(large.groups(), large.run(), false).getLast(), Catalogue.ALL).forEach(variant -> faults.add(variant.fault()));
+            foreseen(Dump.ofEach(large.groups(), large.run(), false).getLast(), Catalogue.ALL)
+                    .forEach(variant -> faults.add(variant.fault()));
         }
         return faults;
     }
-
 
     @Override
     public List<String> notes() {

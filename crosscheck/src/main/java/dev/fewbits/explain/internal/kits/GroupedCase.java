@@ -29,24 +29,45 @@ public final class GroupedCase {
     static Map<String, Tensor> tensors(GroupedGemm product, Grouping grouping) {
         Map<String, Tensor> tensors = new LinkedHashMap<>();
         join("a", product.groups().stream().map(Gemm::a).toList(), OptionalInt.of(grouping.cutsK() ? 1 : 0), tensors);
-        join("b", product.groups().stream().map(Gemm::b).toList(), grouping.cutsK() ? OptionalInt.of(1) : OptionalInt.empty(), tensors);
-        tensors.put(ENDS, Tensor.ofCodes(Formats.INT32, grouping.ends(), grouping.sizes().size()));
+        join(
+                "b",
+                product.groups().stream().map(Gemm::b).toList(),
+                grouping.cutsK() ? OptionalInt.of(1) : OptionalInt.empty(),
+                tensors);
+        tensors.put(
+                ENDS,
+                Tensor.ofCodes(Formats.INT32, grouping.ends(), grouping.sizes().size()));
         return tensors;
     }
 
     /** @param axis that the groups cut, or none if each has a whole matrix */
     private static void join(String side, List<Operand> groups, OptionalInt axis, Map<String, Tensor> tensors) {
-        List<Map<String, Tensor>> parts = groups.stream().map(each -> each.quantized().map(KitFiles::parts).orElse(Map.of("", each.elements()))).toList();
-        boolean blocksFollow = axis.isPresent() && groups.getFirst().quantized().map(each -> each.scheme().granularity())
-                .filter(blocks -> (axis.getAsInt() == 0 ? blocks.blockRows() : blocks.blockColumns()) != Granularity.WHOLE_AXIS).isPresent();
+        List<Map<String, Tensor>> parts = groups.stream()
+                .map(each -> each.quantized().map(KitFiles::parts).orElse(Map.of("", each.elements())))
+                .toList();
+        boolean blocksFollow = axis.isPresent()
+                && groups.getFirst()
+                        .quantized()
+                        .map(each -> each.scheme().granularity())
+                        .filter(blocks -> (axis.getAsInt() == 0 ? blocks.blockRows() : blocks.blockColumns())
+                                != Granularity.WHOLE_AXIS)
+                        .isPresent();
         for (String suffix : parts.getFirst().keySet()) {
-            List<Tensor> each = parts.stream().map(part -> Objects.requireNonNull(part.get(suffix))).toList();
+            List<Tensor> each = parts.stream()
+                    .map(part -> Objects.requireNonNull(part.get(suffix)))
+                    .toList();
             if (each.getFirst().rank() == 1) {
                 tensors.put(side + suffix, Tensor.concat(0, each));
             } else if (suffix.isEmpty() ? axis.isPresent() : blocksFollow) {
                 tensors.put(side + suffix, Tensor.concat(axis.getAsInt(), each));
             } else {
-                tensors.put(side + suffix, Tensor.concat(0, each.stream().map(matrix -> matrix.reshape(1, matrix.rows(), matrix.columns())).toList()));
+                tensors.put(
+                        side + suffix,
+                        Tensor.concat(
+                                0,
+                                each.stream()
+                                        .map(matrix -> matrix.reshape(1, matrix.rows(), matrix.columns()))
+                                        .toList()));
             }
         }
     }
@@ -67,9 +88,12 @@ public final class GroupedCase {
         }
         Scales scales = Scales.of(file.entry(side + "_scale").tensor());
         if (scheme.zeroPointFormat().isPresent()) {
-            scales = scales.withZeroPoints(file.entry(side + "_zero_point").codes(scheme.zeroPointFormat().get()));
+            scales = scales.withZeroPoints(file.entry(side + "_zero_point")
+                    .codes(scheme.zeroPointFormat().get()));
         }
-        Tensor outer = scheme.scaleRule().isTwoLevel() ? file.entry(side + "_tensor_scale").tensor() : null;
+        Tensor outer = scheme.scaleRule().isTwoLevel()
+                ? file.entry(side + "_tensor_scale").tensor()
+                : null;
         return ends.cut(scheme, codes, scales, outer, axis);
     }
 }

@@ -65,7 +65,9 @@ public final class FaultSearch {
         right = wrong.inspection();
         dump = judge.dump;
         screen = new Screen(dump);
-        closest = wrong.arithmetic().equals(Arithmetic.plain(dump)) && proof != Proof.FITS_TOO ? judge.closest() : wrong.arithmetic();
+        closest = wrong.arithmetic().equals(Arithmetic.plain(dump)) && proof != Proof.FITS_TOO
+                ? judge.closest()
+                : wrong.arithmetic();
     }
 
     public List<Finding> causes() {
@@ -85,7 +87,8 @@ public final class FaultSearch {
         }
         // A buffer is seldom NaN before the launch, so a fault that predicts NaNs from the bytes is the likelier.
         return causes.list().stream()
-                .sorted(Comparator.comparing(cause -> right.hasBadNonFinite() && cause.fault().equals(Catalogue.DEAD_TILES)))
+                .sorted(Comparator.comparing(
+                        cause -> right.hasBadNonFinite() && cause.fault().equals(Catalogue.DEAD_TILES)))
                 .toList();
     }
 
@@ -96,7 +99,9 @@ public final class FaultSearch {
 
     /** The faults that fit, but so loosely or on so little that chance could do as much. */
     public List<KnownFault> doubtful() {
-        return doubtful.stream().filter(fault -> !causes.faults().contains(fault)).toList();
+        return doubtful.stream()
+                .filter(fault -> !causes.faults().contains(fault))
+                .toList();
     }
 
     private void tryAlone(Variant variant) {
@@ -118,7 +123,9 @@ public final class FaultSearch {
         Arithmetic coarse = Arithmetic.dequantizingTo(half);
         Trial trial = judge.trial(dump.right, judge.sample.patch());
         if (trial.bounded(coarse).admitAll()
-                && (proof == Proof.FITS_TOO || Support.of(trial.bounded(coarse), trial.bounded(Arithmetic.plain(dump))) >= Support.needed(variants.size()))) {
+                && (proof == Proof.FITS_TOO
+                        || Support.of(trial.bounded(coarse), trial.bounded(Arithmetic.plain(dump)))
+                                >= Support.needed(variants.size()))) {
             judge.confirm(dump.right, coarse)
                     .ifPresent(fit -> causes.add(
                             Catalogue.DOUBLE_ROUNDING,
@@ -129,17 +136,22 @@ public final class FaultSearch {
     }
 
     private void tryPairs() {
-        List<Variant> likely = variants.stream().filter(each -> each.kind() == Kind.LIKELY || each.kind() == Kind.MARKED).toList();
+        List<Variant> likely = variants.stream()
+                .filter(each -> each.kind() == Kind.LIKELY || each.kind() == Kind.MARKED)
+                .toList();
         long pairs = (long) likely.size() * likely.size() / 2;
         for (int i = 0; i < likely.size(); i++) {
             Variant first = likely.get(i);
             List<Variant> tails = Catalogue.droppedTails(dump, first.change().apply(dump.right));
-            Stream.concat(likely.stream().skip(i + 1L), tails.stream()).forEach(second -> tryPair(first, second, pairs));
+            Stream.concat(likely.stream().skip(i + 1L), tails.stream())
+                    .forEach(second -> tryPair(first, second, pairs));
         }
     }
 
     private void tryPair(Variant first, Variant second, long tried) {
-        if (causes.isNewPair(first.fault(), second.fault()) && screen.halves(replayOf(Stream.of(first, second)), right.worst().getFirst())) {
+        if (causes.isNewPair(first.fault(), second.fault())
+                && screen.halves(
+                        replayOf(Stream.of(first, second)), right.worst().getFirst())) {
             fit(List.of(first, second), tried).ifPresent(fit -> {
                 causes.addPaired(first.fault(), first.detail(), evidence(fit), second.fault());
                 causes.addPaired(second.fault(), second.detail(), evidence(fit), first.fault());
@@ -163,7 +175,8 @@ public final class FaultSearch {
         Interruption.check();
         Replay replay = replayOf(faults.stream());
         NarrowSum narrow = replay.narrowSum();
-        if (!isNear(replay) || (narrow != null && !narrow.tellsApart(dump, replay, Windows.right(dump, judge.sample.forLoops())))) {
+        if (!isNear(replay)
+                || (narrow != null && !narrow.tellsApart(dump, replay, Windows.right(dump, judge.sample.forLoops())))) {
             return Optional.empty();
         }
         // A slight fault leaves the kernel's own model the closest, or hides under one of the commonest.
@@ -175,13 +188,16 @@ public final class FaultSearch {
                 next.isPresent() && refuted.add(next.get());
                 next = judge.onSample(replay, models).findFirst()) {
             Arithmetic arithmetic = next.get();
-            if (proof != Proof.FITS_TOO && !faults.stream().allMatch(each -> isSupported(each, faults, arithmetic, tried))) {
+            if (proof != Proof.FITS_TOO
+                    && !faults.stream().allMatch(each -> isSupported(each, faults, arithmetic, tried))) {
                 if (faults.size() == 1 && judge.sampled(replay, arithmetic).checked() == dump.size()) {
                     doubtful.add(faults.getFirst().fault());
                 }
                 return Optional.empty();
             }
-            Optional<Fit> fit = needsEveryElement(replay) ? judge.confirm(replay, arithmetic) : Optional.of(judge.sampled(replay, arithmetic));
+            Optional<Fit> fit = needsEveryElement(replay)
+                    ? judge.confirm(replay, arithmetic)
+                    : Optional.of(judge.sampled(replay, arithmetic));
             if (fit.isPresent()) {
                 fitted = fitted.or(() -> Optional.of(arithmetic));
                 return fit;
@@ -192,7 +208,9 @@ public final class FaultSearch {
 
     // Once one replay gives the whole of a large output, the sample shows which others equal it.
     private boolean needsEveryElement(Replay replay) {
-        return proof == Proof.EXHAUSTIVE || (proof == Proof.USUAL && (dump.products() <= CHEAP || (causes.isEmpty() && replay.narrowSum() == null)));
+        return proof == Proof.EXHAUSTIVE
+                || (proof == Proof.USUAL
+                        && (dump.products() <= CHEAP || (causes.isEmpty() && replay.narrowSum() == null)));
     }
 
     /** Whether enough of the output speaks for this fault, over the others of the list without it. */
@@ -204,7 +222,9 @@ public final class FaultSearch {
         Trial without = judge.trial(replayOf(faults.stream().filter(other -> !other.equals(fault))), patch);
         Replay replay = replayOf(faults.stream());
         Windows rival = without.windows(arithmetic).orElseGet(() -> without.bounded(arithmetic));
-        double support = replay.narrowSum() == null ? Support.of(judge.trial(replay, patch).windows(arithmetic).orElseThrow(), rival) : Support.against(rival);
+        double support = replay.narrowSum() == null
+                ? Support.of(judge.trial(replay, patch).windows(arithmetic).orElseThrow(), rival)
+                : Support.against(rival);
         return support >= Support.needed(tried);
     }
 

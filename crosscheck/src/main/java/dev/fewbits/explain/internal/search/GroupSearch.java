@@ -44,15 +44,28 @@ public final class GroupSearch {
         for (Ruling wrong : rulings.stream().filter(Ruling::isWrong).toList()) {
             List<Finding> own = wrong.equals(largest) || causes.isEmpty()
                     ? List.copyOf(causes)
-                    : new FaultSearch(wrong, Catalogue.variants(wrong.dump(), causes.stream().map(Finding::fault).toList()), FaultSearch.Proof.FITS_TOO).causes();
-            causes.removeIf(cause -> own.stream().noneMatch(each -> each.fault().equals(cause.fault()) || cause.together().contains(each.fault())));
+                    : new FaultSearch(
+                                    wrong,
+                                    Catalogue.variants(
+                                            wrong.dump(),
+                                            causes.stream().map(Finding::fault).toList()),
+                                    FaultSearch.Proof.FITS_TOO)
+                            .causes();
+            causes.removeIf(cause -> own.stream()
+                    .noneMatch(each -> each.fault().equals(cause.fault())
+                            || cause.together().contains(each.fault())));
             own.forEach(each -> places.computeIfAbsent(each.fault(), _ -> new LinkedHashMap<>())
                     .computeIfAbsent(each.detail(), _ -> new ArrayList<>())
                     .add(wrong.dump().group.index()));
         }
         causes.replaceAll(cause -> new Finding(
-                cause.fault(), describe(places.getOrDefault(cause.fault(), Map.of())), "in group " + largest.dump().group.index() + ", " + cause.evidence(), cause.together()));
-        regrouped().filter(found -> causes.stream().noneMatch(each -> each.fault().equals(found.fault()))).ifPresent(causes::add);
+                cause.fault(),
+                describe(places.getOrDefault(cause.fault(), Map.of())),
+                "in group " + largest.dump().group.index() + ", " + cause.evidence(),
+                cause.together()));
+        regrouped()
+                .filter(found -> causes.stream().noneMatch(each -> each.fault().equals(found.fault())))
+                .ifPresent(causes::add);
         return causes;
     }
 
@@ -63,19 +76,32 @@ public final class GroupSearch {
         List<Variant> same = Catalogue.variants(dump, List.of(cause.fault())).stream()
                 .filter(each -> cause.detail().startsWith(each.detail()))
                 .toList();
-        return !cause.fault().singlesOutGroups() && !same.isEmpty()
-                && same.stream().noneMatch(each -> screen.passes(each.change().apply(dump.right), right.judge().sample.probes()));
+        return !cause.fault().singlesOutGroups()
+                && !same.isEmpty()
+                && same.stream()
+                        .noneMatch(each -> screen.passes(
+                                each.change().apply(dump.right),
+                                right.judge().sample.probes()));
     }
 
     private static String describe(Map<String, List<Integer>> groupsByDetail) {
-        return Words.list(groupsByDetail.entrySet().stream()
-                .map(each -> "in " + (each.getValue().size() == 1 ? "group " : "groups ") + Words.list(each.getValue(), "and") + ", " + each.getKey())
-                .toList(), "and");
+        return Words.list(
+                groupsByDetail.entrySet().stream()
+                        .map(each -> "in " + (each.getValue().size() == 1 ? "group " : "groups ")
+                                + Words.list(each.getValue(), "and") + ", " + each.getKey())
+                        .toList(),
+                "and");
     }
 
     private Optional<Finding> regrouped() {
         return Regrouping.of(rulings.stream().map(Ruling::dump).toList())
-                .filter(found -> found.runs().stream().noneMatch(run -> new Judge(run).rule(Inspection.Listener.NONE).isWrong()))
-                .map(found -> new Finding(Catalogue.GROUP_OFFSETS, found.detail(), "with those weights, every element is right", List.of()));
+                .filter(found -> found.runs().stream()
+                        .noneMatch(run ->
+                                new Judge(run).rule(Inspection.Listener.NONE).isWrong()))
+                .map(found -> new Finding(
+                        Catalogue.GROUP_OFFSETS,
+                        found.detail(),
+                        "with those weights, every element is right",
+                        List.of()));
     }
 }

@@ -16,7 +16,7 @@ import java.util.Map;
  */
 public final class Screen {
     private final Dump dump;
-    
+
     /** The most that a right kernel's rounding of operands or partial results costs, as a share of a sum's size. */
     private final double coarseness;
 
@@ -44,12 +44,15 @@ public final class Screen {
 
     /** Whether the replay differs from the right one at any of these elements. */
     boolean changes(Replay replay, List<Long> probes) {
-        return replay.narrowSum() != null || probes.stream().anyMatch(index -> {
-            int row = (int) (index / dump.n);
-            int column = (int) (index % dump.n);
-            // A change to the last rounding may show only under a chip's noise.
-            return !replay.store().equals(dump.right.store()) || !replay.predicts(row, column) || Double.compare(dot(replay, row, column).sum, dot(dump.right, row, column).sum) != 0;
-        });
+        return replay.narrowSum() != null
+                || probes.stream().anyMatch(index -> {
+                    int row = (int) (index / dump.n);
+                    int column = (int) (index % dump.n);
+                    // A change to the last rounding may show only under a chip's noise.
+                    return !replay.store().equals(dump.right.store())
+                            || !replay.predicts(row, column)
+                            || Double.compare(dot(replay, row, column).sum, dot(dump.right, row, column).sum) != 0;
+                });
     }
 
     /** Whether the replay takes away half of what is wrong with an element, as a pair of gross faults does. */
@@ -59,21 +62,27 @@ public final class Screen {
         if (!replay.predicts(row, column)) {
             return true;
         }
-        double before = Math.abs(dump.actual(row, column) - rightSums.computeIfAbsent(index, _ -> dot(dump.right, row, column).sum));
+        double before = Math.abs(
+                dump.actual(row, column) - rightSums.computeIfAbsent(index, _ -> dot(dump.right, row, column).sum));
         double actual = dump.actual(replay, row, column);
         double after = replay.stored(row, column, dot(replay, row, column).sum);
-        return Double.isFinite(actual) ? !(Math.abs(actual - after) > before / 2) && Double.isFinite(after) : !Double.isFinite(after);
+        return Double.isFinite(actual)
+                ? !(Math.abs(actual - after) > before / 2) && Double.isFinite(after)
+                : !Double.isFinite(after);
     }
 
     private boolean passes(Replay replay, int row, int column) {
         NarrowSum narrow = replay.narrowSum();
         if (narrow != null) {
-            return narrow.admits(dump, replay, values(replay.a(), row, rightA), values(replay.b(), column, rightB), row, column);
+            return narrow.admits(
+                    dump, replay, values(replay.a(), row, rightA), values(replay.b(), column, rightB), row, column);
         }
         Dot dot = dot(replay, row, column);
         int length = replay.a().walk().length();
         double error = (length + 64) * (0x1p-22 * dot.size + 0x1p-148) + coarseness * dot.size;
-        if (replay.a().format().bits() == Byte.SIZE && replay.b().format() instanceof FloatFormat format && format.bits() == Byte.SIZE) {
+        if (replay.a().format().bits() == Byte.SIZE
+                && replay.b().format() instanceof FloatFormat format
+                && format.bits() == Byte.SIZE) {
             // A 13-bit unit cuts each product toward zero, so that only an excess of one sign adds up.
             error += 0x1p-13 * dot.size * (Math.abs(dot.signs) + 4 * Math.sqrt(length) + length / 16.0);
         }
@@ -99,7 +108,6 @@ public final class Screen {
         }
         return new Dot(sum, peak + Math.sqrt(squares), signs);
     }
-
 
     private static float[] values(Side side, int row, Map<Integer, float[]> untouched) {
         return side.untouched() == null ? side.values(row) : untouched.computeIfAbsent(row, side::values);
