@@ -46,7 +46,7 @@ final class GemmDiagnosis {
         // Where the data let several pass, the group that needed the most tells how the kernel works.
         Ruling telling = hearing.rulings().stream()
                 .max(Comparator.comparing((Ruling each) -> !each.arithmetic().equals(Arithmetic.plain(each.dump())))
-                        .thenComparing(each -> each.dump().products()))
+                        .thenComparingDouble(each -> each.dump().products()))
                 .orElseThrow();
         Naming naming = new Naming(telling, exhaustive);
         String summary = Words.share(errors.elements(), errors.elements(), "element")

@@ -36,6 +36,8 @@ public final class AnyGemm {
     }
 
     /**
+     * Products of these kinds of operands.
+     *
      * @param a a scheme, or a format for an operand without scales
      * @param output f32, bf16 or f16
      */

@@ -12,6 +12,7 @@ import java.util.Arrays;
  * @param rises how far cutting can take it up
  * @param noise the bound on the noise, as a share of the reach
  */
+@SuppressWarnings("ArrayRecordComponent") // estimates are never compared
 record Estimates(double[] values, double[] reaches, double[] sinks, double[] rises, double noise) {
     /** The largest relative error of one rounding to f32. */
     static final double UNIT = 0x1p-24;

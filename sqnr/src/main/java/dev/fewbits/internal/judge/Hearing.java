@@ -80,7 +80,7 @@ public final class Hearing {
         return rulings.stream()
                 .filter(each -> !seen || !each.inspection().isBlank())
                 .max(Comparator.comparing(Ruling::outcome)
-                        .thenComparing(each -> each.dump().products()))
+                        .thenComparingDouble(each -> each.dump().products()))
                 .orElseThrow();
     }
 }

@@ -12,6 +12,7 @@ import dev.fewbits.tensor.Tensor;
  *
  * @param values row-major, {@code depth} to a row
  */
+@SuppressWarnings("ArrayRecordComponent") // matrices are never compared
 record Matrix(float[] values, int rows, int depth) {
     /** Rows are scaled to 2^14 or a little more: f16 holds that, and the squares of products can be summed in f32. */
     private static final int USUAL_EXPONENT = 14;

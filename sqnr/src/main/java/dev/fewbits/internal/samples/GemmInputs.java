@@ -20,7 +20,7 @@ import java.util.function.Supplier;
 
 /** The operands of a GEMM kit's cases, each built so that some faults cannot hide. */
 public final class GemmInputs {
-    /** @param exact whether every order of summation, on every chip, gives the exact sum */
+    /** One case. It is {@code exact} if every order of summation, on every chip, gives the exact sum. */
     public record Input(String name, String purpose, boolean exact, Supplier<Gemm> gemm) {}
 
     private static final double MEAN_SMALL_PRODUCT = 6.25;

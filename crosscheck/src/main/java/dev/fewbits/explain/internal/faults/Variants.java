@@ -26,7 +26,7 @@ public final class Variants {
         LAST_RESORT
     }
 
-    /** @param onB for a change to A, the same change to B */
+    /** One form of a fault. For a change to A, {@code onB} is the same change to B. */
     public record Variant(
             KnownFault fault, Kind kind, String detail, UnaryOperator<Replay> change, Optional<Variant> onB) {}
 

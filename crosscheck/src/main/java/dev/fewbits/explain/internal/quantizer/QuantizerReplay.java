@@ -24,7 +24,7 @@ public record QuantizerReplay(
         IntUnaryOperator source,
         Exceptions exceptions) {
 
-    /** @param lost the indices that hold a marker in place of a code */
+    /** Where no code is as computed. The indices that are {@code lost} hold a marker. */
     public record Exceptions(LongPredicate lost, boolean zeroBlocksAreNaN) {}
 
     public static QuantizerReplay right(Scheme scheme, Scaling stored) {

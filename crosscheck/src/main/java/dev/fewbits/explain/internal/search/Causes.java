@@ -11,7 +11,7 @@ import java.util.TreeMap;
 
 /** The faults that have been found to fit, each once, in the order of the catalogue. */
 public final class Causes {
-    private final Map<KnownFault, Finding> found = new TreeMap<>(Comparator.comparing(Catalogue.ALL::indexOf));
+    private final Map<KnownFault, Finding> found = new TreeMap<>(Comparator.comparingInt(Catalogue.ALL::indexOf));
 
     public Set<KnownFault> faults() {
         return found.keySet();

@@ -56,7 +56,7 @@ final class Support {
     static double against(Windows rival) {
         return Math.max(
                 of(rival, rival),
-                IntStream.range(0, rival.patch.size())
+(double) IntStream.range(0, rival.patch.size())
                         .filter(i -> rival.actual(i) != rival.stored(i))
                         .count());
     }
