@@ -54,11 +54,9 @@ final class Support {
 
     /** For a replay that gives single values and no windows: a bit for each element that is not the rival's. */
     static double against(Windows rival) {
-        return Math.max(
-                of(rival, rival),
-(double) IntStream.range(0, rival.patch.size())
-                        .filter(i -> rival.actual(i) != rival.stored(i))
-                        .count());
+        return Math.max(of(rival, rival), (double) IntStream.range(0, rival.patch.size())
+                .filter(i -> rival.actual(i) != rival.stored(i))
+                .count());
     }
 
     private static double log2(double value) {
