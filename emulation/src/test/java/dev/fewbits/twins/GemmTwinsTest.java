@@ -9,11 +9,15 @@ import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.Operand;
 import dev.fewbits.gemm.ScaleOrder;
+import dev.fewbits.quant.QuantizedTensor;
+import dev.fewbits.quant.Scales;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
+import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -28,6 +32,7 @@ class GemmTwinsTest {
             new int[] {37, 8, 131},
             new int[] {35, 41, 33},
             new int[] {19, 17, 300},
+            new int[] {8, 19, 64},
             new int[] {2, 3, 2400});
 
     private static Operand operand(String text, Samples kind, long seed, long... shape) {
@@ -58,6 +63,12 @@ class GemmTwinsTest {
             int8,                   uint8,                 integer,
             int8/token/asym,        int4/group=32,         integer/split=2,
             mxint8,                 mxint8,                cdna3,
+            bf16,                   int4/group=32/asym,    f32,
+            f32,                    uint8/block=4x16/zero=float, f32,
+            mxfp8,                  nvfp4,                 f32,
+            f16,                    mxint8,                f32,
+            f32,                    nf4/group=8,           f32,
+            nf4/row,                nf4/group=64,          exact,                    a-then-b
             e4m3fnuz,               e5m2fnuz,              cdna3,
             e4m3fnuz/group=40,      e4m3fnuz/row,          cdna3/promote=32,
             bf16,                   bf16,                  cdna3,
@@ -97,6 +108,38 @@ class GemmTwinsTest {
                 assertThat(Twins.agree(gemm)).as("%s", gemm).isPresent();
             }
         }
+    }
+
+    /** Sums of the largest integers leave the range in which f32 counts exactly, each at another k. */
+    @ParameterizedTest
+    @CsvSource({"int8, int8, -127", "uint8, uint8, 255", "uint8, int8, 127", "int8f6, uint8, 1.984375"})
+    void longIntegerSumsAreExact(String a, String b, float value) {
+        int k = 5001;
+        for (int rows : new int[] {3, 35}) {
+            float[] values = new float[rows * k];
+            Arrays.fill(values, value);
+            Tensor left = Tensor.of(values, rows, k).cast(Format.parse(a));
+            Tensor right = Tensor.of(values, rows, k).cast(Format.parse(b));
+            assertThat(Twins.agree(Gemm.of(left, right)).orElseThrow().toFloatArray())
+                    .containsOnly((float) (k * left.get(0) * right.get(0)));
+        }
+    }
+
+    @Test
+    void aWeightPastTheRangeOfF32Saturates() {
+        Scheme scheme = Scheme.parse("int4/group=8");
+        Tensor codes = Tensor.ofCodes(Formats.INT4, new int[] {7, 0, 0, 0, 0, 0, 0, 0}, 1, 8);
+        QuantizedTensor weights = QuantizedTensor.of(scheme, codes, Scales.of(Tensor.of(new float[] {1e38f}, 1, 1)));
+        Tensor x = Tensor.of(new float[] {0.5f, 0, 0, 0, 0, 0, 0, 0}, 1, 8);
+        assertThat(Twins.agree(Gemm.of(x, weights)).orElseThrow().toFloatArray())
+                .containsExactly(Float.MAX_VALUE / 2);
+    }
+
+    /** The threads take whole products of such a batch. */
+    @Test
+    void agreesOnManySmallProducts() {
+        Gemm gemm = Gemm.of(Samples.normal(1, 7, 9, 20), Samples.normal(2, 7, 33, 20));
+        assertThat(Twins.agree(gemm.withStart(Samples.normal(3, 7, 9, 33)))).isPresent();
     }
 
     /** Several row blocks and several groups of panels. */

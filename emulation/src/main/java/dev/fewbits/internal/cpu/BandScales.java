@@ -31,8 +31,7 @@ public final class BandScales {
     private long firstBlock;
     private int count;
 
-    BandScales(Tiling tiling) {
-        int capacity = tiling.capacity();
+    BandScales(Tiling tiling, int capacity) {
         grid = tiling.grid;
         columns = tiling.columns;
         negatedLow = new int[capacity + Tile.SLACK];

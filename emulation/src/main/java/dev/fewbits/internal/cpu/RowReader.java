@@ -29,7 +29,8 @@ public final class RowReader {
         this.scales = scales;
         this.appliesScales = appliesScales;
         Tiling tiling = scales == null ? Tiling.plain(elements) : new Tiling(scales.granularity, elements);
-        workspace = new Workspace(kernels.apply(tiling.capacity()), tiling);
+        int capacity = (int) Math.min(tiling.capacity(), elements.columns());
+        workspace = new Workspace(kernels.apply(capacity), tiling, capacity);
         rounded = format.equals(Formats.F32) ? null : Tensor.allocate(format, Tensor.HEAP, tiling.capacity());
     }
 

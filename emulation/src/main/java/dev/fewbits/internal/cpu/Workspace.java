@@ -19,9 +19,14 @@ final class Workspace {
     private ScaleSearch.@Nullable Standing standing;
 
     Workspace(TileKernels kernels, Tiling tiling) {
+        this(kernels, tiling, tiling.capacity());
+    }
+
+    /** @param capacity the most elements in a tile, and blocks in a band */
+    Workspace(TileKernels kernels, Tiling tiling, int capacity) {
         this.kernels = kernels;
-        band = new BandScales(tiling);
-        decoded = new float[tiling.capacity() + Tile.SLACK];
+        band = new BandScales(tiling, capacity);
+        decoded = new float[capacity + Tile.SLACK];
         values = new float[decoded.length];
     }
 

@@ -9,8 +9,11 @@ import java.lang.foreign.SegmentAllocator;
 import java.util.List;
 import java.util.function.IntFunction;
 
-/** Runs the plain products of a batched or grouped GEMM in turn, into one result. */
+/** Runs the plain products of a batched or grouped GEMM into one result. */
 public record Multiplying(Workers workers, IntFunction<TileKernels> kernels, Engine engine) {
+    // Under so many multiply-adds, waking the threads for each product costs more than an uneven share of products.
+    private static final double SMALL_PRODUCT = 1 << 24;
+
     /** Writes every element of one product. */
     public interface Engine {
         void multiply(Product product, Workers workers, Tensor result);
@@ -20,14 +23,23 @@ public record Multiplying(Workers workers, IntFunction<TileKernels> kernels, Eng
         parts.forEach(Gemm::check);
         Tensor result = Tensor.allocate(output, memory, shape);
         Tensor rows = result.reshape(result.rows(), result.columns());
-        long top = 0;
-        for (Gemm part : parts) {
-            if (part.m() > 0 && part.n() > 0) {
-                Product product = new Product(part, kernels);
-                engine.multiply(product, product.able(workers, result), rows.slice(0, top, top + part.m()));
-            }
-            top += part.m();
+        long[] tops = new long[parts.size() + 1];
+        Workers able = workers;
+        boolean allSmall = true;
+        for (int i = 0; i < parts.size(); i++) {
+            Gemm part = parts.get(i);
+            tops[i + 1] = tops[i] + part.m();
+            able = Product.able(part, able, result);
+            allSmall &= (double) part.m() * part.n() * part.k() < SMALL_PRODUCT;
         }
+        int atOnce = allSmall ? Math.clamp(parts.size(), 1, able.threads()) : 1;
+        Workers share = new Workers(able.threads() / atOnce);
+        new Workers(atOnce).run(parts.size(), () -> i -> {
+            Gemm part = parts.get(i);
+            if (part.m() > 0 && part.n() > 0) {
+                engine.multiply(new Product(part, kernels), share, rows.slice(0, tops[i], tops[i + 1]));
+            }
+        });
         return result;
     }
 }

@@ -51,9 +51,13 @@ public final class Product {
 
     /** The workers that may touch the inputs and {@code results}. */
     public Workers able(Workers workers, Tensor... results) {
+        return able(schedule.gemm, workers, results);
+    }
+
+    static Workers able(Gemm gemm, Workers workers, Tensor... results) {
         List<Tensor> tensors = new ArrayList<>(List.of(results));
-        schedule.gemm.start().ifPresent(tensors::add);
-        for (Operand operand : List.of(schedule.gemm.a(), schedule.gemm.b())) {
+        gemm.start().ifPresent(tensors::add);
+        for (Operand operand : List.of(gemm.a(), gemm.b())) {
             tensors.add(operand.elements());
             operand.quantized().ifPresent(quantized -> {
                 tensors.add(quantized.scales().multipliers());
@@ -99,12 +103,14 @@ public final class Product {
         }
     }
 
+    /** How many products of integers f32 can sum from zero without loss; 0 for other accumulators. */
+    public int productsThatFitF32() {
+        return schedule.kind == Schedule.Kind.INTEGER ? (int) (0x1p24 / (a.mostSteps * b.mostSteps)) : 0;
+    }
+
     /** Whether the products of an interval, summed from zero in double, lose nothing. */
     public boolean sumsFitDoubles() {
-        int longest = schedule.intervals.stream()
-                .mapToInt(each -> each.to() - each.from())
-                .max()
-                .orElse(0);
+        int longest = schedule.longestInterval();
         return a.places + b.places + Integer.SIZE - Integer.numberOfLeadingZeros(longest) <= Double.PRECISION;
     }
 }

@@ -117,6 +117,10 @@ public final class Schedule {
         return (int) Math.min(position - position % length + length, limit);
     }
 
+    public int longestInterval() {
+        return intervals.stream().mapToInt(each -> each.to - each.from).max().orElse(0);
+    }
+
     /** The f32 bits that every NaN in the result has. */
     public int nanBits() {
         return model == null ? Float.floatToRawIntBits(Float.NaN) : model.nanBits();

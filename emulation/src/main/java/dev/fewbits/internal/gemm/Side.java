@@ -27,6 +27,9 @@ public final class Side {
     /** The most binary places that the values given to the accumulator can span. */
     final int places;
 
+    /** For integers, the largest magnitude that reaches the accumulator, in steps of the format. */
+    final double mostSteps;
+
     private final Schedule schedule;
     private final Supplier<RowReader> readers;
     private final @Nullable BlockGrid grid;
@@ -60,6 +63,12 @@ public final class Side {
         places = Math.getExponent(format.max())
                 - Math.getExponent(format.minPositive())
                 + (format instanceof Codebook ? 2 + Float.PRECISION : 2);
+        Format zeros =
+                quantized == null ? null : quantized.scheme().zeroPointFormat().orElse(null);
+        mostSteps = Math.max(
+                        format.max() - (zeros == null ? 0 : zeros.min()),
+                        (zeros == null ? 0 : zeros.max()) - format.min())
+                / format.minPositive();
         minScaleExponent = quantized == null
                 ? 0
                 : quantized.scheme().scaleRule().scaleFormat().minExponent();

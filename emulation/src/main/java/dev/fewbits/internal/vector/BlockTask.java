@@ -35,6 +35,7 @@ final class BlockTask {
         this.plan = plan;
         schedule = plan.schedule;
         int longest = plan.thin ? FmaKernels.THIN_WINDOW / 2 : plan.width == BROAD ? LONGEST_PIECE / 2 : LONGEST_PIECE;
+        longest = plan.exactRun > 0 ? Math.min(longest, plan.exactRun) : longest;
         for (Interval interval : schedule.intervals) {
             for (int from = interval.from(); from < interval.to(); from += longest) {
                 pieces.add(new Piece(from, Math.min(from + longest, interval.to()), interval));
@@ -42,7 +43,7 @@ final class BlockTask {
         }
         block = new RowBlock(schedule, plan.streamed, plan.blockRows, plan.thin ? THIN_STRIDE : WIDE_STRIDE);
         tiles = new OutputTile[plan.panelsPerTask];
-        Arrays.setAll(tiles, i -> new OutputTile(schedule, plan.blockRows, plan.width, plan.lanesAreA));
+        Arrays.setAll(tiles, i -> new OutputTile(plan));
         chip = schedule.model == null ? null : new ChipKernels(schedule.model, plan.blockRows);
         writer = new BlockWriter(plan, block, tiles);
     }
@@ -93,6 +94,9 @@ final class BlockTask {
     // Register tiles run past the last row, over whatever is there; those sums are never read.
     private void accumulate(int first, Panel panel, int from, int count, OutputTile tile) {
         float[] rows = block.values;
+        if (plan.exactRun > 0) {
+            tile.makeRoom(count, block.rows);
+        }
         if (chip != null) {
             chip.accumulate(rows, block.powers, first, block.rows, panel, from, count, tile.sums);
         } else if (plan.thin) {
@@ -105,7 +109,7 @@ final class BlockTask {
                 FmaKernels.broad(
                         rows, first + row * WIDE_STRIDE, panel.values, from * BROAD, count, tile.sums, row * BROAD);
             }
-        } else if (OutputTile.usesDoubles(schedule)) {
+        } else if (plan.usesDoubles) {
             for (int half = 0; half < panel.rows; half += COUNT) {
                 for (int row = 0; row < block.rows; row += FmaKernels.WIDE_ROWS) {
                     FmaKernels.doubles(

@@ -1,5 +1,8 @@
 package dev.fewbits.internal.vector;
 
+import static dev.fewbits.internal.vector.Lanes.COUNT;
+import static dev.fewbits.internal.vector.Lanes.FLOATS;
+
 import dev.fewbits.formats.Overflow;
 import dev.fewbits.internal.cpu.Tile;
 import dev.fewbits.internal.cpu.TileKernels;
@@ -7,6 +10,7 @@ import dev.fewbits.internal.gemm.Product;
 import dev.fewbits.internal.gemm.Sampler;
 import dev.fewbits.tensor.Packing;
 import java.util.OptionalLong;
+import jdk.incubator.vector.FloatVector;
 
 /** Moves values between a task's tiles and the matrices c and C, whichever operand fills the lanes. */
 final class BlockWriter {
@@ -21,6 +25,7 @@ final class BlockWriter {
     private final Sampler definition;
     private final TileKernels kernels;
     private final float[] line;
+    private final float[] bias;
 
     BlockWriter(PanelGemm plan, RowBlock block, OutputTile[] tiles) {
         this.plan = plan;
@@ -31,6 +36,7 @@ final class BlockWriter {
         int longest = Math.max(plan.blockRows, plan.panelsPerTask * plan.width);
         kernels = product.kernels.apply(longest);
         line = new float[longest + Tile.SLACK];
+        bias = new float[product.hasBias() ? line.length : 0];
     }
 
     void loadStart(Panel[] panels) {
@@ -50,10 +56,14 @@ final class BlockWriter {
             });
             return;
         }
+        int columns = plan.lanesAreA ? block.rows : (panels.length - 1) * plan.width + panels[panels.length - 1].rows;
+        for (int i = 0; product.hasBias() && i < columns; i++) {
+            bias[i] = (float) product.bias((plan.lanesAreA ? block.firstRow : panels[0].firstRow) + i);
+        }
         if (plan.lanesAreA) {
             writeLanesAsRows(panels);
         } else {
-            writeLanesAsColumns(panels);
+            writeLanesAsColumns(panels, columns);
         }
         if (plan.schedule.model != null) {
             forEach(panels, (row, column, tile, index, unusual) -> {
@@ -65,30 +75,35 @@ final class BlockWriter {
     }
 
     private void writeLanesAsRows(Panel[] panels) {
+        int[] starts = Floats.rowStarts(block.rows, plan.width, COUNT);
         for (int p = 0; p < panels.length; p++) {
-            float[] totals = tiles[p].totals();
             for (int lane = 0; lane < panels[p].rows; lane++) {
-                for (int row = 0; row < block.rows; row++) {
-                    line[row] = totals[row * plan.width + lane];
-                }
+                Floats.gatherColumns(tiles[p].totals(), starts, lane, 1, line, 0);
                 writeLine(new Tile(panels[p].firstRow + lane, 1, block.firstRow, block.rows));
             }
         }
     }
 
-    private void writeLanesAsColumns(Panel[] panels) {
-        int columns = (panels.length - 1) * plan.width + panels[panels.length - 1].rows;
+    private void writeLanesAsColumns(Panel[] panels, int columns) {
         for (int row = 0; row < block.rows; row++) {
-            for (int p = 0; p < panels.length; p++) {
-                System.arraycopy(tiles[p].totals(), row * plan.width, line, p * plan.width, plan.width);
-            }
+            joinRow(row, panels.length);
             writeLine(new Tile(block.firstRow + row, 1, panels[0].firstRow, columns));
         }
     }
 
+    private void joinRow(int row, int panels) {
+        int width = plan.width;
+        for (int lane = 0; lane < width; lane += COUNT) {
+            for (int p = 0; p < panels; p++) {
+                FloatVector.fromArray(FLOATS, tiles[p].totals(), row * width + lane)
+                        .intoArray(line, p * width + lane);
+            }
+        }
+    }
+
     private void writeLine(Tile place) {
-        for (int i = 0; product.hasBias() && i < place.columns(); i++) {
-            line[i] += (float) product.bias(place.column() + i);
+        if (product.hasBias()) {
+            Floats.add(line, bias, line, place.columns());
         }
         if (kernels.largestMagnitude(line, place.columns()) <= Lanes.INFINITY) {
             kernels.writeValues(line, Overflow.NON_FINITE, plan.result, place);

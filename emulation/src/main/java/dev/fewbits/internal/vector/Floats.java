@@ -13,6 +13,8 @@ import jdk.incubator.vector.IntVector;
 
 /** Small loops over scratch arrays, to the end of the vector that holds the last element. */
 final class Floats {
+    private static final WarmUp GATHERING = new WarmUp();
+
     private Floats() {}
 
     static void add(float[] a, float[] b, float[] result, int size) {
@@ -20,6 +22,32 @@ final class Floats {
             FloatVector.fromArray(FLOATS, a, i)
                     .add(FloatVector.fromArray(FLOATS, b, i))
                     .intoArray(result, i);
+        }
+    }
+
+    /** Where each of some rows starts, and the last one again up to a multiple of {@code lanes}. */
+    static int[] rowStarts(int rows, int stride, int lanes) {
+        int[] starts = new int[Math.ceilDiv(rows, lanes) * lanes];
+        for (int row = 0; row < starts.length; row++) {
+            starts[row] = Math.min(row, rows - 1) * stride;
+        }
+        return starts;
+    }
+
+    /** Copies the first columns of rows with these {@link #rowStarts}, one column after another. */
+    static void gatherColumns(float[] matrix, int[] starts, int first, int columns, float[] to, int start) {
+        for (int calls = GATHERING.emptyCalls(columns * starts.length); calls > 0; calls--) {
+            gather(matrix, starts, 0, first, 0, to, start);
+        }
+        for (int lane = 0; lane < starts.length; lane += COUNT) {
+            gather(matrix, starts, lane, first, columns, to, start + lane);
+        }
+    }
+
+    private static void gather(float[] matrix, int[] starts, int lane, int first, int columns, float[] to, int start) {
+        for (int column = 0; column < columns; column++) {
+            FloatVector.fromArray(FLOATS, matrix, first + column, starts, lane)
+                    .intoArray(to, start + column * starts.length);
         }
     }
 

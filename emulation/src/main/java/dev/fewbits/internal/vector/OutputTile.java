@@ -1,13 +1,18 @@
 package dev.fewbits.internal.vector;
 
 import static dev.fewbits.internal.vector.Lanes.COUNT;
+import static dev.fewbits.internal.vector.Lanes.DOUBLES;
 import static dev.fewbits.internal.vector.Lanes.FLOATS;
+import static dev.fewbits.internal.vector.Lanes.HALF_FLOATS;
+import static jdk.incubator.vector.VectorOperators.D2F;
+import static jdk.incubator.vector.VectorOperators.F2D;
 
 import dev.fewbits.gemm.ScaleOrder;
 import dev.fewbits.internal.gemm.Definition;
 import dev.fewbits.internal.gemm.Schedule;
 import dev.fewbits.internal.gemm.Schedule.Interval;
 import java.util.Arrays;
+import jdk.incubator.vector.DoubleVector;
 import jdk.incubator.vector.FloatVector;
 
 /** The running sums of a row block times a panel, and what {@link Definition} does to them at the end of an interval. */
@@ -15,7 +20,7 @@ final class OutputTile {
     /** The accumulators of the f32 and chip kernels. */
     final float[] sums;
 
-    /** The accumulators of the double kernel. */
+    /** The accumulators of the double kernel, and what integer sums have outgrown f32. */
     final double[] wideSums;
 
     private final Schedule schedule;
@@ -27,15 +32,20 @@ final class OutputTile {
     private final float[] totals;
     private final double[] wideTotals;
     private final float[][] partials;
+    private final int exactRun;
     private int slices;
 
-    OutputTile(Schedule schedule, int rows, int width, boolean lanesAreA) {
-        this.schedule = schedule;
-        this.width = width;
-        rowScaleFirst = (schedule.order == ScaleOrder.A_THEN_B) != lanesAreA;
-        int size = rows * width;
+    /** How many products of integers are in {@link #sums}. */
+    private int run;
+
+    OutputTile(PanelGemm plan) {
+        schedule = plan.schedule;
+        width = plan.width;
+        exactRun = plan.exactRun;
+        rowScaleFirst = (schedule.order == ScaleOrder.A_THEN_B) != plan.lanesAreA;
+        int size = plan.blockRows * width;
         sums = new float[size];
-        wideSums = new double[usesDoubles(schedule) ? size : 0];
+        wideSums = new double[plan.keepsWideSums ? size : 0];
         dotsAreSums = schedule.accumulatorTakesStart || (schedule.scalesSums && !schedule.promotes);
         dots = dotsAreSums ? sums : new float[size];
         totals = schedule.scalesSums ? new float[size] : dots;
@@ -43,17 +53,50 @@ final class OutputTile {
         partials = new float[schedule.accumulator.splits() == 1 ? 0 : schedule.accumulator.splits()][size];
     }
 
-    static boolean usesDoubles(Schedule schedule) {
-        return schedule.kind == Schedule.Kind.EXACT || schedule.kind == Schedule.Kind.INTEGER;
-    }
-
     void clear() {
         Arrays.fill(sums, 0);
+        if (dots != sums) {
+            Arrays.fill(dots, 0);
+        }
+        if (totals != dots) {
+            Arrays.fill(totals, 0);
+        }
         Arrays.fill(wideSums, 0);
-        Arrays.fill(dots, 0);
-        Arrays.fill(totals, 0);
         Arrays.fill(wideTotals, 0);
         slices = 0;
+    }
+
+    /** Sees to it that so many more products of integers leave {@link #sums} exact. */
+    void makeRoom(int products, int rows) {
+        if (run + products > exactRun) {
+            widen(rows * width);
+        }
+        run += products;
+    }
+
+    private void widen(int size) {
+        for (int i = 0; i < size; i += COUNT / 2) {
+            FloatVector.fromArray(HALF_FLOATS, sums, i)
+                    .convertShape(F2D, DOUBLES, 0)
+                    .reinterpretAsDoubles()
+                    .add(DoubleVector.fromArray(DOUBLES, wideSums, i))
+                    .intoArray(wideSums, i);
+        }
+        Arrays.fill(sums, 0, size, 0);
+        run = 0;
+    }
+
+    private void narrow(int size) {
+        for (int i = 0; schedule.limitsToInt32 && i < size; i++) {
+            sums[i] = Definition.integerToF32(schedule, wideSums[i]);
+        }
+        for (int i = 0; !schedule.limitsToInt32 && i < size; i += COUNT / 2) {
+            DoubleVector.fromArray(DOUBLES, wideSums, i)
+                    .convertShape(D2F, HALF_FLOATS, 0)
+                    .reinterpretAsFloats()
+                    .intoArray(sums, i);
+        }
+        Arrays.fill(wideSums, 0, size, 0);
     }
 
     /** Where c goes before the first interval, and where the results stand after {@link #finish}. */
@@ -70,13 +113,16 @@ final class OutputTile {
     void endInterval(Interval interval, int rows, float[] rowScales, Panel panel) {
         int size = rows * width;
         int laneScales = interval.segment() * width;
+        if (run > 0 && wideSums.length > 0) {
+            widen(size);
+        }
+        run = 0;
         if (schedule.roundsOnce) {
             addWide(rows, rowScales, panel.scales, laneScales);
             return;
         }
-        for (int i = 0; i < Math.min(size, wideSums.length); i++) {
-            sums[i] = Definition.integerToF32(schedule, wideSums[i]);
-            wideSums[i] = 0;
+        if (wideSums.length > 0) {
+            narrow(size);
         }
         if (!dotsAreSums) {
             Floats.add(dots, sums, dots, size);

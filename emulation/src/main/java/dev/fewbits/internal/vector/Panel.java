@@ -4,9 +4,6 @@ import dev.fewbits.internal.gemm.Schedule;
 
 /** A few rows of the operand that fills the lanes, decoded and transposed: for each k, one value per lane. */
 final class Panel {
-    // So many columns are transposed at a time that both sides of the copy stay in the first-level cache.
-    private static final int STRIP = 128;
-
     final long firstRow;
     final int rows;
     final float[] values;
@@ -20,7 +17,7 @@ final class Panel {
     /** The rows that hold a value which the chip kernels do not cover. */
     final boolean[] unusual;
 
-    /** Decodes rows from {@code firstRow} on; lanes past the operand's end hold zeros. */
+    /** Decodes rows from {@code firstRow} on; lanes past the operand's end repeat its last row. */
     Panel(Schedule schedule, RowBlock decoder, long firstRow, int width) {
         this.firstRow = firstRow;
         rows = (int) Math.min(width, decoder.side.rows - firstRow);
@@ -29,12 +26,13 @@ final class Panel {
         powers = new float[schedule.model == null ? 0 : k * width];
         scales = new float[schedule.scalesSums ? schedule.segmentStarts.length * width : 0];
         decoder.moveTo(firstRow, rows);
+        int[] starts = Floats.rowStarts(rows, decoder.stride, width);
         for (int from = 0; from < k; from += FmaKernels.WIDE_WINDOW) {
             int count = Math.min(FmaKernels.WIDE_WINDOW, k - from);
             decoder.decode(from, count);
-            transpose(decoder.values, decoder.stride, count, values, from * width, width);
+            Floats.gatherColumns(decoder.values, starts, 0, count, values, from * width);
             if (schedule.model != null) {
-                transpose(decoder.powers, decoder.stride, count, powers, from * width, width);
+                Floats.gatherColumns(decoder.powers, starts, 0, count, powers, from * width);
             }
         }
         for (int segment = 0; segment < scales.length / width; segment++) {
@@ -43,16 +41,5 @@ final class Panel {
             }
         }
         unusual = decoder.unusual.clone();
-    }
-
-    private void transpose(float[] from, int stride, int count, float[] to, int start, int width) {
-        for (int left = 0; left < count; left += STRIP) {
-            int right = Math.min(left + STRIP, count);
-            for (int lane = 0; lane < rows; lane++) {
-                for (int k = left; k < right; k++) {
-                    to[start + k * width + lane] = from[lane * stride + k];
-                }
-            }
-        }
     }
 }

@@ -10,8 +10,8 @@ import dev.fewbits.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The SIMD GEMM's division of work. The operand with fewer rows is decoded into panels and fills the lanes. The other,
- * in inference the weight, is streamed: each task decodes a window of a few rows at a time. Outputs are independent, so
+ * The SIMD GEMM's division of work. One operand is decoded into panels and fills the lanes: B, unless A has so few rows
+ * that transposing it and the result is less work. The other is streamed: each task decodes a window of a few rows at a time. Outputs are independent, so
  * the division changes no bit.
  */
 public final class PanelGemm {
@@ -19,6 +19,8 @@ public final class PanelGemm {
     static final int ROW_UNIT = 12;
 
     private static final long MOST_PANEL_FLOATS = 1 << 23;
+    private static final long CACHED_PANEL_FLOATS = 1 << 16;
+    private static final int SHORTEST_EXACT_RUN = 64;
 
     final Product product;
     final Schedule schedule;
@@ -29,6 +31,15 @@ public final class PanelGemm {
     final int width;
     final int blockRows;
     final int panelsPerTask;
+
+    /**
+     * If integers are multiplied in the f32 tiles, how many products those sum exactly, and otherwise 0. The Vector API has
+     * no integer multiply-add, and its integer multiply is slower than the float one.
+     */
+    final int exactRun;
+
+    final boolean usesDoubles;
+    final boolean keepsWideSums;
     final @Nullable RoundingOnce roundingOnce;
     private final Side lanes;
 
@@ -36,17 +47,23 @@ public final class PanelGemm {
         this.product = product;
         this.result = result;
         schedule = product.schedule;
-        lanesAreA = product.a.rows < product.b.rows;
+        int k = schedule.gemm.k();
+        lanesAreA = (double) product.a.rows * (k + product.b.rows) < (double) product.b.rows * k;
         lanes = lanesAreA ? product.a : product.b;
         streamed = lanesAreA ? product.b : product.a;
-        thin = schedule.kind == Schedule.Kind.F32 && lanes.rows <= Lanes.COUNT;
-        boolean broad = schedule.kind == Schedule.Kind.F32 && Lanes.BITS == 512 && lanes.rows > FmaKernels.WIDE;
+        exactRun = product.productsThatFitF32() < SHORTEST_EXACT_RUN ? 0 : product.productsThatFitF32();
+        boolean usesFloats = schedule.kind == Schedule.Kind.F32 || exactRun > 0;
+        usesDoubles = !usesFloats && schedule.kind != Schedule.Kind.CHIP;
+        keepsWideSums = usesDoubles || (exactRun > 0 && (schedule.roundsOnce || schedule.longestInterval() > exactRun));
+        thin = usesFloats && lanes.rows <= Lanes.COUNT;
+        boolean broad = usesFloats && Lanes.BITS == 512 && lanes.rows > FmaKernels.WIDE;
         width = thin ? Lanes.COUNT : broad ? FmaKernels.BROAD : FmaKernels.WIDE;
         // A panel is read from memory once per row block, and a row block decoded once per task: both want to be large.
-        int mostLanes = (schedule.kind == Schedule.Kind.F32 && !schedule.scalesSums ? 1024 : 512)
-                / schedule.accumulator.splits();
-        int mostRows = thin ? 24 : schedule.kind == Schedule.Kind.CHIP ? 48 : 192;
-        panelsPerTask = Math.clamp(Math.ceilDiv(lanes.rows, width), 1, Math.max(mostLanes / width, 1));
+        int mostLanes = (usesFloats && !schedule.scalesSums ? 1024 : 512) / schedule.accumulator.splits();
+        boolean panelsStayCached = lanes.rows * k <= CACHED_PANEL_FLOATS;
+        int mostRows = thin || panelsStayCached ? 24 : schedule.kind == Schedule.Kind.CHIP ? 48 : 96;
+        long panels = Math.ceilDiv(lanes.rows, width);
+        panelsPerTask = (int) Math.ceilDiv(panels, Math.ceilDiv(panels, Math.max(mostLanes / width, 1)));
         long blocks = Math.ceilDiv(Math.ceilDiv(streamed.rows, mostRows), workers.threads()) * workers.threads();
         blockRows = (int) Math.ceilDiv(Math.ceilDiv(streamed.rows, blocks), ROW_UNIT) * ROW_UNIT;
         roundingOnce = schedule.roundsOnce ? new RoundingOnce(product, workers) : null;
@@ -55,7 +72,9 @@ public final class PanelGemm {
     public static void multiply(Product product, Workers workers, Tensor result) {
         Schedule schedule = product.schedule;
         boolean startsFromZero = !schedule.accumulatorTakesStart || !product.hasStart();
-        if (schedule.kind != Schedule.Kind.EXACT
+        if (PackedGemm.takes(product)) {
+            PackedGemm.multiply(product, workers, result);
+        } else if (schedule.kind != Schedule.Kind.EXACT
                 || schedule.roundsOnce
                 || (startsFromZero && product.sumsFitDoubles())) {
             new PanelGemm(product, workers, result).run(workers);
