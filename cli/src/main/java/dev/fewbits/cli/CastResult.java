@@ -1,5 +1,6 @@
 package dev.fewbits.cli;
 
+import dev.fewbits.formats.Codebook;
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Overflow;
@@ -31,7 +32,11 @@ record CastResult(
                                         ? "the largest value"
                                         : subnormal
                                                 ? "subnormal"
-                                                : format instanceof FloatFormat ? "normal" : "integer";
+                                                : format instanceof FloatFormat
+                                                        ? "normal"
+                                                        : format instanceof Codebook
+                                                                ? "an entry of the table"
+                                                                : "integer";
         return new CastResult(
                 format, input, code, neighbour(format, value, false), neighbour(format, value, true), "decoded", kind);
     }
@@ -86,7 +91,7 @@ record CastResult(
                     "a tie, " + direction
                             + (rounding == Rounding.NEAREST_AWAY
                                     ? " away from zero"
-                                    : format.min() > 0 ? "" : " to the even code"));
+                                    : format.min() > 0 || format instanceof Codebook ? "" : " to the even code"));
         }
         return new Why("rounded", direction + " to the nearer neighbour");
     }

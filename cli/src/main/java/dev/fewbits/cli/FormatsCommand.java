@@ -26,8 +26,8 @@ final class FormatsCommand implements Subcommand {
                             specials(format)));
             report.table(table);
             report.line("");
-            report.line(
-                    "Others go by their names: int2 to int8, uint2 to uint8, and floats such as e3m4 or e3m4b2fnuz.");
+            report.line("Others go by their names: int2 to int8, uint2 to uint8, floats such as e3m4 or e3m4b2fnuz,"
+                    + " and tables such as codebook:-1:0:0.25:1.");
         });
         return Status.DONE;
     }

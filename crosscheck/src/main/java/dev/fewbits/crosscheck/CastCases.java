@@ -19,7 +19,8 @@ final class CastCases {
     private static final List<Format> WIDE = List.of(Formats.F32, Formats.BF16, Formats.F16);
     private static final List<Format> TARGETS = Stream.concat(
                     Formats.common().stream().filter(format -> format.bits() <= 16),
-                    Stream.of("e3m4b2fnuz", "int3", "int8f6").map(Format::parse))
+                    Stream.of("e3m4b2fnuz", "int3", "int8f6", "codebook:0.5:-2:0:1:-0.25")
+                            .map(Format::parse))
             .toList();
     private static final long[][] SHAPES = {{}, {1}, {0, 5}, {5, 0}, {3, 7}, {2, 5, 33}, {9, 8195}};
     private static final int MOST_CODES = 2048;

@@ -54,6 +54,8 @@ final class GemmCases {
             bf16 int4/group=32/zero=float f32
             bf16 int8/row f32
             bf16 mxfp4 f32
+            bf16 nf4/group=64 f32 exact
+            e4m3fn/row nf4/row f32 exact
             e4m3fn/row int4/group=128 f32
             mxfp8 mxfp8 f32 exact blackwell hopper
             mxfp8-e5m2 mxfp8 f32 blackwell

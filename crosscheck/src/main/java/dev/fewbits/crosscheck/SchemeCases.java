@@ -32,6 +32,7 @@ final class SchemeCases {
             mxfp8/overflow=nonfinite mxfp8-e5m2/overflow=nonfinite e4m3fn/row/apply=reciprocal e4m3fn/row/work=source
             e4m3fn/group=128/min-amax=1e-4 int8/row/min-scale=1e-3 int4/group=32/asym/work=source
             mxfp4/scale=mse nvfp4/scale=mse int4/group=32/asym/scale=mse int8/row/percentile=99 nvfp4/tensor-amax=3
+            nf4/group=64 nf4/group=32/scale=mse nf4/row/round=stochastic/seed=5 codebook:0.5:-2:0:1:-0.25/group=16
             """;
     private static final List<String> ON_EVERY_SHAPE = List.of(
             "e4m3fn/tensor",

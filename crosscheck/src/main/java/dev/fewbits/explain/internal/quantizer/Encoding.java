@@ -1,5 +1,6 @@
 package dev.fewbits.explain.internal.quantizer;
 
+import dev.fewbits.formats.Codebook;
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.IntFormat;
@@ -66,6 +67,9 @@ public record Encoding(Format format, DoubleUnaryOperator narrowing, Rounding ro
             double element = (rounding.toInteger(value / format.minPositive(), draw) + origin) * format.minPositive();
             boolean wraps = Double.isInfinite(limit) && Double.isFinite(element);
             return finish.of(format.encode(wraps ? wrapped(element, format) : element), scaled);
+        }
+        if (format instanceof Codebook) {
+            return finish.of(format.encode(value, rounding, Overflow.SATURATE, draw), scaled);
         }
         boolean saturates = Double.isFinite(limit) || !((FloatFormat) format).hasNaN();
         return finish.of(
