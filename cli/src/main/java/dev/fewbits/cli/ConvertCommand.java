@@ -4,7 +4,7 @@ import dev.fewbits.checkpoints.Checkpoint;
 import dev.fewbits.checkpoints.Destination;
 import dev.fewbits.checkpoints.Fp8Converter;
 import dev.fewbits.chips.Architecture;
-import dev.fewbits.formats.internal.Labels;
+import dev.fewbits.formats.Labels;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;

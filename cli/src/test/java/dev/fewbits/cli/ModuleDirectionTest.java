@@ -1,15 +1,25 @@
 package dev.fewbits.cli;
 
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.ArchConfiguration;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
 import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import javax.xml.xpath.XPathConstants;
 import javax.xml.xpath.XPathExpressionException;
 import javax.xml.xpath.XPathFactory;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 import org.w3c.dom.NodeList;
 import org.xml.sax.InputSource;
 
@@ -53,6 +63,30 @@ class ModuleDirectionTest {
                         .isSubsetOf(MAY_USE.get(module));
             }
         }
+    }
+
+    /** A module of one package has no circle to find, and may not have been compiled yet. */
+    @ParameterizedTest
+    @MethodSource("modulesOfSeveralPackages")
+    void packagesFormAStack(String module) {
+        ArchConfiguration.get().setResolveMissingDependenciesFromClassPath(false);
+        slices().matching("dev.fewbits.(**)")
+                .should()
+                .beFreeOfCycles()
+                .check(new ClassFileImporter().importPath(Path.of("..", module, "target", "classes")));
+    }
+
+    static List<String> modulesOfSeveralPackages() throws XPathExpressionException, IOException {
+        List<String> modules = new ArrayList<>();
+        for (String module : select("../pom.xml", "/*/*[name()='modules']/*")) {
+            Path sources = Path.of("..", module, "src", "main", "java");
+            try (Stream<Path> files = Files.exists(sources) ? Files.walk(sources) : Stream.empty()) {
+                if (files.filter(file -> file.endsWith("package-info.java")).count() > 1) {
+                    modules.add(module);
+                }
+            }
+        }
+        return modules;
     }
 
     private static List<String> select(String pom, String path) throws XPathExpressionException {

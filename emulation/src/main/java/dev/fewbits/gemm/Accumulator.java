@@ -6,7 +6,7 @@ import dev.fewbits.chips.MatrixModel;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
-import dev.fewbits.formats.internal.Labels;
+import dev.fewbits.formats.Labels;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;

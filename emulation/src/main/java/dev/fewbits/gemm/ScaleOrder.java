@@ -1,6 +1,6 @@
 package dev.fewbits.gemm;
 
-import dev.fewbits.formats.internal.Labels;
+import dev.fewbits.formats.Labels;
 import java.util.Locale;
 
 /**

@@ -1,7 +1,7 @@
 package dev.fewbits.layout;
 
 import dev.fewbits.formats.Format;
-import dev.fewbits.formats.internal.Labels;
+import dev.fewbits.formats.Labels;
 import dev.fewbits.tensor.Tensor;
 
 /**

@@ -1,7 +1,5 @@
 package dev.fewbits.formats;
 
-import dev.fewbits.formats.internal.Labels;
-
 /** What becomes of a value beyond a format's range. NaN stays NaN in every mode. */
 public enum Overflow {
     /** Everything beyond the range, infinity included, becomes the nearest finite value, as in the OCP specification. */

@@ -1,7 +1,5 @@
 package dev.fewbits.formats;
 
-import dev.fewbits.formats.internal.Labels;
-
 /** Which neighbour a value between two codes goes to. */
 public enum Rounding {
     /** The nearer neighbour; a tie goes to the even one. */

@@ -1,7 +1,7 @@
 package dev.fewbits.hip.internal.runtime;
 
 import dev.fewbits.formats.BadInputException;
-import dev.fewbits.formats.internal.Labels;
+import dev.fewbits.formats.Labels;
 import java.nio.file.Path;
 import java.util.Locale;
 import java.util.Map;

@@ -1,6 +1,5 @@
-package dev.fewbits.formats.internal;
+package dev.fewbits.formats;
 
-import dev.fewbits.formats.BadInputException;
 import java.util.Arrays;
 import java.util.Locale;
 
