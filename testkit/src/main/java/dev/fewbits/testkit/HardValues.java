@@ -27,9 +27,13 @@ public final class HardValues {
         return amongValues(format, values -> values);
     }
 
-    /** Exactly halfway between two neighbouring values, where tie rules differ. */
+    /** Exactly halfway between two neighbouring values, where tie rules differ. Of a codebook's midpoints, only some are f32s. */
     public static Arbitrary<Float> ties(Format format) {
-        return amongValues(format, HardValues::midpoints);
+        return amongValues(
+                format,
+                values -> Arrays.stream(midpoints(values))
+                        .filter(tie -> tie == (float) tie)
+                        .toArray());
     }
 
     /** One f32 step to either side of a tie, where rounding twice shows. */
@@ -65,7 +69,11 @@ public final class HardValues {
     /** Any of the others. */
     public static Arbitrary<Float> any(Format format) {
         return Arbitraries.oneOf(
-                exact(format), ties(format), nearTies(format), subnormals(format), overflowEdges(format));
+                exact(format),
+                amongValues(format, HardValues::midpoints),
+                nearTies(format),
+                subnormals(format),
+                overflowEdges(format));
     }
 
     /** NaN and the infinities. */
@@ -115,13 +123,16 @@ public final class HardValues {
     }
 
     private static double[] withNeighbours(DoubleStream values, boolean keepThemselves) {
-        return values.flatMap(value -> DoubleStream.of(
-                        Math.nextDown((float) value), keepThemselves ? (float) value : Double.NaN, Math.nextUp((float)
-                                value)))
+        return values.flatMap(value ->
+                        DoubleStream.of(below(value), keepThemselves ? (float) value : Double.NaN, -below(-value)))
                 .filter(value -> value >= 0 && value <= Float.MAX_VALUE)
                 .sorted()
                 .distinct()
                 .toArray();
+    }
+
+    private static float below(double value) {
+        return (float) value < value ? (float) value : Math.nextDown((float) value);
     }
 
     // By index, because integers shrink by halving where a list of 30,000 values would be tried one by one.
