@@ -33,6 +33,10 @@ choose_speed_options() {
   speed_options=(-XX:-UsePerfData)
   # Loops make much garbage until they are compiled. A small nursery keeps it in the cache.
   [[ $chosen =~ GC|-Xm|RAM|Size ]] || speed_options+=(-XX:+UseSerialGC -Xmn32m)
+  # Linux supplies a large result faster in large pages.
+  if [[ $chosen != *Pages* ]] && grep -qsF '[madvise]' /sys/kernel/mm/transparent_hugepage/enabled; then
+    speed_options+=(-XX:+UseTransparentHugePages)
+  fi
   # On Skylake the JVM stops at AVX2, though the loops are faster with AVX-512.
   if [[ $chosen != *UseAVX* ]] && grep -qsm 1 '^flags.* avx512bw .*avx512vl' /proc/cpuinfo; then
     speed_options+=(-XX:UseAVX=3)

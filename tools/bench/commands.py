@@ -28,8 +28,8 @@ def median_milliseconds(work: Callable[[], object], runs: int) -> float:
     return statistics.median(times)
 
 
-def command(*words: str) -> float:
-    return median_milliseconds(lambda: subprocess.run(words, check=True, capture_output=True), runs=9)
+def command(*words: str, runs: int = 9) -> float:
+    return median_milliseconds(lambda: subprocess.run(words, check=True, capture_output=True), runs)
 
 
 def row(name: str, ours: float, peer: str, theirs: float) -> None:
@@ -49,8 +49,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = f"{folder}/model.safetensors"
         save_file(tensors, path)
-        ours = command(FEWBITS, "analyze", path, "--schemes", ",".join(SCHEMES), "--threads", str(threads))
+        ours = command(FEWBITS, "analyze", path, "--schemes", ",".join(SCHEMES), "--threads", str(threads), runs=5)
+        save_file({"layer.weight": torch.randn(512, 1024).bfloat16()}, path)
+        small = command(FEWBITS, "quantize", path, "--scheme", "mxfp4", "-o", f"{folder}/small.safetensors", "--force")
     row("`analyze`, 1 GiB of bf16", ours, "torchao's loop, eager", median_milliseconds(loop, runs=1))
+    print(f"| `quantize`, 1 MB of bf16 | {small:.0f} | | | | |", flush=True)
     theirs = command(sys.executable, "-c", "import ml_dtypes; print(ml_dtypes.float8_e4m3fn(0.3))")
     row("`cast` of one value", command(FEWBITS, "cast", "--format", "e4m3fn", "0.3"), "Python, ml_dtypes", theirs)
 

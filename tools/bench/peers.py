@@ -11,9 +11,11 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import ml_dtypes
+import numkong
 import numpy as np
 import torch
 from mmasim.amd.sim import MFMA
@@ -34,7 +36,7 @@ from torchao.quantization.utils import compute_error
 SIDE = 4096
 SOURCES = {"f32": torch.float32, "bf16": torch.bfloat16}
 MX_ELEMENTS = {"mxfp8": torch.float8_e4m3fn, "mxfp4": torch.float4_e2m1fn_x2}
-FP8 = {"e4m3fn": "float8_e4m3fn", "e4m3fnuz": "float8_e4m3fnuz"}
+CUBE_SIDE = 2048
 INT4_GROUP = (1, 128)
 
 Work = Callable[[], Any]
@@ -91,22 +93,40 @@ def simulator(chip: str) -> dict[str, Work]:
     return {"eager": lambda: unit.arithmetic_op(a, b, torch.zeros(64, 64))}
 
 
+def by_rows(work: Callable[[int, int], object], rows: int) -> Callable[[], object]:
+    """NumKong leaves threads to its caller, and releases the interpreter's lock."""
+    threads = torch.get_num_threads()
+    pool = ThreadPoolExecutor(threads)
+    ends = [rows * i // threads for i in range(threads + 1)]
+    return lambda: list(pool.map(work, ends[:-1], ends[1:]))
+
+
+def numkong_cast(x: torch.Tensor) -> dict[str, Work]:
+    array = x.float().numpy().astype(ml_dtypes.bfloat16 if x.dtype == torch.bfloat16 else np.float32)
+    return {"eager": by_rows(lambda top, end: numkong.astype(array[top:end], "e4m3"), SIDE)}
+
+
+def numkong_gemm() -> dict[str, Work]:
+    """B is packed beforehand, which ours is not."""
+    a, b = (numkong.astype(side, "e4m3") for side in torch.randn(2, CUBE_SIDE, CUBE_SIDE).numpy())
+    packed = numkong.dots_pack(b, dtype="e4m3")
+    return {"packed": by_rows(lambda top, end: numkong.dots_packed(a[top:end], packed), CUBE_SIDE)}
+
+
 def variants(operation: str, subject: str, source: str) -> dict[str, Work]:
     if operation == "simulate":
         return simulator(subject)
-    if operation == "sgemm":
-        a, b = torch.randn(2, 2048, 2048).numpy()
-        return {"eager": lambda: a @ b.T}
+    if operation == "numkong-gemm":
+        return numkong_gemm()
     x = torch.randn(SIDE, SIDE).to(SOURCES[source])
     if operation == "quantize":
         return eager_and_compiled(lambda t: quantize(t, subject), x)
     if operation == "measure":
         return eager_and_compiled(lambda t: compute_error(t, dequantize(quantize(t, subject), subject, t.dtype)), x)
     if operation == "cast":
-        return eager_and_compiled(lambda t: t.to(getattr(torch, FP8[subject])), x)
-    if operation == "ml_dtypes":
-        array = x.float().numpy().astype(ml_dtypes.bfloat16 if source == "bf16" else np.float32)
-        return {"eager": lambda: array.astype(getattr(ml_dtypes, FP8[subject]))}
+        return eager_and_compiled(lambda t: t.to(torch.float8_e4m3fn), x)
+    if operation == "numkong-cast":
+        return numkong_cast(x)
     if operation == "skinny":
         parts = quantize(x, subject)
         activations = torch.randn(8, SIDE).to(x.dtype)

@@ -1,7 +1,6 @@
 package dev.fewbits.benchmarks;
 
 import dev.fewbits.backend.Backend;
-import dev.fewbits.backend.Backends;
 import dev.fewbits.backend.Cast;
 import dev.fewbits.formats.Format;
 import dev.fewbits.tensor.Tensor;
@@ -35,7 +34,7 @@ public class CastBenchmark extends OnBackend {
     @TearDown
     public void verify() {
         Cast part = Cast.of(request.source().slice(0, 0, Math.min(side, 128)), request.format());
-        Workloads.verify(subject.run(part).sameBits(Backends.scalar().run(part)), part);
+        Workloads.verify(subject, part);
         subject.close();
     }
 

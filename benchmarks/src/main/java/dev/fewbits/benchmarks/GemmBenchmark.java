@@ -15,6 +15,7 @@ import org.openjdk.jmh.annotations.TearDown;
 public class GemmBenchmark extends OnBackend {
     /** {@code MxNxK A B ACCUMULATOR}, where A and B are formats or schemes. */
     @Param({
+        "2048x2048x2048 f32 f32 f32",
         "2048x2048x2048 e4m3fn/row e4m3fn/row f32",
         "2048x2048x2048 mxfp8 mxfp8 f32",
         "2048x2048x2048 int8/row int8/row integer",

@@ -137,7 +137,7 @@ public final class GpuSideBySide {
             double milliseconds = median(10, 31, () -> gpu.time(request).toNanos() / 1e6);
             Object result = gpu.run(request, arena);
             Object expected = Backends.java().run((result instanceof ErrorSums ? problem : problem.corner()).onHost());
-            Workloads.verify(Problem.agree(lastPeriod(problem, result, arena), expected), problem);
+            Workloads.verify(Workloads.agree(lastPeriod(problem, result, arena), expected), problem);
             return new Timing(
                     milliseconds,
                     bytesRead(request) + bytesOf(result),

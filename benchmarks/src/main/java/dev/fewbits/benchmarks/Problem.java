@@ -2,7 +2,6 @@ package dev.fewbits.benchmarks;
 
 import dev.fewbits.backend.Cast;
 import dev.fewbits.backend.Dequantize;
-import dev.fewbits.backend.ErrorSums;
 import dev.fewbits.backend.Measure;
 import dev.fewbits.backend.Quantize;
 import dev.fewbits.backend.Request;
@@ -99,18 +98,6 @@ record Problem(String operation, List<Integer> sizes, List<String> words) {
                     .copyFrom(period.slice(0, 0, height).data());
         }
         return all;
-    }
-
-    /** Whether two results have the same bits, or for error sums the same noise up to the order of summation. */
-    static boolean agree(Object actual, Object expected) {
-        return switch (actual) {
-            case Tensor got when expected instanceof Tensor wanted -> got.sameBits(wanted);
-            case QuantizedTensor got when expected instanceof QuantizedTensor wanted -> got.sameBits(wanted);
-            case ErrorSums got
-            when expected instanceof ErrorSums wanted ->
-                Math.abs(got.noise() - wanted.noise()) <= 1e-9 * wanted.noise();
-            default -> false;
-        };
     }
 
     @Override

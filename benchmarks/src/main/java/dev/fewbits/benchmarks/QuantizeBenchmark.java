@@ -39,7 +39,7 @@ public class QuantizeBenchmark extends OnBackend {
         subject = open();
         Workloads.mixProfiles(subject, side);
         request = Quantize.of(Workloads.normal(1, side, side).cast(Format.parse(source)), Scheme.parse(scheme));
-        quantized = subject.run(request);
+        quantized = Backends.java().run(request);
         used = MemorySegment.ofArray(new long[(int) (quantized.codes().data().byteSize() / 2)]);
     }
 
@@ -47,12 +47,11 @@ public class QuantizeBenchmark extends OnBackend {
     @TearDown
     public void verify() {
         Quantize part = Quantize.of(request.source().slice(0, 0, Math.min(side, 128)), request.scheme());
-        QuantizedTensor expected = Backends.scalar().run(part);
-        Dequantize back = new Dequantize(expected, part.source().format());
-        ErrorSums sums = Backends.scalar().run(new Measure(part));
-        Workloads.verify(subject.run(part).sameBits(expected), part);
-        Workloads.verify(subject.run(back).sameBits(Backends.scalar().run(back)), back);
-        Workloads.verify(Math.abs(subject.run(new Measure(part)).noise() - sums.noise()) <= 1e-9 * sums.noise(), part);
+        Workloads.verify(subject, part);
+        Workloads.verify(
+                subject,
+                new Dequantize(Backends.scalar().run(part), part.source().format()));
+        Workloads.verify(subject, new Measure(part));
         subject.close();
     }
 
@@ -61,7 +60,7 @@ public class QuantizeBenchmark extends OnBackend {
         return subject.run(request);
     }
 
-    /** Without the JVM's clearing of a new array, which one thread does. */
+    /** Without a new array, whose pages the system must first supply. */
     @Benchmark
     public QuantizedTensor quantizeIntoUsedMemory() {
         return subject.run(request, SegmentAllocator.slicingAllocator(used));

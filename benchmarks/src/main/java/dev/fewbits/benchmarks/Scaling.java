@@ -2,7 +2,6 @@ package dev.fewbits.benchmarks;
 
 import java.util.Locale;
 import java.util.Map;
-import org.openjdk.jmh.runner.RunnerException;
 
 /** Prints how the main operations scale with the number of threads, as Markdown. */
 public final class Scaling {
@@ -11,7 +10,7 @@ public final class Scaling {
     private Scaling() {}
 
     /** Takes the most threads to try. */
-    public static void main(String[] args) throws RunnerException {
+    public static void main(String[] args) {
         System.out.println(
                 "| Threads | Quantize `mxfp8`, G/s | The same into used memory | Measure `mxfp4`, G/s | Read, GB/s "
                         + "| `f32`, GFLOP/s | `hopper`, GFLOP/s | FMA peak, GFLOP/s |\n|---:|---:|---:|---:|---:|---:|---:|---:|");
@@ -33,7 +32,7 @@ public final class Scaling {
         }
     }
 
-    private static double rate(Stopwatch stopwatch, String operation, String scheme) throws RunnerException {
+    private static double rate(Stopwatch stopwatch, String operation, String scheme) {
         Map<String, String> parameters = Map.of("scheme", scheme, "source", "bf16", "side", "" + SIDE);
         return SIDE * SIDE / stopwatch.milliseconds("QuantizeBenchmark." + operation, parameters) / 1e6;
     }

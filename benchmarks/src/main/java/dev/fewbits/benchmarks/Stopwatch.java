@@ -19,13 +19,13 @@ final class Stopwatch {
         iteration = TimeValue.milliseconds(millisecondsPerIteration);
     }
 
-    /** The median of five iterations. The first benchmark warms up for longer, while the JIT compiles the kernels. */
-    double milliseconds(String benchmark, Map<String, String> parameters) throws RunnerException {
+    /** The median of five iterations. Each scheme has loops of its own for the JIT to compile, and the first has the most. */
+    double milliseconds(String benchmark, Map<String, String> parameters) {
         ChainedOptionsBuilder options = new OptionsBuilder()
                 .include("\\." + benchmark + "$")
                 .param("threads", Integer.toString(threads))
                 .forks(0)
-                .warmupIterations(warm ? 5 : 20)
+                .warmupIterations(warm ? 8 : 20)
                 .warmupTime(iteration)
                 .measurementIterations(5)
                 .measurementTime(iteration)
@@ -33,22 +33,26 @@ final class Stopwatch {
                 .verbosity(VerboseMode.SILENT);
         parameters.forEach(options::param);
         warm = true;
-        return new Runner(options.build())
-                .runSingle()
-                .getPrimaryResult()
-                .getStatistics()
-                .getPercentile(50);
+        try {
+            return new Runner(options.build())
+                    .runSingle()
+                    .getPrimaryResult()
+                    .getStatistics()
+                    .getPercentile(50);
+        } catch (RunnerException e) {
+            throw new IllegalStateException(benchmark + " failed on " + parameters, e);
+        }
     }
 
-    double gemm(String problem) throws RunnerException {
+    double gemm(String problem) {
         return milliseconds("GemmBenchmark.multiply", Map.of("problem", problem));
     }
 
-    double readGigabytesPerSecond() throws RunnerException {
+    double readGigabytesPerSecond() {
         return MachineBenchmark.READ_BYTES / milliseconds("MachineBenchmark.read", Map.of()) / 1e6;
     }
 
-    double peakGigaflops() throws RunnerException {
+    double peakGigaflops() {
         return threads
                 * MachineBenchmark.FLOPS_PER_THREAD
                 / milliseconds("MachineBenchmark.multiplyAdd", Map.of())

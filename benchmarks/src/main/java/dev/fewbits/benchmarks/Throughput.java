@@ -5,7 +5,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Stream;
-import org.openjdk.jmh.runner.RunnerException;
 
 /** Prints the rate of every named scheme, option, cast and accumulator as Markdown, so that a slow one stands out. */
 public final class Throughput {
@@ -22,6 +21,7 @@ public final class Throughput {
             "int8/row",
             "int3/group=64",
             "int4/group=128",
+            "nf4/group=64",
             "int4/group=32/asym",
             "int4/group=32/zero=float",
             "int8/row/scale-format=bf16",
@@ -58,7 +58,7 @@ public final class Throughput {
     private Throughput() {}
 
     /** Takes the number of threads. */
-    public static void main(String[] args) throws RunnerException {
+    public static void main(String[] args) {
         Stopwatch stopwatch = new Stopwatch(Integer.parseInt(args[0]), 80);
         System.out.println("| Scheme | Quantize | Dequantize | Measure |\n|---|---:|---:|---:|");
         for (String scheme : Stream.concat(Scheme.named().stream().map(Scheme::toString), OPTIONS.stream())
@@ -85,8 +85,7 @@ public final class Throughput {
     }
 
     private static void printRate(
-            Stopwatch stopwatch, String benchmark, String parameter, String subject, String source)
-            throws RunnerException {
+            Stopwatch stopwatch, String benchmark, String parameter, String subject, String source) {
         double time =
                 stopwatch.milliseconds(benchmark, Map.of(parameter, subject, "source", source, "side", "" + SIDE));
         System.out.printf(Locale.ROOT, " %.2f |", SIDE * SIDE / time / 1e6);

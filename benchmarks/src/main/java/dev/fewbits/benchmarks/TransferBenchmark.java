@@ -46,7 +46,7 @@ public class TransferBenchmark extends OnBackend {
     @TearDown
     public void verify() {
         Request<?> onHost = Problem.parse(problem).onHost();
-        Workloads.verify(Problem.agree(subject.run(request), Backends.java().run(onHost)), onHost);
+        Workloads.verify(Workloads.agree(subject.run(request), Backends.java().run(onHost)), onHost);
         subject.close();
     }
 

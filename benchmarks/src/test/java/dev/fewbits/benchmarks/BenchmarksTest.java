@@ -1,9 +1,20 @@
 package dev.fewbits.benchmarks;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 
+import java.io.ByteArrayOutputStream;
+import java.io.PrintStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.openjdk.jmh.runner.Runner;
+import org.openjdk.jmh.runner.RunnerException;
+import org.openjdk.jmh.runner.format.OutputFormatFactory;
+import org.openjdk.jmh.runner.options.Options;
+import org.openjdk.jmh.runner.options.OptionsBuilder;
+import org.openjdk.jmh.runner.options.TimeValue;
+import org.openjdk.jmh.runner.options.VerboseMode;
 
 /** The benchmarks do the work that they name, and pass their own checks. */
 class BenchmarksTest {
@@ -36,5 +47,26 @@ class BenchmarksTest {
         benchmark.setUp();
         benchmark.explain();
         assertThatCode(benchmark::verify).doesNotThrowAnyException();
+    }
+
+    @Test
+    @Tag("slow")
+    void aRefusedCaseIsSkippedWithItsReason() throws RunnerException {
+        ByteArrayOutputStream text = new ByteArrayOutputStream();
+        Jmh.Report report = new Jmh.Report(new PrintStream(text, true, UTF_8));
+        Options options = new OptionsBuilder()
+                .include("GemmBenchmark")
+                .param("problem", "2x2x8 f32 f32 native", "2x2x8 f32 f32 f32")
+                .forks(0)
+                .warmupIterations(0)
+                .measurementIterations(1)
+                .measurementTime(TimeValue.milliseconds(1))
+                .build();
+        assertThat(new Runner(options, OutputFormatFactory.createFormatInstance(report, VerboseMode.NORMAL)).run())
+                .hasSize(1);
+        assertThat(text.toString(UTF_8))
+                .contains("Skipped: the native accumulator is a device's own")
+                .doesNotContain("Exception");
+        assertThat(report.refusals).isEqualTo(report.failures).isOne();
     }
 }

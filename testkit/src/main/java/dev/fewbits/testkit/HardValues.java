@@ -95,7 +95,7 @@ public final class HardValues {
                         Arrays.stream(pick.apply(negated)).map(value -> -value))
                 .mapToObj(value -> (float) value + 0f)
                 .distinct()
-                .sorted(Comparator.comparing(Math::abs))
+                .sorted(Comparator.comparingDouble(value -> Math.abs(value)))
                 .toList());
     }
 

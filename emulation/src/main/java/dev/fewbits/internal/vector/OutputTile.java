@@ -55,10 +55,10 @@ final class OutputTile {
 
     void clear() {
         Arrays.fill(sums, 0);
-        if (dots != sums) {
+        if (!dotsAreSums) {
             Arrays.fill(dots, 0);
         }
-        if (totals != dots) {
+        if (schedule.scalesSums) {
             Arrays.fill(totals, 0);
         }
         Arrays.fill(wideSums, 0);

@@ -155,6 +155,7 @@ public final class VectorTileKernels extends VectorCasts {
         super.addSquaredErrors(rule, values, tile, firstIndex, band, decoded, sums);
     }
 
+    @SuppressWarnings("ReferenceEquality") // It asks which of two arrays holds the result.
     private void transpose(float[] values, long firstIndex, int rows, int filled, int columns) {
         if (firstIndex == transposedFrom) {
             return;
