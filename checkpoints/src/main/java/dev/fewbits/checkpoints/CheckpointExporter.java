@@ -84,7 +84,10 @@ public final class CheckpointExporter {
         return writer.stored(scheme);
     }
 
-    /** Whether the layout can hold a tensor in some scheme. */
+    /** Whether the layout has a form for the scheme. */
+public boolean holds(Scheme scheme) { return attempt(() -> stored(scheme)).isPresent(); }
+
+/** Whether the layout can hold a tensor in some scheme. */
     public boolean takes(Checkpoint source, Entry entry) {
         return fitting(source).obstacle(entry.weight()).isEmpty();
     }
@@ -189,7 +192,7 @@ public final class CheckpointExporter {
                 .orElse("");
     }
 
-    private static Optional<Export> attempt(Supplier<Export> planning) {
+    private static <T> Optional<T> attempt(Supplier<T> planning) {
         try {
             return Optional.of(planning.get());
         } catch (BadInputException e) {

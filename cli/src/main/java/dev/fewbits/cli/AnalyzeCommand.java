@@ -110,7 +110,7 @@ final class AnalyzeCommand implements Subcommand {
             checkFiles(Stream.of(checkpoint, captured).filter(Objects::nonNull).toList());
             Selection selection = tensors.filter().select(checkpoint);
             Optional<LanguageModel> model = model(checkpoint, captured != null, backend);
-            Analyzer analyzer = Analyzer.of(names(model.isPresent()), backend);
+            Analyzer analyzer = Analyzer.of(names(model.isPresent() && exporter.map(layout -> layout.holds(Scheme.parse(Budget.SCHEMES.getFirst()))).orElse(true)), backend);
             analyzer = exporter.map(analyzer::with).orElse(analyzer);
             analyzer = predict ? analyzer.withPredictions() : analyzer;
             if (budgetBits != null && model.isEmpty() && !selection.measured().isEmpty()) {
@@ -166,9 +166,9 @@ final class AnalyzeCommand implements Subcommand {
         }
     }
 
-    private List<String> names(boolean runsModel) {
+    private List<String> names(boolean plansIntegers) {
         if (schemeNames == null) {
-            return runsModel && budgetBits != null ? Budget.SCHEMES : Analyzer.USUAL_SCHEMES;
+            return plansIntegers && budgetBits != null ? Budget.SCHEMES : Analyzer.USUAL_SCHEMES;
         }
         return schemeNames.stream()
                 .map(String::strip)

@@ -1,4 +1,5 @@
 package dev.fewbits.models.analysis;
+import java.util.stream.Stream;
 
 import dev.fewbits.checkpoints.Checkpoint;
 import dev.fewbits.checkpoints.CheckpointExporter;
@@ -27,11 +28,9 @@ import java.util.stream.Collectors;
 
 /** The scheme for each tensor that gives the least total error within a number of bits per weight, averaged over them. */
 public final class Budget {
-    /** The candidates for a model whose sensitivity can be measured, unless others are named. */
-    public static final List<String> SCHEMES = List.of(System.getProperty(
-                    "cands",
-                    "int3/group=64/asym/scale-format=f16,int4/group=64/asym/scale-format=f16,int5/group=64/asym/scale-format=f16,int6/group=64/asym/scale-format=f16,int4/group=32/asym/scale-format=f16,int7/row/asym,int8/row")
-            .split(","));
+    /** The usual candidates for a model that can be run. Servers round scales to the model's type, which keeps bf16 as it is. */
+    public static final List<String> SCHEMES = Stream.of("int3/group=64/asym", "int4/group=64/asym", "int4/group=32", "int4/group=32/asym", "int5/group=64/asym", "int6/group=64/asym", "int7/row/asym", "int8/row")
+  .map(scheme -> scheme + "/scale-format=bf16").toList();
 
     /** What the errors are. All of a budget's are in one unit. */
     public enum Measure {
