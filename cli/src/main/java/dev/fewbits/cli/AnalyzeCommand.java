@@ -1,4 +1,5 @@
 package dev.fewbits.cli;
+import dev.fewbits.models.analysis.Harm;
 
 import dev.fewbits.backend.Backend;
 import dev.fewbits.checkpoints.Checkpoint;
@@ -117,7 +118,7 @@ final class AnalyzeCommand implements Subcommand {
                 Budget.requireReachable(budgetBits, checkpoint, selection, analyzer.schemes(), exporter);
             }
             Analysis analysis;
-            Optional<Budget> budget;
+            Optional<Budget> budget; Harm harm;
             try (ProgressBar progress = report.progress()) {
                 Optional<Tokens> tokens = model.map(runnable -> calibration.fewTokens(runnable, report));
                 LayerOutputs outputs = new LayerOutputs(selection, analyzer.schemes(), activationScheme, backend);
@@ -132,7 +133,7 @@ final class AnalyzeCommand implements Subcommand {
                         .map(bits -> model.isEmpty()
                                 ? Budget.byError(analysis, bits)
                                 : Budget.bySensitivity(analysis, bits, model.get(), tokens.orElseThrow(), progress));
-            }
+harm = budget.map(Budget::harm).orElseGet(() -> model.isPresent() && html != null ? Harm.onPredictions(analysis, model.get(), tokens.orElseThrow(), progress) : Harm.ofErrors(analysis)); }
             if (budget.isPresent() && captured != null) {
                 budget.get().planned().stream()
                         .filter(row -> row.outputs().isEmpty())
@@ -140,7 +141,7 @@ final class AnalyzeCommand implements Subcommand {
                         .ifPresent(row -> report.warn("the plan goes by the errors of the weights alone: '" + row.name()
                                 + "' has no activations, and errors of two kinds cannot be added"));
             }
-            deliver(analysis, budget);
+            deliver(analysis, harm, budget);
         }
         return Status.DONE;
     }
@@ -196,7 +197,7 @@ final class AnalyzeCommand implements Subcommand {
                 });
     }
 
-    private void deliver(Analysis analysis, Optional<Budget> budget) {
+    private void deliver(Analysis analysis, Harm harm, Optional<Budget> budget) {
         AnalysisData data = new AnalysisData(analysis, activations::schemeName, predict);
         AnalysisText text = new AnalysisText(analysis, activations::schemeName);
         file(csv, ReportFile.Kind.RESULTS).ifPresent(file -> file.write(data::writeCsv));
@@ -206,7 +207,7 @@ final class AnalyzeCommand implements Subcommand {
             file.write(out -> out.write(json.toString()));
         });
         file(html, ReportFile.Kind.ANALYSIS_PAGE)
-                .ifPresent(file -> file.write(new ReportPage(text, budget, worst)::write));
+                .ifPresent(file -> file.write(new ReportPage(text, harm, budget, worst)::write));
         report.print(
                 () -> {
                     Map<String, @Nullable Object> json = data.json();

@@ -1,4 +1,5 @@
 package dev.fewbits.cli;
+import dev.fewbits.models.analysis.Harm;
 
 import dev.fewbits.models.Plan;
 import dev.fewbits.models.analysis.Budget;
@@ -13,12 +14,9 @@ import org.jspecify.annotations.Nullable;
 record BudgetText(Budget budget) {
     /** What the plan achieves. */
     String describe() {
-        return "Within " + Numbers.exact(budget.limit()) + " bits per weight, the plan takes "
-                + Numbers.fixed(budget.bitsPerWeight()) + " and gives the weights "
-                + Numbers.fixed(budget.overall().errors().sqnrDb()) + " dB. The whole model becomes "
-                + Numbers.bytes(budget.modelBytes()) + ". "
+        return "Within " + Numbers.exact(budget.limit()) + " bits per weight, the plan takes " + Numbers.fixed(budget.bitsPerWeight()) + " and gives " + (budget.harm().measure() == Harm.Measure.SENSITIVITY ? "an estimated KL of " + Numbers.brief(budget.error()) : "the weights " + Numbers.fixed(budget.overall().errors().sqnrDb()) + " dB") + ". The whole model becomes " + Numbers.bytes(budget.modelBytes()) + ". "
                 + budget.bestSingle()
-                        .map(single -> "The plan's " + budget.measure().phrase() + " is "
+                        .map(single -> "The plan's " + budget.harm().measure().phrase() + " is "
                                 + Numbers.percent(single.error() == 0 ? 1 : budget.error() / single.error())
                                 + " of that of " + nameOf(single) + ", the best single scheme that fits.")
                         .orElse("No single scheme fits.");
@@ -54,7 +52,7 @@ record BudgetText(Budget budget) {
                 "bits_per_weight", budget.bitsPerWeight(),
                 "sqnr_db", budget.overall().errors().sqnrDb(),
                 "model_bytes", budget.modelBytes(),
-                "error_measure", budget.measure().phrase(),
+                "error_measure", budget.harm().measure().phrase(),
                 "total_error", budget.error(),
                 "best_single",
                         budget.bestSingle()

@@ -98,7 +98,7 @@ final class ExplainCommand implements Subcommand {
             diagnosis = isGemm ? ofGemm(explainer, files) : ofQuantizer(explainer, files);
         }
         if (page != null) {
-            pageFile(page).write(out -> out.write(ExplainPage.of(tensors.getLast(), diagnosis)));
+            pageFile(page).write(out -> ExplainPage.write(tensors.getLast(), diagnosis, out));
         }
         report.print(() -> ExplainReport.json(diagnosis), () -> ExplainReport.print(diagnosis, report));
         return diagnosis.verdict() == Diagnosis.Verdict.CORRECT ? Status.DONE : Status.FOUND;

@@ -1,4 +1,6 @@
 package dev.fewbits.cli;
+import java.util.Arrays;
+import java.util.Map;
 
 import dev.fewbits.models.analysis.Analysis;
 import dev.fewbits.sqnr.ErrorStats;
@@ -16,10 +18,10 @@ final class HeatMap {
 
     private static final int NAME_WIDTH = 240;
     private static final int NAME_LETTERS = 35;
-    private static final int HEADING_LETTERS = 24;
+    private static final int HEADING_LETTERS = 20;
     private static final int CELL_WIDTH = 46;
     private static final int CELL_HEIGHT = 19;
-    private static final int HEADING_HEIGHT = 66;
+    
 
     /** Room for the last heading, which leans to the right. */
     private static final int MARGIN = 50;
@@ -29,42 +31,30 @@ final class HeatMap {
 
     private HeatMap() {}
 
-    static void draw(Markup page, Analysis analysis, List<Analysis.Row> rows) {
-        legend(page, "by-shortfall", "dB short of Gaussian", SHORTFALL_DB, "≥", true);
-        legend(page, "by-sqnr", "SQNR, dB", SQNR_DB, "<", false);
-        int width = left(analysis.schemes().size()) + MARGIN;
-        page.open("div", "class", "scroll heat", "tabindex", 0);
-        page.open("svg", "class", "headings", "width", width, "height", HEADING_HEIGHT);
-        analysis.schemeNumbers().forEach(scheme -> {
-            String name = analysis.names().get(scheme);
-            String place = "translate(" + (left(scheme) + 16) + " " + (HEADING_HEIGHT - 4) + ") rotate(-32)";
-            page.open("text", "transform", place).text(ending(name, HEADING_LETTERS));
-            page.element("title", name).close();
-        });
-        page.close().open("svg", "id", "cells", "width", width, "height", rows.size() * CELL_HEIGHT);
-        for (int place = 0; place < rows.size(); place++) {
-            Analysis.Row row = rows.get(place);
-            page.open("g", "transform", "translate(0 " + place * CELL_HEIGHT + ")");
-            page.open("text", "class", "name end", "x", NAME_WIDTH - 6, "y", 13);
-            page.text(shortened(row.name())).element("title", row.name()).close();
-            analysis.schemeNumbers()
-                    .forEach(scheme -> cell(page, row, scheme, analysis.names().get(scheme)));
-            page.close();
-        }
-        page.close().close();
-    }
+    static Map<String, ?> values(Analysis analysis, List<Analysis.Row> rows) {
+ List<String> names = analysis.names();
+ return Map.of(
+  "scales", List.of(scale("by-shortfall", "dB short of Gaussian", SHORTFALL_DB, "≥"), scale("by-sqnr", "SQNR, dB", SQNR_DB, "<")),
+  "width", left(names.size()) + MARGIN,
+  "height", rows.size() * CELL_HEIGHT,
+  "headings", analysis.schemeNumbers().mapToObj(scheme -> Map.of("x", left(scheme) + 16, "name", names.get(scheme), "short", heading(names.get(scheme)))).toList(),
+  "rows", IntStream.range(0, rows.size()).mapToObj(place -> row(rows.get(place), place, names)).toList());
+}
 
-    private static void legend(Markup page, String id, String title, double[] steps, String sign, boolean chosen) {
-        page.open("label", "class", "shades");
-        page.lone("input", "type", "radio", "name", "shades", "id", id, chosen ? "checked" : "data-other", "");
-        page.element("b", title);
-        for (int step = 0; step < steps.length; step++) {
-            page.element("span", sign + Numbers.exact(steps[step]), "class", "shade" + (step + 1));
-        }
-        page.close();
-    }
+private static Map<String, ?> scale(String id, String title, double[] steps, String sign) {
+ return Map.of("id", id, "title", title, "steps", Arrays.stream(steps).mapToObj(step -> sign + Numbers.exact(step)).toList());
+}
 
-    private static void cell(Markup page, Analysis.Row row, int scheme, String name) {
+private static String heading(String scheme) {
+ return scheme.length() <= HEADING_LETTERS ? scheme : scheme.substring(0, HEADING_LETTERS - 1) + "…";
+}
+
+private static Map<String, ?> row(Analysis.Row row, int place, List<String> schemes) {
+ return Map.of("y", place * CELL_HEIGHT, "name", row.name(), "short", shortened(row.name()),
+   "cells", IntStream.range(0, schemes.size()).mapToObj(scheme -> cell(row, scheme, schemes.get(scheme))).toList());
+}
+
+private static Map<String, ?> cell(Analysis.Row row, int scheme, String name) {
         ErrorStats errors = row.measurements().get(scheme).errors();
         double db = errors.sqnrDb();
         double shortfall = row.shortfallDb(scheme);
@@ -80,11 +70,7 @@ final class HeatMap {
                         .orElse("")
                 + ", clipped " + Numbers.percent(errors.clippedShare())
                 + ", flushed " + Numbers.percent(errors.flushedShare());
-        page.open("g", "class", "short" + shortShade + " low" + lowShade).element("title", tip);
-        page.shape("rect", "x", left(scheme), "width", CELL_WIDTH - 1, "height", CELL_HEIGHT - 1);
-        page.element("text", Numbers.fixed(db), "x", left(scheme) + CELL_WIDTH / 2, "y", 13);
-        page.close();
-    }
+        return Map.of("style", "short" + shortShade + " low" + lowShade, "tip", tip, "x", left(scheme), "text", Numbers.fixed(db)); }
 
     private static int left(int scheme) {
         return NAME_WIDTH + scheme * CELL_WIDTH;

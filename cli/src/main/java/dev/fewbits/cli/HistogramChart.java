@@ -1,4 +1,7 @@
 package dev.fewbits.cli;
+import java.util.ArrayList;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 import dev.fewbits.models.analysis.Analysis;
 import dev.fewbits.sqnr.ErrorStats;
@@ -33,8 +36,8 @@ final class HistogramChart {
         plot = new Plot(
                 400,
                 190,
-                new Plot.Axis("magnitude", low, high + 0.1, 1, HistogramChart::powerOfTen),
-                new Plot.Axis("weights", FLOOR, top + 0.3, top > 7 ? 2 : 1, HistogramChart::powerOfTen));
+                Plot.Axis.ofPowers("magnitude", low, high + 0.1, 1),
+                Plot.Axis.ofPowers("weights", FLOOR, top + 0.3, top > 7 ? 2 : 1));
     }
 
     /** Empty for a tensor of zeros. */
@@ -46,23 +49,19 @@ final class HistogramChart {
                 : Optional.of(new HistogramChart(result, analysis.names().get(result.scheme()), bins));
     }
 
-    void draw(Markup page) {
+    Map<String, ?> values() {
         Analysis.Row row = result.row();
         ErrorStats errors = row.measurements().get(result.scheme()).errors();
-        page.open("figure").open("figcaption").element("b", row.name(), "class", "name");
-        page.text(schemeName + ": " + Numbers.fixed(errors.sqnrDb()) + " dB, ");
-        page.element("span", Numbers.percent(errors.flushedShare()) + " flushed", "class", "flushed");
-        page.text(", ").element("span", Numbers.percent(errors.clippedShare()) + " clipped", "class", "clipped");
-        page.close();
-        plot.open(page, "Magnitudes of " + row.name());
-        bars(page, "all", Magnitudes.Bin::count);
-        bars(page, "flushed", Magnitudes.Bin::flushed);
-        bars(page, "clipped", Magnitudes.Bin::clipped);
-        page.close().close();
-    }
+        addBars("all", Magnitudes.Bin::count);
+addBars("flushed", Magnitudes.Bin::flushed);
+addBars("clipped", Magnitudes.Bin::clipped);
+Map<String, @Nullable Object> values = plot.values("Magnitudes of " + row.name());
+values.putAll(Map.of("tensor", row.name(), "result", schemeName + ": " + Numbers.fixed(errors.sqnrDb()) + " dB", "flushed", Numbers.percent(errors.flushedShare()), "clipped", Numbers.percent(errors.clippedShare())));
+return values;
+}
 
-    private void bars(Markup page, String kind, ToLongFunction<Magnitudes.Bin> counted) {
-        page.open("g", "class", kind);
+private void addBars(String kind, ToLongFunction<Magnitudes.Bin> counted) {
+List<Plot.Bar> bars = new ArrayList<>();
         for (Magnitudes.Bin bin : bins) {
             long count = counted.applyAsLong(bin);
             if (count > 0) {
@@ -72,13 +71,6 @@ final class HistogramChart {
                 String tip = Numbers.brief(bin.from()) + " to " + Numbers.brief(bin.to()) + ": "
                         + Numbers.count(bin.count(), "weight") + ", " + Numbers.grouped(bin.flushed()) + " flushed, "
                         + Numbers.grouped(bin.clipped()) + " clipped";
-                page.shapeWithTip("rect", tip, "x", x, "y", y, "width", width, "height", plot.y(FLOOR) - y);
-            }
-        }
-        page.close();
-    }
-
-    private static String powerOfTen(double exponent) {
-        return Math.abs(exponent) <= 2 ? Numbers.exact(StrictMath.pow(10, exponent)) : "1e" + Math.round(exponent);
-    }
+                bars.add(new Plot.Bar(x, y, width, plot.y(FLOOR) - y, tip)); } }
+plot.groups.add(new Plot.Bars(kind, bars)); }
 }

@@ -1,4 +1,6 @@
 package dev.fewbits.cli;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 import dev.fewbits.models.analysis.Analysis;
 import java.util.List;
@@ -17,7 +19,7 @@ final class PredictionChart {
 
     private PredictionChart() {}
 
-    static void draw(Markup page, Analysis analysis, List<Analysis.Row> rows) {
+    static Map<String, ?> values( Analysis analysis, List<Analysis.Row> rows) {
         List<Point> points = rows.stream()
                 .flatMap(row -> analysis.schemeNumbers()
                         .boxed()
@@ -35,21 +37,15 @@ final class PredictionChart {
                 "measured − predicted, dB",
                 DoubleStream.concat(DoubleStream.of(-1, 1), points.stream().mapToDouble(Point::shownDb)));
         Plot plot = new Plot(600, 230, predicted, surprise);
-        plot.open(page, "Measured against predicted SQNR");
-        double zero = plot.y(0);
-        double left = plot.x(predicted.low());
-        page.shape("line", "class", "agreed", "x1", left, "x2", plot.x(predicted.high()), "y1", zero, "y2", zero);
+        plot.lines.add(new Plot.Line("agreed", "M" + plot.at(predicted.low(), 0) + " " + plot.at(predicted.high(), 0), "as predicted"));
         for (Point point : points) {
             String tip = point.row.name() + ", " + analysis.names().get(point.scheme) + ": measured "
                     + Numbers.fixed(point.row.sqnrDb(point.scheme)) + ", predicted " + Numbers.fixed(point.predictedDb);
-            double x = plot.x(point.predictedDb);
-            double y = plot.y(point.shownDb());
-            page.shapeWithTip("circle", tip, "class", "dot " + Plot.colour(point.scheme), "cx", x, "cy", y, "r", 3);
-        }
-        page.close().open("p", "class", "legend");
-        analysis.schemeNumbers()
-                .forEach(scheme -> page.element("span", analysis.names().get(scheme), "class", Plot.colour(scheme)));
-        page.text(clamped ? "Dots beyond ±" + Numbers.exact(FURTHEST_DB) + " dB are drawn there." : "")
-                .close();
+            plot.dot("dot " + Plot.colour(point.scheme), point.predictedDb, point.shownDb(), 3, tip);
+}
+Map<String, @Nullable Object> values = plot.values("Measured against predicted SQNR");
+values.put("legend", analysis.schemeNumbers().mapToObj(scheme -> Map.of("style", Plot.colour(scheme), "name", analysis.names().get(scheme))).toList());
+values.put("clampedAt", clamped ? Numbers.exact(FURTHEST_DB) : "");
+return values;
     }
 }

@@ -37,21 +37,12 @@ final class Table {
         return this;
     }
 
-    /** As an HTML table. */
-    void draw(Markup page) {
-        page.open("table");
-        for (int row = 0; row < rows.size(); row++) {
-            page.open("tr");
-            for (int column = 0; column < widths.length; column++) {
-                page.element(
-                        row == 0 ? "th" : "td", rows.get(row)[column], "class", rightAligned[column] ? "" : "word");
-            }
-            page.close();
-        }
-        page.close();
-    }
+    /** The headings, and then the cells. */
+List<List<String>> rows() { return rows.stream().map(List::of).toList(); }
 
-    void print(PrintWriter out) {
+boolean isRightAligned(int column) { return rightAligned[column]; }
+
+void print(PrintWriter out) {
         for (String[] row : rows) {
             StringBuilder line = new StringBuilder();
             for (int column = 0; column < row.length; column++) {

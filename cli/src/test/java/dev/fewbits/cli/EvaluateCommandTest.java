@@ -68,7 +68,7 @@ class EvaluateCommandTest {
         for (int run = 0; run < 2; run++) {
             Run.json(0, "evaluate", MODEL, "--tokens", TOKENS, "--plan", plan, "--html", page);
         }
-        assertThat(page).content().contains("<polyline", "&lt;b&gt;.json").doesNotContain("<b>.json");
+        assertThat(page).content().contains("class=\"series", "&lt;b&gt;.json").doesNotContain("<b>.json");
         Run.of("evaluate", MODEL, "--tokens", TOKENS, "--plan", plan, "--html", plan, "--force")
                 .isRefused("<b>.json");
     }

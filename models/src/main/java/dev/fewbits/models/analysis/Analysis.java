@@ -133,7 +133,10 @@ public record Analysis(
                 .orElseThrow();
     }
 
-    /** The tensors whose activations were given. */
+    /** The rows that {@code quantize} takes. */
+public List<Row> chosen() { return rows.stream().filter(row -> selection.isChosen(row.entry)).toList(); }
+
+/** The tensors whose activations were given. */
     public List<Row> layers() {
         return rows.stream().filter(row -> !row.outputs.isEmpty()).toList();
     }

@@ -32,45 +32,22 @@ public final class Budget {
     public static final List<String> SCHEMES = Stream.of("int3/group=64/asym", "int4/group=64/asym", "int4/group=32", "int4/group=32/asym", "int5/group=64/asym", "int6/group=64/asym", "int7/row/asym", "int8/row")
   .map(scheme -> scheme + "/scale-format=bf16").toList();
 
-    /** What the errors are. All of a budget's are in one unit. */
-    public enum Measure {
-        WEIGHTS("squared error"),
-        OUTPUTS("squared output error"),
-        SENSITIVITY("estimated KL");
-
-        private final String phrase;
-
-        Measure(String phrase) {
-            this.phrase = phrase;
-        }
-
-        public String phrase() {
-            return phrase;
-        }
-    }
+    
 
     private final Analysis analysis;
     private final double limit;
-    private final Measure measure;
+    private final Harm harm;
     private final Allocation allocation;
     private final Optional<Allocation> bestSingle;
     private final Map<String, Integer> choices = new HashMap<>();
     private final long modelBytes;
 
-    private Budget(
-            Analysis analysis,
-            double limit,
-            Candidates candidates,
-            Measure measure,
-            BiFunction<Analysis.Row, Integer, Option> option) {
-        this.analysis = analysis;
-        this.limit = limit;
-        this.measure = measure;
+    private Budget(Harm harm, double limit, Candidates candidates) { analysis = harm.analysis(); this.limit = limit; this.harm = harm;
         Map<String, Analysis.Row> rows =
                 analysis.rows().stream().collect(Collectors.toMap(Analysis.Row::name, row -> row));
         List<List<Option>> options = candidates.options(
                 analysis.schemes().size(),
-                (entry, scheme) -> option.apply(Objects.requireNonNull(rows.get(entry.name())), scheme));
+                (entry, scheme) -> { Analysis.Row row = Objects.requireNonNull(rows.get(entry.name())); return new Option(Option.of(row.measurements().get(scheme)).bits(), harm.of(row, scheme)); });
         for (int unit = 0; unit < options.size(); unit++) {
             if (options.get(unit).stream().noneMatch(one -> Double.isFinite(one.error()))) {
                 throw new BadInputException("every scheme turns a value of '"
@@ -97,28 +74,8 @@ public final class Budget {
      * @throws BadInputException if the budget cannot be met, or the layout's loader would not take the plan
      */
     public static Budget byError(Analysis analysis, double bitsPerWeight) {
-        List<Analysis.Row> rows = analysis.rows().stream()
-                .filter(row -> analysis.selection().isChosen(row.entry()))
-                .toList();
-        Candidates candidates = Candidates.of(
-                analysis.checkpoint(),
-                rows.stream().map(Analysis.Row::entry).toList(),
-                analysis.schemes(),
-                analysis.exporter(),
-                false);
-        if (rows.stream().anyMatch(row -> row.outputs().isEmpty())) {
-            return new Budget(
-                    analysis,
-                    bitsPerWeight,
-                    candidates,
-                    Measure.WEIGHTS,
-                    (row, scheme) -> Option.of(row.measurements().get(scheme)));
-        }
-        return new Budget(analysis, bitsPerWeight, candidates, Measure.OUTPUTS, (row, scheme) -> {
-            LayerOutputs.Output output = row.outputs().get(scheme);
-            return Option.of(row.measurements().get(scheme), output.weightsOnly(), output.tokens());
-        });
-    }
+        List<Entry> entries = analysis.chosen().stream().map(Analysis.Row::entry).toList();
+return new Budget(Harm.ofErrors(analysis), bitsPerWeight, Candidates.of(analysis.checkpoint(), entries, analysis.schemes(), analysis.exporter(), false)); }
 
     /**
      * Plans them, and the embeddings and the head too, by what each choice does to the model's predictions for these tokens.
@@ -139,15 +96,7 @@ public final class Budget {
         Candidates candidates =
                 Candidates.of(analysis.checkpoint(), entries, analysis.schemes(), analysis.exporter(), true);
         candidates.requireReachable(bitsPerWeight, analysis.selection(), analysis.schemes());
-        Sensitivity sensitivity = Sensitivity.measure(model, tokens, candidates.names(), analysis.schemes(), progress);
-        return new Budget(
-                analysis,
-                bitsPerWeight,
-                candidates,
-                Measure.SENSITIVITY,
-                (row, scheme) -> new Option(
-                        Option.of(row.measurements().get(scheme)).bits(), sensitivity.divergence(row.name(), scheme)));
-    }
+        return new Budget(Harm.onPredictions(analysis, candidates.names(), model, tokens, progress), bitsPerWeight, candidates); }
 
     /** Refuses, from the shapes alone and so before the work, a budget that {@link #byError} cannot meet. */
     public static void requireReachable(
@@ -168,15 +117,16 @@ public final class Budget {
         return limit;
     }
 
-    public Measure measure() {
-        return measure;
-    }
+    public Harm harm() { return harm; }
+
+/** Each planned tensor's share of the {@link #error}. */
+public Map<String, Double> shares() { return planned().stream().collect(Collectors.toMap(Analysis.Row::name, row -> error() == 0 ? 0 : harm.of(row, schemeOf(row)) / error())); }
 
     public double bitsPerWeight() {
         return allocation.bitsPerWeight();
     }
 
-    /** The total, in the unit of {@link #measure}. */
+    /** The total, in the unit of {@link #harm}. */
     public double error() {
         return allocation.error();
     }

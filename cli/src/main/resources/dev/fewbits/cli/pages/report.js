@@ -23,7 +23,6 @@ function sortBy(heading, column) {
 }
 
 headings.forEach((heading, column) => heading.addEventListener("click", () => sortBy(heading, column)));
-sortBy(headings[0], 0);
 
 document.querySelector("#filter").addEventListener("input", (event) => {
   const wanted = event.target.value.trim().toLowerCase();
