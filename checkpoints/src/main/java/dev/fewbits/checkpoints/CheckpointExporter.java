@@ -85,9 +85,11 @@ public final class CheckpointExporter {
     }
 
     /** Whether the layout has a form for the scheme. */
-public boolean holds(Scheme scheme) { return attempt(() -> stored(scheme)).isPresent(); }
+    public boolean holds(Scheme scheme) {
+        return attempt(() -> stored(scheme)).isPresent();
+    }
 
-/** Whether the layout can hold a tensor in some scheme. */
+    /** Whether the layout can hold a tensor in some scheme. */
     public boolean takes(Checkpoint source, Entry entry) {
         return fitting(source).obstacle(entry.weight()).isEmpty();
     }

@@ -2,6 +2,11 @@ package dev.fewbits.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.fewbits.cli.commands.CastCommand;
+import dev.fewbits.cli.commands.Commands;
+import dev.fewbits.cli.commands.Subcommand;
+import dev.fewbits.cli.terminal.StandardOutput;
+import dev.fewbits.cli.terminal.Status;
 import dev.fewbits.formats.BadInputException;
 import java.io.BufferedWriter;
 import java.io.FileDescriptor;

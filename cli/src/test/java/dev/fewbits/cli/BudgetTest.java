@@ -84,7 +84,7 @@ class BudgetTest {
         assertThat(mixed.err()).contains("errors of the weights alone", "'quiet'");
         assertThat(mixed.out()).contains("plan's squared error");
 
-        Run.save(inputs, Map.of("loud", Tensor.of(faint, 1, 256), "quiet", Run.normal(1, 256)));
+        Run.save(inputs, Map.of("loud", Tensor.of(faint, 1, 256), "quiet", Run.normal(1, 128)));
         assertThat(Run.json(0, append(arguments, "--activations=" + inputs))
                         .at("/plan/tensors")
                         .toString())

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.fewbits.checkpoints.OpenTensor;
 import dev.fewbits.checkpoints.Sources;
+import dev.fewbits.cli.terminal.Status;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;

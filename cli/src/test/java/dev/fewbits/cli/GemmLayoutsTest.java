@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import dev.fewbits.checkpoints.OpenTensor;
 import dev.fewbits.checkpoints.Sources;
+import dev.fewbits.cli.terminal.Status;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.layout.TensorLayout;
 import dev.fewbits.quant.QuantizedTensor;

@@ -45,7 +45,15 @@ class ModuleDirectionTest {
             "nd4j",
             List.of("sqnr", "nd4j-api"),
             "cli",
-            List.of("sqnr", "models", "checkpoints", "crosscheck", "device-hip", "picocli", "jmustache", "jackson-databind"));
+            List.of(
+                    "sqnr",
+                    "models",
+                    "checkpoints",
+                    "crosscheck",
+                    "device-hip",
+                    "picocli",
+                    "jmustache",
+                    "jackson-databind"));
     private static final List<String> USED_BY_NONE = List.of("benchmarks", "examples", "bom");
     private static final String SHIPPED =
             "/*/*[name()='dependencies']/*[not(*[name()='scope']='test')]/*[name()='artifactId']";

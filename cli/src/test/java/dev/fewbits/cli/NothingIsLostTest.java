@@ -90,7 +90,9 @@ class NothingIsLostTest {
         assertThat(force(model, link).status()).isZero();
         assertThat(blob).hasContent("shared");
         assertThat(Files.isSymbolicLink(link)).isFalse();
-        force(model, file("model/other.safetensors", "mine")).isRefused("source");
+        Path beside = file("model/other.safetensors", "mine");
+        assertThat(force(model, beside).err()).contains("would replace the source");
+        assertThat(beside).hasContent("mine");
     }
 
     @Test

@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.fewbits.cli.terminal.Numbers;
 import dev.fewbits.tensor.Tensor;
 import dev.fewbits.testkit.AnyTensor;
 import java.io.File;

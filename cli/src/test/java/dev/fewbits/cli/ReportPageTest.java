@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.fewbits.cli.pages.HeatMap;
 import dev.fewbits.tensor.Tensor;
 import dev.fewbits.testkit.AnyTensor;
 import java.io.IOException;
@@ -52,14 +53,20 @@ class ReportPageTest {
     }
 
     @Test
-void itOpensOnTheAnswerAndListsTheMostHarmfulTensorFirst() throws IOException {
- Tensor loud = Run.normal(8, 64);
- String page = page(Map.of("a", loud.slice(0, 0, 1), "b", loud, "c", loud.slice(0, 0, 4)), "mxfp4,mxfp8-e5m2,int8/row");
- assertThat(page).containsSubsequence("Least damage comes from int8/row", "smallest model comes from mxfp4", "beaten by int8/row", "<svg");
- assertThat(page).containsSubsequence("<td class=\"name\">b<", "<td class=\"name\">c<", "<td class=\"name\">a<");
-}
+    void itOpensOnTheAnswerAndListsTheMostHarmfulTensorFirst() throws IOException {
+        Tensor loud = Run.normal(8, 64);
+        String page = page(
+                Map.of("a", loud.slice(0, 0, 1), "b", loud, "c", loud.slice(0, 0, 4)), "mxfp4,e4m3fn/row,int8/row");
+        assertThat(page)
+                .containsSubsequence(
+                        "Least damage comes from int8/row",
+                        "smallest model comes from mxfp4",
+                        "beaten by int8/row",
+                        "<svg");
+        assertThat(page).containsSubsequence("<td class=\"name\">b<", "<td class=\"name\">c<", "<td class=\"name\">a<");
+    }
 
-@Test
+    @Test
     void saysThatAnExactTensorRaisesTheOverallFigure() throws IOException {
         Tensor ones = Tensor.of(new float[] {1, 0, 1, 1}, 2, 2);
         assertThat(page(Map.of("ones", ones, "w", Run.normal(2, 8)), "mxfp4"))

@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.fewbits.checkpoints.CheckpointWriter;
 import dev.fewbits.checkpoints.Destination;
+import dev.fewbits.cli.terminal.Status;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.tensor.Tensor;
 import java.io.IOException;

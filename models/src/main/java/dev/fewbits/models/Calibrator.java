@@ -10,8 +10,8 @@ import dev.fewbits.gptq.OutputScales;
 import dev.fewbits.models.internal.network.Batch;
 import dev.fewbits.models.internal.network.Network;
 import dev.fewbits.models.internal.network.Precision;
+import dev.fewbits.models.internal.ops.Execution;
 import dev.fewbits.models.internal.ops.Linear;
-import dev.fewbits.models.internal.ops.Pass;
 import dev.fewbits.models.internal.ops.Signal;
 import dev.fewbits.quant.Granularity;
 import dev.fewbits.quant.QuantizedTensor;
@@ -34,9 +34,9 @@ import org.jspecify.annotations.Nullable;
  * Runs a model on some tokens, layer by layer, and quantizes each layer for the inputs that it then gets from the layers
  * that are quantized already. It also notes how large the activations grow.
  */
-final class Calibrator implements Pass.Listener {
+final class Calibrator implements Execution.Listener {
     /** More than GPTQ's usual 0.01, since a few thousand tokens say little of a layer's weaker directions. */
-    private static final double DAMPING = Double.parseDouble(System.getProperty("damp", "0.05"));
+    private static final double DAMPING = 0.05;
 
     private final LanguageModel model;
     private final Map<String, Scheme> schemes;
@@ -80,8 +80,8 @@ final class Calibrator implements Pass.Listener {
     }
 
     void run(Tokens tokens, Progress progress) {
-        Pass pass = model.pass();
-        Pass heard = pass.heardBy(this);
+        Execution pass = model.pass();
+        Execution heard = pass.heardBy(this);
         List<Batch> batches = model.batches(tokens, LanguageModel.BATCH_TOKENS);
         Network plain = model.network(Precision.F32);
         Network quantized = model.network(Precision.of(entry -> Optional.ofNullable(schemes.get(entry.name()))

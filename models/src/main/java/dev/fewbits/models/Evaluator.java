@@ -2,12 +2,11 @@ package dev.fewbits.models;
 
 import dev.fewbits.backend.Compare;
 import dev.fewbits.checkpoints.Progress;
-import dev.fewbits.formats.BadInputException;
 import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.models.internal.network.Batch;
 import dev.fewbits.models.internal.network.Network;
 import dev.fewbits.models.internal.network.Precision;
-import dev.fewbits.models.internal.ops.Pass;
+import dev.fewbits.models.internal.ops.Execution;
 import dev.fewbits.models.internal.ops.Signal;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.sqnr.ErrorStats;
@@ -70,7 +69,7 @@ public final class Evaluator {
         ErrorStats logits = ErrorStats.EMPTY;
         long agreements;
 
-        Runner(Network network, Pass pass, List<Batch> batches) {
+        Runner(Network network, Execution pass, List<Batch> batches) {
             this.network = network;
             states = network.embed(pass, batches);
         }
@@ -82,7 +81,7 @@ public final class Evaluator {
 
     /** Refuses a variant that is of another model, or whose arithmetic does not fit together. */
     public Evaluation run(List<Variant> variants, Tokens tokens, Progress progress) {
-        Pass pass = model.pass();
+        Execution pass = model.pass();
         // Scales that are found as the activations arrive must not depend on which sequences share a batch.
         boolean quantizesActivations = inputs.isPresent()
                 || cache.isPresent()
@@ -130,7 +129,7 @@ public final class Evaluator {
     }
 
     private void score(Runner original, List<Runner> runners, List<Batch> batches, Progress progress) {
-        Pass pass = model.pass();
+        Execution pass = model.pass();
         Network.Head originalHead = original.network.head();
         List<Network.Head> heads =
                 runners.stream().map(runner -> runner.network.head()).toList();

@@ -6,12 +6,12 @@ import dev.fewbits.checkpoints.Checkpoint;
 import dev.fewbits.checkpoints.Entry;
 import dev.fewbits.checkpoints.Progress;
 import dev.fewbits.formats.BadInputException;
-import dev.fewbits.models.internal.network.Architecture;
 import dev.fewbits.models.internal.network.Batch;
+import dev.fewbits.models.internal.network.Hyperparameters;
 import dev.fewbits.models.internal.network.Network;
 import dev.fewbits.models.internal.network.Precision;
+import dev.fewbits.models.internal.ops.Execution;
 import dev.fewbits.models.internal.ops.Linear;
-import dev.fewbits.models.internal.ops.Pass;
 import dev.fewbits.models.internal.ops.Signal;
 import dev.fewbits.models.internal.text.NativeTokenizer;
 import dev.fewbits.tensor.Tensor;
@@ -27,14 +27,14 @@ public final class LanguageModel {
     private static final String TOKENIZER = "tokenizer.json";
 
     private final Checkpoint checkpoint;
-    private final Architecture architecture;
-    private final Pass pass;
+    private final Hyperparameters architecture;
+    private final Execution pass;
 
-    private LanguageModel(Checkpoint checkpoint, Pass pass) {
+    private LanguageModel(Checkpoint checkpoint, Execution pass) {
         this.checkpoint = checkpoint;
         this.pass = pass;
         try {
-            architecture = new Architecture(checkpoint.configJson().orElse("{}"));
+            architecture = new Hyperparameters(checkpoint.configJson().orElse("{}"));
             network(Precision.F32);
         } catch (BadInputException e) {
             throw new BadInputException("cannot run " + checkpoint.label() + ": " + e.getMessage(), e);
@@ -47,7 +47,7 @@ public final class LanguageModel {
      * @throws BadInputException naming the family, the setting or the tensor that keeps it from running
      */
     public static LanguageModel of(Checkpoint checkpoint, Backend backend, int threads) {
-        return new LanguageModel(checkpoint, new Pass(backend, threads));
+        return new LanguageModel(checkpoint, new Execution(backend, threads));
     }
 
     /** On the Java backend and all processors. */
@@ -69,7 +69,7 @@ public final class LanguageModel {
         return checkpoint;
     }
 
-    Pass pass() {
+    Execution pass() {
         return pass;
     }
 
@@ -118,7 +118,7 @@ public final class LanguageModel {
 
     /** Runs the model in f32 and tells what each linear layer gets. A tied head is heard under its embedding's name. */
     public void listen(Tokens tokens, InputListener listener, Progress progress) {
-        Pass heard = pass.heardBy(new Pass.Listener() {
+        Execution heard = pass.heardBy(new Execution.Listener() {
             @Override
             public void input(Linear layer, Signal input, int from, int to) {
                 listener.hear(checkpoint.entry(layer.tensor()), input.tensor(from, to));

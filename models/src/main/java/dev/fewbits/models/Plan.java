@@ -96,7 +96,7 @@ public record Plan(String label, Map<String, Scheme> schemes, Optional<Set<Strin
     }
 
     /** The plan's tensors, as far as the patterns allow. */
-    Selection select(Checkpoint source, TensorFilter options) {
+    TensorSelection select(Checkpoint source, TensorFilter options) {
         for (String name : Stream.concat(schemes.keySet().stream(), transposed.orElse(Set.of()).stream())
                 .toList()) {
             try {
@@ -106,7 +106,7 @@ public record Plan(String label, Map<String, Scheme> schemes, Optional<Set<Strin
                         "the plan " + label + " is for other tensors; make one from this source. " + e.getMessage(), e);
             }
         }
-        Selection selection = options.select(source, Optional.of(schemes.keySet()));
+        TensorSelection selection = options.select(source, Optional.of(schemes.keySet()));
         return transposed
                 .filter(_ -> !options.hasInOut())
                 .map(names -> selection.withTransposed(names::contains))

@@ -1,7 +1,7 @@
 package dev.fewbits.models;
 
+import dev.fewbits.models.internal.ops.Execution;
 import dev.fewbits.models.internal.ops.Exp;
-import dev.fewbits.models.internal.ops.Pass;
 import dev.fewbits.models.internal.ops.Signal;
 import dev.fewbits.models.internal.ops.Sums;
 import java.util.Arrays;
@@ -16,7 +16,7 @@ final class Predictions {
     private final float @Nullable [] chances;
 
     /** @param keepsChances whether others will be held against these, or tokens drawn from them */
-    Predictions(Pass pass, Signal logits, boolean keepsChances) {
+    Predictions(Execution pass, Signal logits, boolean keepsChances) {
         this.logits = logits;
         int width = logits.columns;
         logSums = new double[logits.rows];
@@ -59,7 +59,7 @@ final class Predictions {
     }
 
     /** KL(this ‖ other) for each row. */
-    double[] divergences(Pass pass, Predictions other) {
+    double[] divergences(Execution pass, Predictions other) {
         int width = logits.columns;
         double[] divergences = new double[logits.rows];
         pass.eachRow(logits.rows, width, row -> {

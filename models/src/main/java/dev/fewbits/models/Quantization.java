@@ -54,7 +54,7 @@ public final class Quantization {
     private record Calibration(LanguageModel model, Tokens tokens, Method method) {}
 
     private final Checkpoint source;
-    private final Selection selection;
+    private final TensorSelection selection;
     private final Map<String, Scheme> schemes;
     private final @Nullable Scheme uniform;
     private final @Nullable Export export;
@@ -62,7 +62,7 @@ public final class Quantization {
 
     private Quantization(
             Checkpoint source,
-            Selection selection,
+            TensorSelection selection,
             Map<String, Scheme> schemes,
             @Nullable Scheme uniform,
             @Nullable Export export,
@@ -76,13 +76,13 @@ public final class Quantization {
     }
 
     public static Quantization ofScheme(Checkpoint source, TensorFilter filter, Scheme scheme) {
-        Selection selection = filter.select(source);
+        TensorSelection selection = filter.select(source);
         selection.requireChosen(source);
         return new Quantization(source, selection, selection.asStored(_ -> scheme), scheme, null, null);
     }
 
     public static Quantization ofPlan(Checkpoint source, TensorFilter filter, Plan plan) {
-        Selection selection = plan.select(source, filter);
+        TensorSelection selection = plan.select(source, filter);
         selection.requireChosen(source);
         return new Quantization(source, selection, selection.asStored(plan::schemeOf), null, null, null);
     }
@@ -92,7 +92,7 @@ public final class Quantization {
         return new Quantization(source, TensorFilter.USUAL.select(source), Map.of(), null, null, null);
     }
 
-    public Selection selection() {
+    public TensorSelection selection() {
         return selection;
     }
 

@@ -7,8 +7,8 @@ import dev.fewbits.gemm.Operand;
 import dev.fewbits.models.internal.network.Batch;
 import dev.fewbits.models.internal.network.Network;
 import dev.fewbits.models.internal.network.Precision;
+import dev.fewbits.models.internal.ops.Execution;
 import dev.fewbits.models.internal.ops.Linear;
-import dev.fewbits.models.internal.ops.Pass;
 import dev.fewbits.models.internal.ops.Signal;
 import dev.fewbits.models.internal.ops.Sums;
 import dev.fewbits.quant.QuantizedTensor;
@@ -31,7 +31,7 @@ import java.util.function.Function;
 public final class Sensitivity {
     private static final int BATCH_TOKENS = 1024;
 
-    private final Pass pass;
+    private final Execution pass;
     private final Network network;
     private final Set<String> tensors;
     private final List<Scheme> schemes;
@@ -44,7 +44,7 @@ public final class Sensitivity {
         this.schemes = schemes;
         this.tokens = tokens;
         network = model.network(Precision.F32);
-        pass = model.pass().heardBy(new Pass.Listener() {
+        pass = model.pass().heardBy(new Execution.Listener() {
             @Override
             public void gradient(Linear layer, Signal input, Signal output, int from, int to) {
                 measure(
@@ -91,7 +91,7 @@ public final class Sensitivity {
         startFromLogits(states.getLast());
         for (int layer = network.layers() - 1; layer >= 0; layer--) {
             progress.at("layer " + layer, network.layers() - 1L - layer, network.layers());
-            Pass recorded = pass.recording();
+            Execution recorded = pass.recording();
             float[] gradient = states.removeLast().gradient();
             network.layer(layer).apply(recorded, states.getLast(), batch).addGradient(0, gradient);
             recorded.backward();
@@ -107,7 +107,7 @@ public final class Sensitivity {
     private void startFromLogits(Signal last) {
         Network.Head head = network.head();
         for (int from = 0; from < last.rows; from += head.rowsAtOnce()) {
-            Pass recorded = pass.recording();
+            Execution recorded = pass.recording();
             Signal hidden = last.rows(from, Math.min(from + head.rowsAtOnce(), last.rows));
             Signal logits = head.logits(recorded, hidden);
             logits.addGradient(0, new Predictions(pass, logits, true).chances());

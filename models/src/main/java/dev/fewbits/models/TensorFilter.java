@@ -32,12 +32,12 @@ public record TensorFilter(List<String> included, List<String> excluded, String 
         return !inOut.equalsIgnoreCase("auto");
     }
 
-    public Selection select(Checkpoint source) {
+    public TensorSelection select(Checkpoint source) {
         return select(source, Optional.empty());
     }
 
     /** @param planned the tensors of a plan, which asks for each of them and for no other */
-    Selection select(Checkpoint source, Optional<Set<String>> planned) {
+    TensorSelection select(Checkpoint source, Optional<Set<String>> planned) {
         ModelDescription model = source.model();
         Predicate<String> isIncluded = included.isEmpty() ? _ -> true : NamePattern.anyOf(included, model);
         Predicate<String> isExcluded = NamePattern.anyOf(excluded, model);
@@ -70,7 +70,7 @@ public record TensorFilter(List<String> included, List<String> excluded, String 
                                 .orElse(tensor.role().phrase()));
             }
         }
-        return withInOut(new Selection(measured, leftAlone, skipped, axes), model);
+        return withInOut(new TensorSelection(measured, leftAlone, skipped, axes), model);
     }
 
     private Set<String> singledOut(Checkpoint source) {
@@ -100,7 +100,7 @@ public record TensorFilter(List<String> included, List<String> excluded, String 
         return entry.shape().length < 2 ? Optional.of("fewer than 2 axes") : Optional.empty();
     }
 
-    private Selection withInOut(Selection selection, ModelDescription model) {
+    private TensorSelection withInOut(TensorSelection selection, ModelDescription model) {
         if (!hasInOut()) {
             return selection;
         }

@@ -21,7 +21,7 @@ public record Variant(String name, Checkpoint checkpoint, Map<String, Scheme> sc
     public static final String NONE = "none";
 
     /** The chosen tensors under one scheme, or with {@link #NONE} only their activations. */
-    public static Variant ofScheme(Checkpoint source, Selection selection, String scheme) {
+    public static Variant ofScheme(Checkpoint source, TensorSelection selection, String scheme) {
         selection.requireChosen(source);
         Set<String> layers = selection.chosen().stream().map(Entry::name).collect(Collectors.toSet());
         if (scheme.equalsIgnoreCase(NONE)) {
@@ -32,7 +32,7 @@ public record Variant(String name, Checkpoint checkpoint, Map<String, Scheme> sc
     }
 
     public static Variant ofPlan(Checkpoint source, Plan plan, TensorFilter filter) {
-        Selection selection = plan.select(source, filter);
+        TensorSelection selection = plan.select(source, filter);
         selection.requireChosen(source);
         Map<String, Scheme> schemes = selection.asStored(plan::schemeOf);
         return new Variant(plan.label(), source, schemes, schemes.keySet());

@@ -110,6 +110,7 @@ class EvaluatorTest {
         return Decoders.result(evaluator, Decoders.variant(source, "e4m3fnuz/row"), Decoders.random(2, 12, 0));
     }
 
+    @Tag("slow")
     @Test
     void figuresDependOnTheArithmeticButNotOnTheBackend() {
         try (Checkpoint source = Decoders.open("mixtral")) {

@@ -3,8 +3,8 @@ package dev.fewbits.models.analysis;
 import dev.fewbits.checkpoints.Checkpoint;
 import dev.fewbits.checkpoints.CheckpointExporter;
 import dev.fewbits.checkpoints.Entry;
-import dev.fewbits.models.Selection;
 import dev.fewbits.models.Skipped;
+import dev.fewbits.models.TensorSelection;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.sqnr.ErrorStats;
 import dev.fewbits.sqnr.Measurement;
@@ -29,7 +29,7 @@ public record Analysis(
         Checkpoint checkpoint,
         List<String> names,
         List<Scheme> schemes,
-        Selection selection,
+        TensorSelection selection,
         List<Row> rows,
         List<Skipped> skipped,
         List<Optional<Forecast>> forecasts,
@@ -134,9 +134,11 @@ public record Analysis(
     }
 
     /** The rows that {@code quantize} takes. */
-public List<Row> chosen() { return rows.stream().filter(row -> selection.isChosen(row.entry)).toList(); }
+    public List<Row> chosen() {
+        return rows.stream().filter(row -> selection.isChosen(row.entry)).toList();
+    }
 
-/** The tensors whose activations were given. */
+    /** The tensors whose activations were given. */
     public List<Row> layers() {
         return rows.stream().filter(row -> !row.outputs.isEmpty()).toList();
     }

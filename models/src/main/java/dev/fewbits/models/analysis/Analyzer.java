@@ -7,8 +7,8 @@ import dev.fewbits.checkpoints.Entry;
 import dev.fewbits.checkpoints.Progress;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.models.Plan;
-import dev.fewbits.models.Selection;
 import dev.fewbits.models.Skipped;
+import dev.fewbits.models.TensorSelection;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.sqnr.Sweep;
 import dev.fewbits.tensor.Tensor;
@@ -76,7 +76,7 @@ public final class Analyzer {
     }
 
     /** Refuses a selection of which no tensor can be measured. */
-    public Analysis run(Checkpoint source, Selection selection, Progress progress) {
+    public Analysis run(Checkpoint source, TensorSelection selection, Progress progress) {
         Sweep alongRows = Sweep.of(schemes, backend);
         Sweep downColumns = Sweep.of(schemes.stream().map(Scheme::transposed).toList(), backend);
         List<Analysis.Row> rows = new ArrayList<>();

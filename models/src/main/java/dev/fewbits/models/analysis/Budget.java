@@ -1,5 +1,4 @@
 package dev.fewbits.models.analysis;
-import java.util.stream.Stream;
 
 import dev.fewbits.checkpoints.Checkpoint;
 import dev.fewbits.checkpoints.CheckpointExporter;
@@ -10,8 +9,7 @@ import dev.fewbits.checkpoints.model.Role;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.models.LanguageModel;
 import dev.fewbits.models.Plan;
-import dev.fewbits.models.Selection;
-import dev.fewbits.models.Sensitivity;
+import dev.fewbits.models.TensorSelection;
 import dev.fewbits.models.Tokens;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.sqnr.Allocation;
@@ -25,14 +23,22 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** The scheme for each tensor that gives the least total error within a number of bits per weight, averaged over them. */
 public final class Budget {
     /** The usual candidates for a model that can be run. Servers round scales to the model's type, which keeps bf16 as it is. */
-    public static final List<String> SCHEMES = Stream.of("int3/group=64/asym", "int4/group=64/asym", "int4/group=32", "int4/group=32/asym", "int5/group=64/asym", "int6/group=64/asym", "int7/row/asym", "int8/row")
-  .map(scheme -> scheme + "/scale-format=bf16").toList();
-
-    
+    public static final List<String> SCHEMES = Stream.of(
+                    "int3/group=64/asym",
+                    "int4/group=64/asym",
+                    "int4/group=32",
+                    "int4/group=32/asym",
+                    "int5/group=64/asym",
+                    "int6/group=64/asym",
+                    "int7/row/asym",
+                    "int8/row")
+            .map(scheme -> scheme + "/scale-format=bf16")
+            .toList();
 
     private final Analysis analysis;
     private final double limit;
@@ -42,12 +48,16 @@ public final class Budget {
     private final Map<String, Integer> choices = new HashMap<>();
     private final long modelBytes;
 
-    private Budget(Harm harm, double limit, Candidates candidates) { analysis = harm.analysis(); this.limit = limit; this.harm = harm;
+    private Budget(Harm harm, double limit, Choices candidates) {
+        analysis = harm.analysis();
+        this.limit = limit;
+        this.harm = harm;
         Map<String, Analysis.Row> rows =
                 analysis.rows().stream().collect(Collectors.toMap(Analysis.Row::name, row -> row));
-        List<List<Option>> options = candidates.options(
-                analysis.schemes().size(),
-                (entry, scheme) -> { Analysis.Row row = Objects.requireNonNull(rows.get(entry.name())); return new Option(Option.of(row.measurements().get(scheme)).bits(), harm.of(row, scheme)); });
+        List<List<Option>> options = candidates.options(analysis.schemes().size(), (entry, scheme) -> {
+            Analysis.Row row = Objects.requireNonNull(rows.get(entry.name()));
+            return new Option(Option.of(row.measurements().get(scheme)).bits(), harm.of(row, scheme));
+        });
         for (int unit = 0; unit < options.size(); unit++) {
             if (options.get(unit).stream().noneMatch(one -> Double.isFinite(one.error()))) {
                 throw new BadInputException("every scheme turns a value of '"
@@ -74,8 +84,13 @@ public final class Budget {
      * @throws BadInputException if the budget cannot be met, or the layout's loader would not take the plan
      */
     public static Budget byError(Analysis analysis, double bitsPerWeight) {
-        List<Entry> entries = analysis.chosen().stream().map(Analysis.Row::entry).toList();
-return new Budget(Harm.ofErrors(analysis), bitsPerWeight, Candidates.of(analysis.checkpoint(), entries, analysis.schemes(), analysis.exporter(), false)); }
+        List<Entry> entries =
+                analysis.chosen().stream().map(Analysis.Row::entry).toList();
+        return new Budget(
+                Harm.ofErrors(analysis),
+                bitsPerWeight,
+                Choices.of(analysis.checkpoint(), entries, analysis.schemes(), analysis.exporter(), false));
+    }
 
     /**
      * Plans them, and the embeddings and the head too, by what each choice does to the model's predictions for these tokens.
@@ -93,19 +108,20 @@ return new Budget(Harm.ofErrors(analysis), bitsPerWeight, Candidates.of(analysis
                                         .of(entry.name())
                                         .role()))
                 .toList();
-        Candidates candidates =
-                Candidates.of(analysis.checkpoint(), entries, analysis.schemes(), analysis.exporter(), true);
+        Choices candidates = Choices.of(analysis.checkpoint(), entries, analysis.schemes(), analysis.exporter(), true);
         candidates.requireReachable(bitsPerWeight, analysis.selection(), analysis.schemes());
-        return new Budget(Harm.onPredictions(analysis, candidates.names(), model, tokens, progress), bitsPerWeight, candidates); }
+        return new Budget(
+                Harm.onPredictions(analysis, candidates.names(), model, tokens, progress), bitsPerWeight, candidates);
+    }
 
     /** Refuses, from the shapes alone and so before the work, a budget that {@link #byError} cannot meet. */
     public static void requireReachable(
             double bitsPerWeight,
             Checkpoint source,
-            Selection selection,
+            TensorSelection selection,
             List<Scheme> schemes,
             Optional<CheckpointExporter> exporter) {
-        Candidates.of(source, selection.chosen(), schemes, exporter, false)
+        Choices.of(source, selection.chosen(), schemes, exporter, false)
                 .requireReachable(bitsPerWeight, selection, schemes);
     }
 
@@ -117,10 +133,16 @@ return new Budget(Harm.ofErrors(analysis), bitsPerWeight, Candidates.of(analysis
         return limit;
     }
 
-    public Harm harm() { return harm; }
+    public Harm harm() {
+        return harm;
+    }
 
-/** Each planned tensor's share of the {@link #error}. */
-public Map<String, Double> shares() { return planned().stream().collect(Collectors.toMap(Analysis.Row::name, row -> error() == 0 ? 0 : harm.of(row, schemeOf(row)) / error())); }
+    /** Each planned tensor's share of the {@link #error}. */
+    public Map<String, Double> shares() {
+        return planned().stream()
+                .collect(Collectors.toMap(
+                        Analysis.Row::name, row -> error() == 0 ? 0 : harm.of(row, schemeOf(row)) / error()));
+    }
 
     public double bitsPerWeight() {
         return allocation.bitsPerWeight();

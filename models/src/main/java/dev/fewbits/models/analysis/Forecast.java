@@ -5,7 +5,7 @@ import dev.fewbits.checkpoints.CheckpointExporter;
 import dev.fewbits.checkpoints.CheckpointQuantizer;
 import dev.fewbits.checkpoints.Export;
 import dev.fewbits.formats.BadInputException;
-import dev.fewbits.models.Selection;
+import dev.fewbits.models.TensorSelection;
 import dev.fewbits.quant.Scheme;
 import java.util.Map;
 import java.util.Optional;
@@ -20,7 +20,7 @@ import java.util.Set;
 public record Forecast(Set<String> tensors, long bytes) {
     /** Empty if {@code quantize} would refuse. */
     static Optional<Forecast> of(
-            Checkpoint source, Selection selection, Scheme scheme, Optional<CheckpointExporter> exporter) {
+            Checkpoint source, TensorSelection selection, Scheme scheme, Optional<CheckpointExporter> exporter) {
         if (selection.chosen().isEmpty()) {
             return Optional.empty();
         }

@@ -1,14 +1,15 @@
 package dev.fewbits.models.analysis;
+
+import dev.fewbits.checkpoints.Progress;
+import dev.fewbits.models.LanguageModel;
+import dev.fewbits.models.Sensitivity;
+import dev.fewbits.models.Tokens;
 import dev.fewbits.sqnr.Allocation;
 import java.util.Arrays;
-import java.util.stream.Collectors;
-import dev.fewbits.models.LanguageModel;
 import java.util.Map;
-import dev.fewbits.checkpoints.Progress;
-import dev.fewbits.models.Sensitivity;
 import java.util.Set;
-import dev.fewbits.models.Tokens;
 import java.util.function.ToDoubleBiFunction;
+import java.util.stream.Collectors;
 
 /** What each scheme on each tensor of an {@link Analysis} costs the model, in one unit, so that the costs can be added. */
 public final class Harm {
@@ -41,20 +42,36 @@ public final class Harm {
 
     /** The errors of the layers' outputs if all that {@code quantize} takes have those, and otherwise of the weights. */
     public static Harm ofErrors(Analysis analysis) {
-        if (analysis.layers().isEmpty() || analysis.chosen().stream().anyMatch(row -> row.outputs().isEmpty())) {
-            return new Harm(analysis, Measure.WEIGHTS, (row, scheme) -> Allocation.Option.of(row.measurements().get(scheme)).error());
+        if (analysis.layers().isEmpty()
+                || analysis.chosen().stream().anyMatch(row -> row.outputs().isEmpty())) {
+            return new Harm(
+                    analysis,
+                    Measure.WEIGHTS,
+                    (row, scheme) ->
+                            Allocation.Option.of(row.measurements().get(scheme)).error());
         }
-        return new Harm(analysis, Measure.OUTPUTS, (row, scheme) -> row.output(scheme)
-                .map(output -> Allocation.Option.of(row.measurements().get(scheme), output.weightsOnly(), output.tokens()).error())
-                .orElse(0.0));
+        return new Harm(
+                analysis,
+                Measure.OUTPUTS,
+                (row, scheme) -> row.output(scheme)
+                        .map(output -> Allocation.Option.of(
+                                        row.measurements().get(scheme), output.weightsOnly(), output.tokens())
+                                .error())
+                        .orElse(0.0));
     }
 
     /** The KL that each would add to the model's predictions for these tokens. */
     public static Harm onPredictions(Analysis analysis, LanguageModel model, Tokens tokens, Progress progress) {
-        return onPredictions(analysis, analysis.chosen().stream().map(Analysis.Row::name).collect(Collectors.toSet()), model, tokens, progress);
+        return onPredictions(
+                analysis,
+                analysis.chosen().stream().map(Analysis.Row::name).collect(Collectors.toSet()),
+                model,
+                tokens,
+                progress);
     }
 
-    static Harm onPredictions(Analysis analysis, Set<String> tensors, LanguageModel model, Tokens tokens, Progress progress) {
+    static Harm onPredictions(
+            Analysis analysis, Set<String> tensors, LanguageModel model, Tokens tokens, Progress progress) {
         Sensitivity sensitivity = Sensitivity.measure(model, tokens, tensors, analysis.schemes(), progress);
         return new Harm(analysis, Measure.SENSITIVITY, (row, scheme) -> sensitivity.divergence(row.name(), scheme));
     }
@@ -73,15 +90,25 @@ public final class Harm {
 
     /** Of all the tensors that {@code quantize} would give a scheme to. */
     public double total(int scheme) {
-        Set<String> written = analysis.forecasts().get(scheme).map(Forecast::tensors).orElse(Set.of());
-        return analysis.rows().stream().filter(row -> written.contains(row.name())).mapToDouble(row -> of(row, scheme)).sum();
+        Set<String> written =
+                analysis.forecasts().get(scheme).map(Forecast::tensors).orElse(Set.of());
+        return analysis.rows().stream()
+                .filter(row -> written.contains(row.name()))
+                .mapToDouble(row -> of(row, scheme))
+                .sum();
     }
 
     /** Each tensor's share of the total, averaged over the schemes. One that {@code quantize} leaves alone has none. */
     public Map<String, Double> shares() {
         double[] totals = analysis.schemeNumbers().mapToDouble(this::total).toArray();
-        int[] lossy = analysis.schemeNumbers().filter(scheme -> totals[scheme] > 0).toArray();
-        return analysis.chosen().stream().collect(Collectors.toMap(
-                Analysis.Row::name, row -> Arrays.stream(lossy).mapToDouble(scheme -> of(row, scheme) / totals[scheme]).average().orElse(0)));
+        int[] lossy =
+                analysis.schemeNumbers().filter(scheme -> totals[scheme] > 0).toArray();
+        return analysis.chosen().stream()
+                .collect(Collectors.toMap(
+                        Analysis.Row::name,
+                        row -> Arrays.stream(lossy)
+                                .mapToDouble(scheme -> of(row, scheme) / totals[scheme])
+                                .average()
+                                .orElse(0)));
     }
 }

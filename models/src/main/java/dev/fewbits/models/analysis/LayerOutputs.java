@@ -9,8 +9,8 @@ import dev.fewbits.checkpoints.Progress;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.models.LanguageModel;
-import dev.fewbits.models.Selection;
 import dev.fewbits.models.Skipped;
+import dev.fewbits.models.TensorSelection;
 import dev.fewbits.models.Tokens;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.sqnr.ErrorStats;
@@ -32,7 +32,7 @@ public final class LayerOutputs {
         }
     }
 
-    private final Selection selection;
+    private final TensorSelection selection;
     private final List<Scheme> schemes;
     private final Function<Scheme, Optional<Scheme>> activationScheme;
     private final Backend backend;
@@ -40,7 +40,7 @@ public final class LayerOutputs {
 
     /** @param activationScheme the one that goes with a scheme of the weights */
     public LayerOutputs(
-            Selection selection,
+            TensorSelection selection,
             List<Scheme> schemes,
             Function<Scheme, Optional<Scheme>> activationScheme,
             Backend backend) {

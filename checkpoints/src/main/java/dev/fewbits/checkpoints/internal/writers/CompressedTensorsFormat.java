@@ -44,10 +44,10 @@ final class CompressedTensorsFormat {
 
     private final Scheme scheme;
     private final Kind kind;
-    private final Inputs inputs;
+    private final InputScaling inputs;
     private final ObjectNode declaration;
 
-    CompressedTensorsFormat(Scheme asked, Inputs inputs) {
+    CompressedTensorsFormat(Scheme asked, InputScaling inputs) {
         this.inputs = inputs;
         kind = kindOf(asked, inputs)
                 .orElseThrow(() -> new BadInputException("the compressed-tensors layout cannot hold " + asked
@@ -62,7 +62,7 @@ final class CompressedTensorsFormat {
         declaration = declare();
     }
 
-    private static Optional<Kind> kindOf(Scheme scheme, Inputs inputs) {
+    private static Optional<Kind> kindOf(Scheme scheme, InputScaling inputs) {
         ScaleRule rule = scheme.scaleRule();
         Format format = scheme.format();
         String granularity = scheme.granularity().toString().replaceFirst("(?<=^group)=\\d+$|(?<=^block)=.*", "");
@@ -73,16 +73,17 @@ final class CompressedTensorsFormat {
             Kind found = format.equals(Formats.E2M1)
                     ? (mx ? Kind.MXFP4 : nv ? Kind.NVFP4 : null)
                     : format.equals(Formats.E4M3FN) && mx ? Kind.MXFP8 : null;
-            return Optional.ofNullable(found).filter(_ -> inputs == Inputs.PLAIN || (inputs == Inputs.STATIC && nv));
+            return Optional.ofNullable(found)
+                    .filter(_ -> inputs == InputScaling.PLAIN || (inputs == InputScaling.STATIC && nv));
         }
         boolean whole = Set.of("tensor", "row", "token").contains(granularity);
-        boolean grouped = granularity.equals("group") && inputs == Inputs.PLAIN;
+        boolean grouped = granularity.equals("group") && inputs == InputScaling.PLAIN;
         if (format.equals(Formats.E4M3FN)) {
-            return whole || grouped || (granularity.equals("block") && inputs != Inputs.STATIC)
+            return whole || grouped || (granularity.equals("block") && inputs != InputScaling.STATIC)
                     ? Optional.of(Kind.FLOAT)
                     : Optional.empty();
         }
-        if (inputs != Inputs.PLAIN) {
+        if (inputs != InputScaling.PLAIN) {
             return format.equals(Formats.INT8) && whole && rule.zeroPoint() == ScaleRule.ZeroPoint.NONE
                     ? Optional.of(Kind.INT)
                     : Optional.empty();
@@ -127,7 +128,7 @@ final class CompressedTensorsFormat {
     }
 
     boolean hasStaticInputs() {
-        return inputs == Inputs.STATIC;
+        return inputs == InputScaling.STATIC;
     }
 
     /** The static scale of a weight's inputs. NVFP4's divides, as its weights' does. */
@@ -264,7 +265,7 @@ final class CompressedTensorsFormat {
         if (scheme.scaleRule().scaleFormat().bits() == Byte.SIZE) {
             weights.put("scale_dtype", kind == Kind.NVFP4 ? "torch.float8_e4m3fn" : "torch.uint8");
         }
-        if (inputs == Inputs.PLAIN) {
+        if (inputs == InputScaling.PLAIN) {
             group.putNull("input_activations");
         } else if (kind == Kind.NVFP4) {
             group.set("input_activations", weights.deepCopy().put("dynamic", "local"));

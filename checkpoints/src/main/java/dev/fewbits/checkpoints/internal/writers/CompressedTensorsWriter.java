@@ -22,23 +22,23 @@ import java.util.function.Predicate;
 
 /** Writes the layout of compressed-tensors, with a config group for each way of storing a layer. */
 public final class CompressedTensorsWriter implements LayoutWriter {
-    private final Inputs inputs;
+    private final InputScaling inputs;
     private final boolean hasFp8Cache;
     private final Map<Scheme, CompressedTensorsFormat> formats = new ConcurrentHashMap<>();
 
     /** @param dynamicActivations whether the config asks loaders to quantize activations too, as they arrive */
     public CompressedTensorsWriter(boolean dynamicActivations) {
-        this(dynamicActivations ? Inputs.DYNAMIC : Inputs.PLAIN, false);
+        this(dynamicActivations ? InputScaling.DYNAMIC : InputScaling.PLAIN, false);
     }
 
-    private CompressedTensorsWriter(Inputs inputs, boolean hasFp8Cache) {
+    private CompressedTensorsWriter(InputScaling inputs, boolean hasFp8Cache) {
         this.inputs = inputs;
         this.hasFp8Cache = hasFp8Cache;
     }
 
     @Override
     public LayoutWriter withStaticInputs() {
-        return new CompressedTensorsWriter(Inputs.STATIC, hasFp8Cache);
+        return new CompressedTensorsWriter(InputScaling.STATIC, hasFp8Cache);
     }
 
     @Override
@@ -76,7 +76,7 @@ public final class CompressedTensorsWriter implements LayoutWriter {
 
     @Override
     public Optional<String> objection(ExportedLayer layer, Scheme scheme) {
-        return inputs != Inputs.PLAIN && layer.description().role() == Role.EMBEDDING
+        return inputs != InputScaling.PLAIN && layer.description().role() == Role.EMBEDDING
                 ? Optional.of("an embedding has no activations to quantize")
                 : format(scheme).objection(layer.shape());
     }

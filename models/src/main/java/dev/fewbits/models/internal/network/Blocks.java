@@ -1,9 +1,9 @@
 package dev.fewbits.models.internal.network;
 
 import dev.fewbits.models.internal.network.Blueprint.Planned;
+import dev.fewbits.models.internal.ops.Execution;
 import dev.fewbits.models.internal.ops.Linear;
 import dev.fewbits.models.internal.ops.Norm;
-import dev.fewbits.models.internal.ops.Pass;
 import dev.fewbits.models.internal.ops.Routing;
 import dev.fewbits.models.internal.ops.Signal;
 import dev.fewbits.models.internal.ops.Wiring;
@@ -18,9 +18,9 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** Plans the layers of a decoder. Planning checks their tensors, and a plan loads them when it is called. */
-record Blocks(Architecture architecture, Blueprint blueprint, Weights weights) {
+record Blocks(Hyperparameters architecture, Blueprint blueprint, Weights weights) {
     Supplier<Block> layer(String prefix, int number) {
-        Family.Names names = architecture.family.names();
+        DecoderFamily.Names names = architecture.family.names();
         Supplier<Block> attention =
                 residual(prefix + names.attentionNorm(), attention(prefix + names.attention(), number));
         Supplier<Block> feedForward = residual(
@@ -86,8 +86,8 @@ record Blocks(Architecture architecture, Blueprint blueprint, Weights weights) {
         };
     }
 
-    private Supplier<Block> mixture(String prefix, Architecture.Experts settings) {
-        Family.ExpertNames names = architecture.family.experts().orElseThrow();
+    private Supplier<Block> mixture(String prefix, Hyperparameters.Experts settings) {
+        DecoderFamily.ExpertNames names = architecture.family.experts().orElseThrow();
         // transformers' own name for the module, which it saves under if asked to.
         String module = prefix + (weights.has(prefix + "mlp.gate.weight") ? "mlp" : names.module());
         Planned plannedRouter = blueprint.linear(module + ".gate", settings.count(), architecture.hidden, false);
@@ -107,7 +107,7 @@ record Blocks(Architecture architecture, Blueprint blueprint, Weights weights) {
     }
 
     /** Each network takes its own rows, up to its end. */
-    private Signal feedForward(Pass pass, List<List<Linear>> networks, int[] ends, Signal x) {
+    private Signal feedForward(Execution pass, List<List<Linear>> networks, int[] ends, Signal x) {
         BiFunction<Integer, Signal, Signal> step = (number, input) -> Linear.applyEach(
                 pass, networks.stream().map(layers -> layers.get(number)).toList(), ends, input);
         int last = networks.getFirst().size() - 1;

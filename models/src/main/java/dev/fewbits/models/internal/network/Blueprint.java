@@ -15,10 +15,10 @@ import java.util.stream.IntStream;
 /** The tensors that a model is built from. Each is held against the config as it is asked for. */
 final class Blueprint {
     private final Weights weights;
-    private final Architecture architecture;
+    private final Hyperparameters architecture;
     private final Set<String> used = new HashSet<>();
 
-    Blueprint(Weights weights, Architecture architecture) {
+    Blueprint(Weights weights, Hyperparameters architecture) {
         this.weights = weights;
         this.architecture = architecture;
     }

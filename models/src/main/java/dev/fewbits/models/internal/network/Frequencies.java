@@ -10,11 +10,11 @@ import java.util.List;
 final class Frequencies {
     private Frequencies() {}
 
-    static Rotary of(Settings settings, int headSize) {
+    static Rotary of(DecoderConfig settings, int headSize) {
         JsonNode rope = settings.get(settings.get("rope_scaling").isObject() ? "rope_scaling" : "rope_parameters");
-        Settings.requireImplemented(rope);
+        DecoderConfig.requireImplemented(rope);
         if (headSize % 2 != 0 || rope.valueStream().anyMatch(JsonNode::isObject)) {
-            throw Settings.notImplemented(
+            throw DecoderConfig.notImplemented(
                     headSize % 2 != 0 ? "head_dim" : "rope_parameters", headSize % 2 != 0 ? headSize : rope);
         }
         float base = (float)
@@ -28,7 +28,7 @@ final class Frequencies {
                         case "default" -> plain;
                         case "linear" -> plain / number(rope, "factor");
                         case "llama3" -> stretched(plain, rope);
-                        default -> throw Settings.notImplemented("rope_type", type);
+                        default -> throw DecoderConfig.notImplemented("rope_type", type);
                     });
         }
         return new Rotary(frequencies);

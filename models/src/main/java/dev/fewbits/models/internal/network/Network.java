@@ -5,9 +5,9 @@ import dev.fewbits.checkpoints.Entry;
 import dev.fewbits.checkpoints.model.Role;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.gemm.Operand;
+import dev.fewbits.models.internal.ops.Execution;
 import dev.fewbits.models.internal.ops.Linear;
 import dev.fewbits.models.internal.ops.Norm;
-import dev.fewbits.models.internal.ops.Pass;
 import dev.fewbits.models.internal.ops.Signal;
 import dev.fewbits.models.internal.ops.Wiring;
 import java.util.ArrayList;
@@ -23,7 +23,7 @@ import java.util.stream.IntStream;
 public final class Network {
     private static final String HEAD = "lm_head";
 
-    private final Architecture architecture;
+    private final Hyperparameters architecture;
     private final Weights weights;
     private final String tokens;
     private final Optional<String> positions;
@@ -32,11 +32,11 @@ public final class Network {
     private final String head;
 
     /** @throws BadInputException if the checkpoint lacks a tensor, or has one that the architecture has no place for */
-    public Network(Checkpoint checkpoint, Architecture architecture, Precision precision, Pass pass) {
+    public Network(Checkpoint checkpoint, Hyperparameters architecture, Precision precision, Execution pass) {
         this.architecture = architecture;
         weights = new Weights(checkpoint, precision, pass, architecture.halfType);
         Blueprint blueprint = new Blueprint(weights, architecture);
-        Family.Names names = architecture.family.names();
+        DecoderFamily.Names names = architecture.family.names();
         String root = weights.has(names.tokens() + ".weight") ? "" : names.root();
         tokens = root + names.tokens() + ".weight";
         blueprint.require(tokens, architecture.vocabulary, architecture.hidden);
@@ -73,7 +73,7 @@ public final class Network {
     }
 
     /** The hidden state that enters the first layer, for each batch. */
-    public List<Signal> embed(Pass pass, List<Batch> batches) {
+    public List<Signal> embed(Execution pass, List<Batch> batches) {
         Map<String, Operand> tables = new HashMap<>();
         List<Signal> states = new ArrayList<>();
         for (Batch batch : batches) {
@@ -94,7 +94,7 @@ public final class Network {
     }
 
     /** Takes the hidden states of the batches through a layer. */
-    public List<Signal> advance(Pass pass, int layer, List<Signal> states, List<Batch> batches) {
+    public List<Signal> advance(Execution pass, int layer, List<Signal> states, List<Batch> batches) {
         Block block = layer(layer);
         return IntStream.range(0, states.size())
                 .mapToObj(i -> block.apply(pass, states.get(i), batches.get(i)))
@@ -106,12 +106,12 @@ public final class Network {
         /** So many logits are in memory at a time. */
         private static final int LOGITS = 1 << 24;
 
-        public Signal logits(Pass pass, Signal hidden) {
+        public Signal logits(Execution pass, Signal hidden) {
             return output.apply(pass, norm.apply(pass, hidden));
         }
 
         /** Tells the listener what the head would multiply, and spares the logits. */
-        public void announce(Pass pass, List<Signal> states) {
+        public void announce(Execution pass, List<Signal> states) {
             states.forEach(state -> pass.listener().input(output, norm.apply(pass, state), 0, state.rows));
         }
 

@@ -4,9 +4,9 @@ import dev.fewbits.backend.Dequantize;
 import dev.fewbits.checkpoints.ActivationScheme;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.models.internal.ops.Attention;
+import dev.fewbits.models.internal.ops.Execution;
 import dev.fewbits.models.internal.ops.Linear;
 import dev.fewbits.models.internal.ops.Norm;
-import dev.fewbits.models.internal.ops.Pass;
 import dev.fewbits.models.internal.ops.Rotary;
 import dev.fewbits.models.internal.ops.Signal;
 import dev.fewbits.models.internal.ops.Wiring;
@@ -32,7 +32,7 @@ record SelfAttention(
         implements Block {
 
     @Override
-    public Signal apply(Pass pass, Signal x, Batch batch) {
+    public Signal apply(Execution pass, Signal x, Batch batch) {
         List<Signal> parts = project(pass, x);
         Signal queries = place(pass, parts, 0, batch);
         Signal keys = place(pass, parts, 1, batch);
@@ -43,7 +43,7 @@ record SelfAttention(
         return projections.getLast().apply(pass, mixed);
     }
 
-    private List<Signal> project(Pass pass, Signal x) {
+    private List<Signal> project(Execution pass, Signal x) {
         if (projections.size() > 2) {
             return projections.subList(0, 3).stream()
                     .map(layer -> layer.apply(pass, x))
@@ -58,14 +58,14 @@ record SelfAttention(
                 Wiring.columns(pass, all, queries + keys, keys));
     }
 
-    private Signal place(Pass pass, List<Signal> parts, int which, Batch batch) {
+    private Signal place(Execution pass, List<Signal> parts, int which, Batch batch) {
         Signal normed =
                 headNorms.isEmpty() ? parts.get(which) : headNorms.get(which).apply(pass, parts.get(which));
         return rotary.map(turns -> batch.angles(turns).apply(pass, normed)).orElse(normed);
     }
 
     /** A row of the scheme is one head of one token. */
-    private Signal cached(Pass pass, Signal x, Optional<ActivationScheme> scheme) {
+    private Signal cached(Execution pass, Signal x, Optional<ActivationScheme> scheme) {
         if (scheme.isEmpty()) {
             return x;
         }

@@ -9,8 +9,8 @@ import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.gemm.Operand;
+import dev.fewbits.models.internal.ops.Execution;
 import dev.fewbits.models.internal.ops.Linear;
-import dev.fewbits.models.internal.ops.Pass;
 import dev.fewbits.models.internal.ops.Signal;
 import dev.fewbits.tensor.Tensor;
 import java.util.Arrays;
@@ -26,11 +26,11 @@ final class Weights {
 
     private final Checkpoint checkpoint;
     private final Precision precision;
-    private final Pass pass;
+    private final Execution pass;
     private final Format halfType;
     private final Set<String> names;
 
-    Weights(Checkpoint checkpoint, Precision precision, Pass pass, Format halfType) {
+    Weights(Checkpoint checkpoint, Precision precision, Execution pass, Format halfType) {
         this.checkpoint = checkpoint;
         this.precision = precision;
         this.pass = pass;

@@ -10,7 +10,7 @@ public record Activation(float linear, float cubic) {
             new Activation((float) Math.sqrt(8 / Math.PI), (float) (0.044715 * Math.sqrt(8 / Math.PI)));
 
     /** The activation of x, times the gated signal if there is one. */
-    public Signal apply(Pass pass, Signal x, @Nullable Signal gated) {
+    public Signal apply(Execution pass, Signal x, @Nullable Signal gated) {
         int width = x.columns;
         Signal y = new Signal(x.rows, width);
         pass.eachRow(x.rows, width, row -> {

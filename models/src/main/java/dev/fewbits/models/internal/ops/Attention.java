@@ -14,7 +14,7 @@ public record Attention(int keyHeads, int headSize, float scale, int window) {
     private static final int QUERIES = 128;
 
     /** Mixes the values. Each row has its place in its sequence among the positions. */
-    public Signal apply(Pass pass, Signal queries, Signal keys, Signal values, int[] positions) {
+    public Signal apply(Execution pass, Signal queries, Signal keys, Signal values, int[] positions) {
         Signal out = new Signal(queries.rows, queries.columns);
         for (int from = 0, to; from < positions.length; from = to) {
             to = from + 1;
@@ -35,7 +35,7 @@ public record Attention(int keyHeads, int headSize, float scale, int window) {
     }
 
     /** The queries of rows {@code from} to {@code to}, and the keys from {@code firstKey} up to their last. */
-    private record Tile(Attention of, Pass pass, int from, int to, int firstKey) {
+    private record Tile(Attention of, Execution pass, int from, int to, int firstKey) {
         private int keys() {
             return to - firstKey;
         }

@@ -42,12 +42,12 @@ public record Linear(
         return (int) weight.elements().rows();
     }
 
-    public Signal apply(Pass pass, Signal x) {
+    public Signal apply(Execution pass, Signal x) {
         return applyEach(pass, List.of(this), new int[] {x.rows}, x);
     }
 
     /** Gives each layer its own rows of the signal, up to its end row, in one grouped GEMM. */
-    public static Signal applyEach(Pass pass, List<Linear> layers, int[] ends, Signal x) {
+    public static Signal applyEach(Execution pass, List<Linear> layers, int[] ends, Signal x) {
         List<Gemm> products = new ArrayList<>();
         for (int i = 0, from = 0; i < ends.length; from = ends[i++]) {
             pass.listener().input(layers.get(i), x, from, ends[i]);

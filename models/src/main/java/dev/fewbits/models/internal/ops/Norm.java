@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("ArrayRecordComponent") // norms are never compared
 public record Norm(float[] weight, float @Nullable [] bias, float epsilon) {
-    public Signal apply(Pass pass, Signal x) {
+    public Signal apply(Execution pass, Signal x) {
         int width = weight.length;
         int runs = x.values.length / width;
         Signal y = new Signal(x.rows, x.columns);

@@ -28,13 +28,13 @@ public record Rotary(List<Float> frequencies) {
     /** The rotation of one batch of tokens. */
     @SuppressWarnings("ArrayRecordComponent") // never compared
     public record Angles(int[] positions, int pairs, float[] cosines, float[] sines) {
-        public Signal apply(Pass pass, Signal x) {
+        public Signal apply(Execution pass, Signal x) {
             Signal y = new Signal(turned(pass, x.values, x.columns, 1), x.rows, x.columns);
             pass.onTheWayBack(() -> x.addGradient(0, turned(pass, y.gradient(), x.columns, -1)));
             return y;
         }
 
-        private float[] turned(Pass pass, float[] in, int width, float direction) {
+        private float[] turned(Execution pass, float[] in, int width, float direction) {
             float[] out = new float[in.length];
             pass.eachRow(positions.length, width, row -> {
                 int angles = positions[row] * pairs;

@@ -53,7 +53,7 @@ public final class Routing {
     }
 
     /** The tokens, expert by expert. */
-    public Signal dispatch(Pass pass, Signal x) {
+    public Signal dispatch(Execution pass, Signal x) {
         return Wiring.rows(
                 pass, x, Arrays.stream(slots).map(slot -> slot / visits).toArray());
     }
@@ -71,7 +71,7 @@ public final class Routing {
     }
 
     /** Each token's weighted sum of its experts' answers. */
-    public Signal combine(Pass pass, Signal answers) {
+    public Signal combine(Execution pass, Signal answers) {
         int width = answers.columns;
         Signal sum = new Signal(logits.rows, width);
         for (int row = 0; row < slots.length; row++) {

@@ -6,7 +6,7 @@ import java.util.Arrays;
 public final class Wiring {
     private Wiring() {}
 
-    public static Signal add(Pass pass, Signal a, Signal b) {
+    public static Signal add(Execution pass, Signal a, Signal b) {
         Signal sum = new Signal(a.rows, a.columns);
         for (int i = 0; i < sum.values.length; i++) {
             sum.values[i] = a.values[i] + b.values[i];
@@ -18,7 +18,7 @@ public final class Wiring {
         return sum;
     }
 
-    public static Signal columns(Pass pass, Signal x, int from, int width) {
+    public static Signal columns(Execution pass, Signal x, int from, int width) {
         Signal part = new Signal(x.rows, width);
         for (int row = 0; row < x.rows; row++) {
             System.arraycopy(x.values, row * x.columns + from, part.values, row * width, width);
@@ -33,7 +33,7 @@ public final class Wiring {
     }
 
     /** The given rows, in the given order. */
-    public static Signal rows(Pass pass, Signal x, int[] rows) {
+    public static Signal rows(Execution pass, Signal x, int[] rows) {
         int width = x.columns;
         Signal picked = new Signal(rows.length, width);
         for (int i = 0; i < rows.length; i++) {

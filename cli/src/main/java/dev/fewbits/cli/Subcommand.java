@@ -1,7 +1,0 @@
-package dev.fewbits.cli;
-
-/** One command. To add one, annotate a class of this type for picocli and list it in {@link Commands}. */
-interface Subcommand {
-    /** Does the work and returns a {@link Status}. Bad input is an exception, which {@link Main} reports. */
-    int run();
-}
