@@ -68,6 +68,8 @@ final class Plot {
     record Dot(String style, double x, double y, int radius, String tip) {}
 
     record Label(String style, String text, double left, double right, double y) {
+ double anchor() { return style.endsWith(" end") ? right : left; }
+
         boolean overlaps(Label other) {
             return left < other.right && other.left < right && Math.abs(y - other.y) < LINE_HEIGHT;
         }
@@ -109,12 +111,13 @@ final class Plot {
     /** Writes beside a value, clear of the dots and labels so far. */
     void label(String style, double x, double y, String text) {
         double length = text.length() * LETTER_WIDTH;
-        double left = x(x) + LABEL_GAP + length > width ? x(x) - LABEL_GAP - length : x(x) + LABEL_GAP;
+        boolean toTheLeft = x(x) + LABEL_GAP + length > width;
+double left = toTheLeft ? x(x) - LABEL_GAP - length : x(x) + LABEL_GAP;
         List<Label> taken = new ArrayList<>(labels);
         dots.forEach(dot -> taken.add(new Label("", "", dot.x - dot.radius, dot.x + dot.radius, dot.y)));
-        Label label = new Label(style, text, left, left + length, y(y));
+        Label label = new Label(style + (toTheLeft ? " end" : ""), text, left, left + length, y(y));
         while (taken.stream().anyMatch(label::overlaps)) {
-            label = new Label(style, text, label.left, label.right, label.y + 1);
+            label = new Label(label.style, text, label.left, label.right, label.y + 1);
         }
         labels.add(label);
     }
