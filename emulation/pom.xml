@@ -79,7 +79,7 @@
 
   <profiles>
     <profile>
-      <!-- Mutation testing of the scalar twins with PIT: see docs/limits.md. -->
+      <!-- Mutation testing of the scalar twins with PIT: see docs/reference/limits.md. -->
       <id>mutation</id>
       <properties>
         <targetClasses>*.gemm.Definition,*.gemm.ChipSteps,*.gemm.ExactSum,*.gemm.ScalarGemm,*.rule.ResolvedScheme,*.rule.ElementRule,*.cpu.ScaleSolver,*.cpu.TileKernels</targetClasses>

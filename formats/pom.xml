@@ -15,7 +15,7 @@
 
   <profiles>
     <profile>
-      <!-- Mutation testing with PIT: see docs/limits.md. -->
+      <!-- Mutation testing with PIT: see docs/reference/limits.md. -->
       <id>mutation</id>
       <properties>
         <targetClasses>dev.fewbits.formats.*</targetClasses>

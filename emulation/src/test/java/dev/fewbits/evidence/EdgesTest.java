@@ -21,7 +21,7 @@ import dev.fewbits.tensor.Tensor;
 import java.util.Arrays;
 import org.junit.jupiter.api.Test;
 
-/** The edge cases of docs/schemes.md and docs/gemm.md on the scalar twin, each with a value worked out by hand. */
+/** The edge cases of docs/reference/schemes.md and docs/reference/gemm.md on the scalar twin, each with a value worked out by hand. */
 class EdgesTest {
     private static final float MAX = Float.MAX_VALUE;
     private static final float INFINITY = Float.POSITIVE_INFINITY;

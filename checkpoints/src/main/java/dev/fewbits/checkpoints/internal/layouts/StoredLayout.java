@@ -26,7 +26,7 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The layout that fewbits itself stores quantized tensors in, in both directions. docs/stored-layout.md defines it. */
+/** The layout that fewbits itself stores quantized tensors in, in both directions. docs/reference/stored-layout.md defines it. */
 public final class StoredLayout implements Layout {
     public static final String PREFIX = Contents.OWN_METADATA;
     public static final String VERSION_KEY = PREFIX + "layout_version";
