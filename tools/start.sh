@@ -32,7 +32,7 @@ choose_speed_options() {
   local chosen="${JAVA_OPTS:-} ${FEWBITS_JAVA_OPTS:-} ${JAVA_TOOL_OPTIONS:-} ${JDK_JAVA_OPTIONS:-} ${_JAVA_OPTIONS:-}"
   speed_options=(-XX:-UsePerfData)
   # Loops make much garbage until they are compiled. A small nursery keeps it in the cache.
-  [[ $chosen =~ GC|-Xm|RAM|Size ]] || speed_options+=(-XX:+UseSerialGC -Xmn32m)
+  [[ $chosen =~ GC|-Xm|RAM|Size ]] || speed_options+=(-Xmn32m)
   # Linux supplies a large result faster in large pages.
   if [[ $chosen != *Pages* ]] && grep -qsF '[madvise]' /sys/kernel/mm/transparent_hugepage/enabled; then
     speed_options+=(-XX:+UseTransparentHugePages)

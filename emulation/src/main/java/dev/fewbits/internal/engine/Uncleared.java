@@ -4,7 +4,6 @@ import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
-import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * Heap memory for results, every byte of which the workers are about to write. Java clears a new array on one thread, which
@@ -31,8 +30,7 @@ final class Uncleared {
         private static final MethodHandle ALLOCATE = find();
 
         // Only code from the optimizing compiler skips the clearing, and the JIT goes by the number of calls.
-        private static final int CALLS_TO_COMPILE = 10_000;
-        private static final AtomicInteger ROUNDS = new AtomicInteger(8);
+        private static final int MOST_EMPTY_CALLS = 10_000;
 
         private static MethodHandle find() {
             try {
@@ -47,9 +45,7 @@ final class Uncleared {
         }
 
         static long[] allocate(int count) {
-            for (int calls = ROUNDS.getAndUpdate(left -> Math.max(left - 1, 0)) > 0 ? CALLS_TO_COMPILE : 0;
-                    calls > 0;
-                    calls--) {
+            for (int calls = Math.min(count >> 9, MOST_EMPTY_CALLS); calls > 0; calls--) {
                 uncleared(0);
             }
             return uncleared(count);

@@ -75,26 +75,17 @@ final class OutputTile {
     }
 
     private void widen(int size) {
-        for (int i = 0; i < size; i += COUNT / 2) {
-            FloatVector.fromArray(HALF_FLOATS, sums, i)
-                    .convertShape(F2D, DOUBLES, 0)
-                    .reinterpretAsDoubles()
-                    .add(DoubleVector.fromArray(DOUBLES, wideSums, i))
-                    .intoArray(wideSums, i);
+        
+        for (int i = 0; i < size; i++) {
+            wideSums[i] += sums[i];
         }
         Arrays.fill(sums, 0, size, 0);
         run = 0;
     }
 
     private void narrow(int size) {
-        for (int i = 0; schedule.limitsToInt32 && i < size; i++) {
-            sums[i] = Definition.integerToF32(schedule, wideSums[i]);
-        }
-        for (int i = 0; !schedule.limitsToInt32 && i < size; i += COUNT / 2) {
-            DoubleVector.fromArray(DOUBLES, wideSums, i)
-                    .convertShape(D2F, HALF_FLOATS, 0)
-                    .reinterpretAsFloats()
-                    .intoArray(sums, i);
+        for (int i = 0; i < size; i++) {
+            sums[i] = schedule.limitsToInt32 ? Definition.integerToF32(schedule, wideSums[i]) : (float) wideSums[i];
         }
         Arrays.fill(wideSums, 0, size, 0);
     }

@@ -31,8 +31,6 @@ interface PackedDots {
             float[] sums);
 
     static boolean handles(Format format) {
-        return format instanceof IntFormat
-                ? format.bits() == 4 || format.bits() == 8
-                : format.bits() == 4 && Lanes.COUNT >= 8;
+        return format instanceof IntFormat && (format.bits() == 4 || format.bits() == 8);
     }
 }

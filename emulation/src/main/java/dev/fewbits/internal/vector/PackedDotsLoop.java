@@ -23,11 +23,10 @@ final class PackedDotsLoop implements PackedDots {
     private static final int PER_WORD = Integer.SIZE / BITS;
 
     private static final Grid GRID = new Grid(PLAN.format());
-    private static final boolean IS_INTEGER = GRID.isInteger;
+
     private static final boolean IS_SIGNED = GRID.isTwosComplement;
     private static final int BIAS = GRID.bias;
     private static final float UNIT = GRID.unit;
-    private static final int[] TABLE = GRID.valueBits();
 
     private static final boolean INT_ZERO = PLAN.zeroPoint() == ZeroPoint.INT;
     private static final boolean FLOAT_ZERO = PLAN.zeroPoint() == ZeroPoint.FLOAT;
@@ -80,14 +79,8 @@ final class PackedDotsLoop implements PackedDots {
                 IntVector top = word.lanewise(LSHL, Integer.SIZE - BITS - j * BITS);
                 IntVector code =
                         IS_SIGNED ? top.lanewise(ASHR, Integer.SIZE - BITS) : top.lanewise(LSHR, Integer.SIZE - BITS);
-                FloatVector b;
-                if (IS_INTEGER) {
-                    b = (FloatVector) (BIAS == 0 ? code : code.sub(BIAS)).convert(I2F, 0);
-                    b = UNIT == 1 ? b : b.mul(UNIT);
-                } else {
-                    b = code.selectFrom(IntVector.fromArray(INTS, TABLE, 0), IntVector.fromArray(INTS, TABLE, COUNT))
-                            .reinterpretAsFloats();
-                }
+                FloatVector b = (FloatVector) (BIAS == 0 ? code : code.sub(BIAS)).convert(I2F, 0);
+                b = UNIT == 1 ? b : b.mul(UNIT);
                 b = INT_ZERO ? b.sub(zero) : FLOAT_ZERO ? b.sub(MIDDLE) : b;
                 b = FLOAT_ZERO ? b.mul(scale).add(zero) : b.mul(scale);
                 int at = first + j * ROWS;

@@ -20,7 +20,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.function.IntConsumer;
 
 /**
- * One thread's part in a product of a few rows with quantized weights. Each weight is used so seldom there that storing its
+ * One thread's part in a product of a few rows with integer weights. Each weight is used so seldom there that storing its
  * value would cost more than multiplying. A task is a vector's worth of the weights' rows.
  */
 final class PackedGemm implements IntConsumer {

@@ -61,7 +61,7 @@ public final class PanelGemm {
         // A panel is read from memory once per row block, and a row block decoded once per task: both want to be large.
         int mostLanes = (usesFloats && !schedule.scalesSums ? 1024 : 512) / schedule.accumulator.splits();
         boolean panelsStayCached = lanes.rows * k <= CACHED_PANEL_FLOATS;
-        int mostRows = thin || panelsStayCached ? 24 : schedule.kind == Schedule.Kind.CHIP ? 48 : 96;
+        int mostRows = thin || panelsStayCached ? 24 : schedule.kind == Schedule.Kind.CHIP ? 48 : 192;
         long panels = Math.ceilDiv(lanes.rows, width);
         panelsPerTask = (int) Math.ceilDiv(panels, Math.ceilDiv(panels, Math.max(mostLanes / width, 1)));
         long blocks = Math.ceilDiv(Math.ceilDiv(streamed.rows, mostRows), workers.threads()) * workers.threads();
