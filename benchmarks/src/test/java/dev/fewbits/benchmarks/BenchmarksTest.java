@@ -56,7 +56,7 @@ class BenchmarksTest {
         Jmh.Report report = new Jmh.Report(new PrintStream(text, true, UTF_8));
         Options options = new OptionsBuilder()
                 .include("GemmBenchmark")
-                .param("problem", "2x2x8 f32 f32 native", "2x2x8 f32 f32 f32")
+                .param("problem", "2x2x8 f32 f32 f32", "2x2x8 f32 f32 native")
                 .forks(0)
                 .warmupIterations(0)
                 .measurementIterations(1)

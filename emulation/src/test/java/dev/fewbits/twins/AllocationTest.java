@@ -32,7 +32,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class AllocationTest {
     private static final Tensor SOURCE = Samples.normal(1, 2048, 2048).cast(Formats.BF16);
     private static final MemorySegment RESULTS = MemorySegment.ofArray(new long[1 << 22]);
-    private static final Duration TIME_TO_COMPILE = Duration.ofMinutes(2);
+    private static final Duration TIME_TO_COMPILE = Duration.ofMinutes(1);
 
     @ParameterizedTest
     @ValueSource(

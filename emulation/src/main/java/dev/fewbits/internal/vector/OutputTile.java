@@ -1,18 +1,13 @@
 package dev.fewbits.internal.vector;
 
 import static dev.fewbits.internal.vector.Lanes.COUNT;
-import static dev.fewbits.internal.vector.Lanes.DOUBLES;
 import static dev.fewbits.internal.vector.Lanes.FLOATS;
-import static dev.fewbits.internal.vector.Lanes.HALF_FLOATS;
-import static jdk.incubator.vector.VectorOperators.D2F;
-import static jdk.incubator.vector.VectorOperators.F2D;
 
 import dev.fewbits.gemm.ScaleOrder;
 import dev.fewbits.internal.gemm.Definition;
 import dev.fewbits.internal.gemm.Schedule;
 import dev.fewbits.internal.gemm.Schedule.Interval;
 import java.util.Arrays;
-import jdk.incubator.vector.DoubleVector;
 import jdk.incubator.vector.FloatVector;
 
 /** The running sums of a row block times a panel, and what {@link Definition} does to them at the end of an interval. */
@@ -75,7 +70,7 @@ final class OutputTile {
     }
 
     private void widen(int size) {
-        
+
         for (int i = 0; i < size; i++) {
             wideSums[i] += sums[i];
         }
