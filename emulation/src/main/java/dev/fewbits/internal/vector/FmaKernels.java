@@ -4,19 +4,15 @@ import static dev.fewbits.internal.vector.Lanes.COUNT;
 import static dev.fewbits.internal.vector.Lanes.DOUBLES;
 import static dev.fewbits.internal.vector.Lanes.FLOATS;
 import static dev.fewbits.internal.vector.Lanes.HALF_FLOATS;
-import static dev.fewbits.internal.vector.Lanes.INTS;
-import static java.lang.Float.floatToRawIntBits;
 import static jdk.incubator.vector.VectorOperators.F2D;
 
 import jdk.incubator.vector.DoubleVector;
 import jdk.incubator.vector.FloatVector;
-import jdk.incubator.vector.IntVector;
 
 /**
  * The register tiles of GEMM. Each lane is another output, so every output's products are added in the order of k.
  * Accumulators are spelled out because the JIT keeps only local variables in registers. It may also load all of a step's
  * operands first, so accumulators and operands together must fit AVX2's sixteen: a spill halves the speed.
- * It broadcasts an int straight from memory, but a float only through a register.
  *
  * <p>{@code rows} holds the broadcast operand with a constant stride, {@code panel} the lanes' values for each k in turn.
  */
@@ -56,20 +52,16 @@ final class FmaKernels {
         for (int i = first, origin = from - first * WIDE; i < first + count; i++) {
             FloatVector b0 = FloatVector.fromArray(FLOATS, panel, origin + i * WIDE);
             FloatVector b1 = FloatVector.fromArray(FLOATS, panel, origin + i * WIDE + COUNT);
-            FloatVector a =
-                    IntVector.broadcast(INTS, floatToRawIntBits(rows[i])).reinterpretAsFloats();
+            FloatVector a = FloatVector.broadcast(FLOATS, rows[i]);
             c00 = a.fma(b0, c00);
             c01 = a.fma(b1, c01);
-            a = IntVector.broadcast(INTS, floatToRawIntBits(rows[i + WIDE_STRIDE]))
-                    .reinterpretAsFloats();
+            a = FloatVector.broadcast(FLOATS, rows[i + WIDE_STRIDE]);
             c10 = a.fma(b0, c10);
             c11 = a.fma(b1, c11);
-            a = IntVector.broadcast(INTS, floatToRawIntBits(rows[i + 2 * WIDE_STRIDE]))
-                    .reinterpretAsFloats();
+            a = FloatVector.broadcast(FLOATS, rows[i + 2 * WIDE_STRIDE]);
             c20 = a.fma(b0, c20);
             c21 = a.fma(b1, c21);
-            a = IntVector.broadcast(INTS, floatToRawIntBits(rows[i + 3 * WIDE_STRIDE]))
-                    .reinterpretAsFloats();
+            a = FloatVector.broadcast(FLOATS, rows[i + 3 * WIDE_STRIDE]);
             c30 = a.fma(b0, c30);
             c31 = a.fma(b1, c31);
         }
@@ -181,24 +173,12 @@ final class FmaKernels {
         FloatVector c5 = FloatVector.fromArray(FLOATS, sums, at + 5 * COUNT);
         for (int i = first, origin = from - first * COUNT; i < first + count; i++) {
             FloatVector b = FloatVector.fromArray(FLOATS, panel, origin + i * COUNT);
-            c0 = IntVector.broadcast(INTS, floatToRawIntBits(rows[i]))
-                    .reinterpretAsFloats()
-                    .fma(b, c0);
-            c1 = IntVector.broadcast(INTS, floatToRawIntBits(rows[i + THIN_STRIDE]))
-                    .reinterpretAsFloats()
-                    .fma(b, c1);
-            c2 = IntVector.broadcast(INTS, floatToRawIntBits(rows[i + 2 * THIN_STRIDE]))
-                    .reinterpretAsFloats()
-                    .fma(b, c2);
-            c3 = IntVector.broadcast(INTS, floatToRawIntBits(rows[i + 3 * THIN_STRIDE]))
-                    .reinterpretAsFloats()
-                    .fma(b, c3);
-            c4 = IntVector.broadcast(INTS, floatToRawIntBits(rows[i + 4 * THIN_STRIDE]))
-                    .reinterpretAsFloats()
-                    .fma(b, c4);
-            c5 = IntVector.broadcast(INTS, floatToRawIntBits(rows[i + 5 * THIN_STRIDE]))
-                    .reinterpretAsFloats()
-                    .fma(b, c5);
+            c0 = FloatVector.broadcast(FLOATS, rows[i]).fma(b, c0);
+            c1 = FloatVector.broadcast(FLOATS, rows[i + THIN_STRIDE]).fma(b, c1);
+            c2 = FloatVector.broadcast(FLOATS, rows[i + 2 * THIN_STRIDE]).fma(b, c2);
+            c3 = FloatVector.broadcast(FLOATS, rows[i + 3 * THIN_STRIDE]).fma(b, c3);
+            c4 = FloatVector.broadcast(FLOATS, rows[i + 4 * THIN_STRIDE]).fma(b, c4);
+            c5 = FloatVector.broadcast(FLOATS, rows[i + 5 * THIN_STRIDE]).fma(b, c5);
         }
         c0.intoArray(sums, at);
         c1.intoArray(sums, at + COUNT);

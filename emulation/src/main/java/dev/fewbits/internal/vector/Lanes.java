@@ -30,6 +30,10 @@ final class Lanes {
     static final VectorSpecies<Byte> QUARTER_BYTES =
             HALF_BYTES.withShape(VectorShape.forBitSize(Math.max(BITS / 4, 64)));
 
+    /** A cast to this tells the JIT the class of a converted vector, which it would otherwise guess from other loops. */
+    static final Class<? extends FloatVector> FLOAT_CLASS =
+            FloatVector.zero(FLOATS).getClass();
+
     /** The floats in a vector. */
     static final int COUNT = BITS / Float.SIZE;
 

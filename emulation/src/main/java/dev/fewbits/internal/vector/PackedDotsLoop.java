@@ -3,7 +3,6 @@ package dev.fewbits.internal.vector;
 import static dev.fewbits.internal.vector.Lanes.COUNT;
 import static dev.fewbits.internal.vector.Lanes.FLOATS;
 import static dev.fewbits.internal.vector.Lanes.INTS;
-import static java.lang.Float.floatToRawIntBits;
 import static jdk.incubator.vector.VectorOperators.ASHR;
 import static jdk.incubator.vector.VectorOperators.I2F;
 import static jdk.incubator.vector.VectorOperators.LSHL;
@@ -79,60 +78,24 @@ final class PackedDotsLoop implements PackedDots {
                 IntVector top = word.lanewise(LSHL, Integer.SIZE - BITS - j * BITS);
                 IntVector code =
                         IS_SIGNED ? top.lanewise(ASHR, Integer.SIZE - BITS) : top.lanewise(LSHR, Integer.SIZE - BITS);
-                FloatVector b = (FloatVector) (BIAS == 0 ? code : code.sub(BIAS)).convert(I2F, 0);
+                FloatVector b = Lanes.FLOAT_CLASS.cast((BIAS == 0 ? code : code.sub(BIAS)).convert(I2F, 0));
                 b = UNIT == 1 ? b : b.mul(UNIT);
                 b = INT_ZERO ? b.sub(zero) : FLOAT_ZERO ? b.sub(MIDDLE) : b;
                 b = FLOAT_ZERO ? b.mul(scale).add(zero) : b.mul(scale);
                 int at = first + j * ROWS;
-                c0 = b.fma(
-                        IntVector.broadcast(INTS, floatToRawIntBits(values[at])).reinterpretAsFloats(), c0);
-                c1 = ROWS > 1
-                        ? b.fma(
-                                IntVector.broadcast(INTS, floatToRawIntBits(values[at + 1]))
-                                        .reinterpretAsFloats(),
-                                c1)
-                        : c1;
-                c2 = ROWS > 2
-                        ? b.fma(
-                                IntVector.broadcast(INTS, floatToRawIntBits(values[at + 2]))
-                                        .reinterpretAsFloats(),
-                                c2)
-                        : c2;
-                c3 = ROWS > 3
-                        ? b.fma(
-                                IntVector.broadcast(INTS, floatToRawIntBits(values[at + 3]))
-                                        .reinterpretAsFloats(),
-                                c3)
-                        : c3;
+                c0 = b.fma(FloatVector.broadcast(FLOATS, values[at]), c0);
+                c1 = ROWS > 1 ? b.fma(FloatVector.broadcast(FLOATS, values[at + 1]), c1) : c1;
+                c2 = ROWS > 2 ? b.fma(FloatVector.broadcast(FLOATS, values[at + 2]), c2) : c2;
+                c3 = ROWS > 3 ? b.fma(FloatVector.broadcast(FLOATS, values[at + 3]), c3) : c3;
                 // An exit that is never taken. Without it all eight values are loaded first, and AVX2 runs out of
                 // registers.
                 if (ROWS > 4 && (at | count) < 0) {
                     break;
                 }
-                c4 = ROWS > 4
-                        ? b.fma(
-                                IntVector.broadcast(INTS, floatToRawIntBits(values[at + 4]))
-                                        .reinterpretAsFloats(),
-                                c4)
-                        : c4;
-                c5 = ROWS > 5
-                        ? b.fma(
-                                IntVector.broadcast(INTS, floatToRawIntBits(values[at + 5]))
-                                        .reinterpretAsFloats(),
-                                c5)
-                        : c5;
-                c6 = ROWS > 6
-                        ? b.fma(
-                                IntVector.broadcast(INTS, floatToRawIntBits(values[at + 6]))
-                                        .reinterpretAsFloats(),
-                                c6)
-                        : c6;
-                c7 = ROWS > 7
-                        ? b.fma(
-                                IntVector.broadcast(INTS, floatToRawIntBits(values[at + 7]))
-                                        .reinterpretAsFloats(),
-                                c7)
-                        : c7;
+                c4 = ROWS > 4 ? b.fma(FloatVector.broadcast(FLOATS, values[at + 4]), c4) : c4;
+                c5 = ROWS > 5 ? b.fma(FloatVector.broadcast(FLOATS, values[at + 5]), c5) : c5;
+                c6 = ROWS > 6 ? b.fma(FloatVector.broadcast(FLOATS, values[at + 6]), c6) : c6;
+                c7 = ROWS > 7 ? b.fma(FloatVector.broadcast(FLOATS, values[at + 7]), c7) : c7;
             }
         }
         c0.intoArray(sums, 0);
