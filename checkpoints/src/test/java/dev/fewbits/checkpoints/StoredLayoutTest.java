@@ -46,6 +46,8 @@ class StoredLayoutTest {
                 "int4/group=32/asym",
                 "uint3/row/zero=float/scale-format=bf16",
                 "mxfp6-e3m2",
+                "nf4/group=64",
+                "codebook:0.5:-2:0:1:-0.25/group=16",
                 "mxfp4/axis=0",
                 "mxint8",
                 "nvfp4",

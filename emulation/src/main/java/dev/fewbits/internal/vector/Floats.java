@@ -13,7 +13,6 @@ import jdk.incubator.vector.IntVector;
 
 /** Small loops over scratch arrays, to the end of the vector that holds the last element. */
 final class Floats {
-    private static final WarmUp GATHERING = new WarmUp();
 
     private Floats() {}
 
@@ -36,9 +35,7 @@ final class Floats {
 
     /** Copies the first columns of rows with these {@link #rowStarts}, one column after another. */
     static void gatherColumns(float[] matrix, int[] starts, int first, int columns, float[] to, int start) {
-        for (int calls = GATHERING.emptyCalls(columns * starts.length); calls > 0; calls--) {
-            gather(matrix, starts, 0, first, 0, to, start);
-        }
+        // No WarmUp: if the JIT compiles a gather before it has seen many, it may leave it boxed for good.
         for (int lane = 0; lane < starts.length; lane += COUNT) {
             gather(matrix, starts, lane, first, columns, to, start + lane);
         }

@@ -16,19 +16,11 @@ interface PackedDots {
     /**
      * Adds the products of some 32-bit words of codes to {@code sums}, which has a vector for each decoded row.
      *
-     * @param starts where each lane's row starts in {@code words}
+     * @param words a vector for each word of the rows
      * @param scales a vector for each block, as is {@code zeros}
      * @param values the decoded rows' values, for each k in turn
      */
-    void add(
-            int[] words,
-            int[] starts,
-            int count,
-            int wordsPerBlock,
-            float[] scales,
-            float[] zeros,
-            float[] values,
-            float[] sums);
+    void add(int[] words, int count, int wordsPerBlock, float[] scales, float[] zeros, float[] values, float[] sums);
 
     static boolean handles(Format format) {
         return format instanceof IntFormat && (format.bits() == 4 || format.bits() == 8);

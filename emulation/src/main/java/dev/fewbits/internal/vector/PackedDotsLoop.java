@@ -35,29 +35,15 @@ final class PackedDotsLoop implements PackedDots {
 
     @Override
     public void add(
-            int[] words,
-            int[] starts,
-            int count,
-            int wordsPerBlock,
-            float[] scales,
-            float[] zeros,
-            float[] values,
-            float[] sums) {
+            int[] words, int count, int wordsPerBlock, float[] scales, float[] zeros, float[] values, float[] sums) {
         for (int calls = WARM_UP.emptyCalls(count * PER_WORD * COUNT); calls > 0; calls--) {
-            loop(words, starts, 0, wordsPerBlock, scales, zeros, values, sums);
+            loop(words, 0, wordsPerBlock, scales, zeros, values, sums);
         }
-        loop(words, starts, count, wordsPerBlock, scales, zeros, values, sums);
+        loop(words, count, wordsPerBlock, scales, zeros, values, sums);
     }
 
     private static void loop(
-            int[] words,
-            int[] starts,
-            int count,
-            int wordsPerBlock,
-            float[] scales,
-            float[] zeros,
-            float[] values,
-            float[] sums) {
+            int[] words, int count, int wordsPerBlock, float[] scales, float[] zeros, float[] values, float[] sums) {
         if (count == 0) {
             return;
         }
@@ -70,7 +56,7 @@ final class PackedDotsLoop implements PackedDots {
         FloatVector c6 = FloatVector.fromArray(FLOATS, sums, 6 * COUNT);
         FloatVector c7 = FloatVector.fromArray(FLOATS, sums, 7 * COUNT);
         for (int w = 0; w < count; w++) {
-            IntVector word = IntVector.fromArray(INTS, words, w, starts, 0);
+            IntVector word = IntVector.fromArray(INTS, words, w * COUNT);
             int block = w / wordsPerBlock * COUNT;
             FloatVector scale = FloatVector.fromArray(FLOATS, scales, block);
             FloatVector zero = INT_ZERO || FLOAT_ZERO ? FloatVector.fromArray(FLOATS, zeros, block) : scale;

@@ -34,6 +34,7 @@ final class PackedGemm implements IntConsumer {
     private final PackedDots dots;
     private final Sampler definition;
     private final int wordsPerRow;
+    private final int[] row;
     private final int[] words;
     private final PerBlock scales;
     private final PerBlock zeros;
@@ -49,7 +50,8 @@ final class PackedGemm implements IntConsumer {
                 weights.codes().format(), weights.scheme().scaleRule().zeroPoint(), (int) product.a.rows));
         definition = new Sampler(product);
         wordsPerRow = product.schedule.gemm.k() / codesPerWord(weights);
-        words = new int[COUNT * stride()];
+        row = new int[wordsPerRow];
+        words = new int[COUNT * wordsPerRow];
         scales = new PerBlock(weights.scales().multipliers());
         zeros = weights.scales().zeroPoints().map(PerBlock::new).orElse(scales);
     }
@@ -89,9 +91,12 @@ final class PackedGemm implements IntConsumer {
         workers.run(Math.ceilDiv(product.b.rows, COUNT), () -> new PackedGemm(product, values, result));
     }
 
-    // A cache line more than a row, or all rows might compete for the same cache set.
-    private int stride() {
-        return wordsPerRow + 16;
+    private void readCodes(long number, int lane) {
+        long offset = Packing.offset(weights.codes(), number, 0);
+        MemorySegment.copy(weights.codes().data(), JAVA_INT_UNALIGNED, offset, row, 0, row.length);
+        for (int word = 0; word < row.length; word++) {
+            words[word * COUNT + lane] = row[word];
+        }
     }
 
     @Override
@@ -99,23 +104,15 @@ final class PackedGemm implements IntConsumer {
         long first = (long) task * COUNT;
         int lanes = (int) Math.min(COUNT, product.b.rows - first);
         for (int lane = 0; lane < lanes; lane++) {
-            long offset = Packing.offset(weights.codes(), first + lane, 0);
-            MemorySegment.copy(weights.codes().data(), JAVA_INT_UNALIGNED, offset, words, lane * stride(), wordsPerRow);
+            readCodes(first + lane, lane);
             for (int m = 0; m < product.a.rows; m++) {
                 sums[m * COUNT + lane] = (float) product.start(m, first + lane);
             }
         }
         readScales(first, lanes);
         int wordsPerBlock = (int) grid.blockColumns() / codesPerWord(weights);
-        dots.add(
-                words,
-                Floats.rowStarts(lanes, stride(), COUNT),
-                wordsPerRow,
-                wordsPerBlock,
-                scales.byBlock,
-                zeros.byBlock,
-                values,
-                sums);
+        dots.add(words, wordsPerRow, wordsPerBlock, scales.byBlock, zeros.byBlock, values, sums);
+
         for (int m = 0; m < product.a.rows; m++) {
             for (int lane = 0; lane < lanes; lane++) {
                 // A weight past the range of f32, which the definition saturates, has left a sum that is not finite.
