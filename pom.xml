@@ -28,6 +28,7 @@
     <module>nd4j</module>
     <module>device-hip</module>
     <module>cli</module>
+    <module>python</module>
     <module>benchmarks</module>
     <module>examples</module>
     <module>bom</module>

@@ -4,10 +4,10 @@ package dev.fewbits.cli;
  * Loads the Vector API into the running JVM. With {@code --add-modules} the JVM would print a warning, and could not use
  * its cache of linked classes. The launchers and the jar's manifest export the package that this needs.
  */
-final class VectorModule {
+public final class VectorModule {
     private VectorModule() {}
 
-    static void load() {
+    public static void load() {
         if (!Object.class.getModule().isExported("jdk.internal.module", VectorModule.class.getModule())) {
             return;
         }

@@ -54,7 +54,7 @@ class ModuleDirectionTest {
                     "picocli",
                     "jmustache",
                     "jackson-databind"));
-    private static final List<String> USED_BY_NONE = List.of("benchmarks", "examples", "bom");
+    private static final List<String> USED_BY_NONE = List.of("python", "benchmarks", "examples", "bom");
     private static final String SHIPPED =
             "/*/*[name()='dependencies']/*[not(*[name()='scope']='test')]/*[name()='artifactId']";
 
