@@ -1,12 +1,12 @@
 package dev.fewbits.checkpoints;
 
 import dev.fewbits.checkpoints.internal.audit.Checks;
-import dev.fewbits.checkpoints.internal.layouts.Fault;
+import dev.fewbits.checkpoints.internal.layouts.Defect;
 import dev.fewbits.checkpoints.internal.layouts.Reading;
 import dev.fewbits.checkpoints.internal.layouts.Weight;
 import dev.fewbits.chips.Architecture;
 import dev.fewbits.formats.BadInputException;
-import dev.fewbits.internal.files.Interruption;
+import dev.fewbits.internal.Interruption;
 import java.util.Comparator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -71,7 +71,7 @@ public final class Audit {
                 .toList();
     }
 
-    private static Finding finding(Fault fault) {
+    private static Finding finding(Defect fault) {
         return new Finding(
                 fault.id(),
                 fault.isError() ? Finding.Severity.ERROR : Finding.Severity.WARNING,

@@ -2,7 +2,7 @@ package dev.fewbits.checkpoints;
 
 import dev.fewbits.checkpoints.internal.export.Fitting;
 import dev.fewbits.checkpoints.internal.export.GivenCodes;
-import dev.fewbits.checkpoints.internal.export.Neighbours;
+import dev.fewbits.checkpoints.internal.export.NearbySchemes;
 import dev.fewbits.checkpoints.internal.export.Placed;
 import dev.fewbits.checkpoints.internal.layouts.Layouts;
 import dev.fewbits.checkpoints.internal.writers.LayoutWriter;
@@ -176,7 +176,7 @@ public final class CheckpointExporter {
     }
 
     private Optional<Scheme> nearest(Checkpoint source, List<Entry> possible, Scheme scheme) {
-        return Neighbours.of(scheme)
+        return NearbySchemes.of(scheme)
                 .flatMap(other -> attempt(() -> planWhatFits(source, possible, stored(other), Map.of()))
                         .map(export -> Map.entry(other, export.leftPlain().size()))
                         .stream())

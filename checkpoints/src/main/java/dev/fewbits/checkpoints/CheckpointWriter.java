@@ -15,7 +15,7 @@ import dev.fewbits.checkpoints.internal.outputs.ShardNames;
 import dev.fewbits.checkpoints.internal.outputs.SideFiles;
 import dev.fewbits.checkpoints.internal.outputs.StagedOutput;
 import dev.fewbits.formats.BadInputException;
-import dev.fewbits.internal.files.Interruption;
+import dev.fewbits.internal.Interruption;
 import dev.fewbits.internal.files.Scratch;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.tensor.Tensor;

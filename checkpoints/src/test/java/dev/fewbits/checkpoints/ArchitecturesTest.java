@@ -26,6 +26,7 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -250,11 +251,29 @@ class ArchitecturesTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"gpt-oss, one by one", "mixtral, other names", "mamba, codes for values", "bert, lm_head"})
+    @CsvSource({
+        "gpt-oss, one by one",
+        "mixtral, other names",
+        "mamba, codes for values",
+        "bert, lm_head",
+        "roberta, lm_head",
+        "gemma3n, output_scale"
+    })
     void refusesWhatQuarkCannotImport(String architecture, String reason) throws IOException {
         try (Checkpoint source = open(architecture)) {
             assertThatThrownBy(() -> CheckpointExporter.of("quark", true).plan(source, usual(source), FP8))
                     .hasMessageContaining(reason);
+        }
+    }
+
+    @Test
+    void quarkGetsNoLayerWithSomeExpertsPlain() throws IOException {
+        try (Checkpoint source = open("qwen2-moe")) {
+            List<Entry> most = usual(source).stream()
+                    .filter(entry -> !entry.name().contains(".experts.0."))
+                    .toList();
+            assertThatThrownBy(() -> CheckpointExporter.of("quark", false).plan(source, most, FP8))
+                    .hasMessageContaining("experts plain or none");
         }
     }
 

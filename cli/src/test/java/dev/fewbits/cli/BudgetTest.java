@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.fewbits.checkpoints.Checkpoint;
 import dev.fewbits.checkpoints.Sources;
 import dev.fewbits.quant.Scheme;
@@ -153,5 +154,27 @@ class BudgetTest {
     private Run withPlan(String json) throws IOException {
         Files.writeString(plan, json.replace('\'', '"'));
         return Run.of("quantize", model, "-o", out, "--plan", plan);
+    }
+
+    @Test
+    void aPlanThatTheFirstReleaseWroteIsAppliedWhole() throws IOException {
+        Path released = Path.of("src/test/resources/fixtures/first-release-plan.json");
+        String gpt2 = "../test-support/resources/fixtures/decoders/gpt2";
+        JsonNode promised = new ObjectMapper().readTree(released.toFile());
+
+        JsonNode written = Run.json(0, "quantize", gpt2, "--plan", released, "-o", out);
+        assertThat(written.get("quantized")).hasSize(10);
+        assertThat(written.get("transposed")).containsExactlyInAnyOrderElementsOf(promised.get("transposed"));
+        Run.json(1, "compare", gpt2, out)
+                .get("results")
+                .forEach(result -> assertThat(result.get("mismatches").asLong() > 0)
+                        .isEqualTo(
+                                promised.get("tensors").has(result.get("tensor").asText())));
+        try (Checkpoint stored = Sources.open(out.toString())) {
+            promised.get("tensors")
+                    .properties()
+                    .forEach(tensor -> assertThat(stored.entry(tensor.getKey()).type())
+                            .startsWith(tensor.getValue().asText()));
+        }
     }
 }

@@ -1,6 +1,6 @@
 package dev.fewbits.explain;
 
-import dev.fewbits.explain.internal.search.Finding;
+import dev.fewbits.explain.internal.search.Culprit;
 import dev.fewbits.internal.judge.Inspection;
 import dev.fewbits.internal.judge.Words;
 import java.util.ArrayList;
@@ -137,7 +137,7 @@ public final class Diagnosis {
                 notes);
     }
 
-    static List<Cause> causesOf(List<Finding> findings) {
+    static List<Cause> causesOf(List<Culprit> findings) {
         return findings.stream()
                 .map(each -> new Cause(
                         Fault.of(each.fault()),

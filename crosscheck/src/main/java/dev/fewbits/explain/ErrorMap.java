@@ -139,12 +139,12 @@ public final class ErrorMap {
 
     /** The rows that hold a bad element, in words. */
     public String rowPattern() {
-        return Runs.describe(badRows, rows, "row");
+        return Stretches.describe(badRows, rows, "row");
     }
 
     /** The columns that hold a bad element, in words. */
     public String columnPattern() {
-        return Runs.describe(badColumns, columns, "column");
+        return Stretches.describe(badColumns, columns, "column");
     }
 
     /** The tiles that hold a bad element, in words. */

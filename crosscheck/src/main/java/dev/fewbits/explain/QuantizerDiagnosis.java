@@ -8,7 +8,7 @@ import dev.fewbits.explain.internal.quantizer.QuantizerTrial;
 import dev.fewbits.explain.internal.quantizer.QuantizerTrial.Division;
 import dev.fewbits.explain.internal.search.Causes;
 import dev.fewbits.gemm.Operand;
-import dev.fewbits.internal.judge.Side;
+import dev.fewbits.internal.judge.OperandAsRead;
 import dev.fewbits.internal.judge.Words;
 import dev.fewbits.tensor.Tensor;
 import java.util.List;
@@ -111,8 +111,8 @@ final class QuantizerDiagnosis {
     /** The decoded values, and if a division is given, the elements that are wrong under it. */
     private ErrorMap errors(Optional<Division> division) {
         QuantizerTrial trial = new QuantizerTrial(dump, dump.right, division.orElse(Division.STATED));
-        Side expected = Side.of(Operand.of(dump.expected));
-        Side actual = Side.of(Operand.of(dump.output));
+        OperandAsRead expected = OperandAsRead.of(Operand.of(dump.expected));
+        OperandAsRead actual = OperandAsRead.of(Operand.of(dump.output));
         ErrorMap errors = new ErrorMap(dump.input.shape());
         for (int row = 0; row < dump.rows; row++) {
             float[] wanted = expected.values(row);

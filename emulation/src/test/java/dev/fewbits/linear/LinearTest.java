@@ -69,6 +69,24 @@ class LinearTest {
     }
 
     @Test
+    void aStatedSchemeQuantizesTheGradientsAndNothingElse() {
+        Scheme fp8 = Scheme.parse("e4m3fn/row");
+        Scheme stated = Scheme.parse("e2m1/row");
+        ForwardPass pass = QuantizedLinear.of(W, LinearRecipe.dynamic(fp8).withGradients(stated))
+                .train(X);
+        Gradients found = pass.backward(DY);
+
+        assertSame(pass.output(), Gemm.of(fp8.quantize(X), fp8.quantize(W)).run());
+        assertSame(
+                found.input(),
+                Gemm.of(stated.quantize(DY), fp8.quantize(W.transpose())).run());
+        assertSame(
+                found.weight(),
+                Gemm.of(stated.quantize(DY.transpose()), fp8.quantize(X.transpose()))
+                        .run());
+    }
+
+    @Test
     void aWeightOnlyLayerDifferentiatesTheValuesThatItUsed() {
         Scheme scheme = Scheme.parse("int4/group=32/zero=float");
         Tensor values = scheme.fakeQuantize(W);

@@ -15,7 +15,7 @@ final class AnyOrderBound {
 
     private AnyOrderBound() {}
 
-    static void analyze(Gemm gemm, Estimates estimates) {
+    static void analyze(Gemm gemm, BoundSink estimates) {
         Operand a = Operand.of(values(gemm, gemm.a()));
         Operand b = Operand.of(values(gemm, gemm.b()));
         float[] exact = gemm.withOperands(a, b)

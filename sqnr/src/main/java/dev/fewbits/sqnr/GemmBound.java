@@ -58,7 +58,7 @@ public final class GemmBound {
     private final Tensor exact;
     private final Tensor bounds;
 
-    private GemmBound(List<Gemm> parts, long[] shape, BiConsumer<Gemm, Estimates> analysis) {
+    private GemmBound(List<Gemm> parts, long[] shape, BiConsumer<Gemm, BoundSink> analysis) {
         exact = Tensor.allocate(Formats.F64, Tensor.HEAP, shape);
         bounds = Tensor.allocate(Formats.F64, Tensor.HEAP, shape);
         long first = 0;
@@ -99,7 +99,7 @@ public final class GemmBound {
         return new GemmBound(grouped.parts(), grouped.shape(), AnyOrderBound::analyze);
     }
 
-    private static void analyzeAsRequested(Gemm gemm, Estimates estimates) {
+    private static void analyzeAsRequested(Gemm gemm, BoundSink estimates) {
         if (gemm.accumulator().equals(Accumulator.NATIVE)) {
             AnyOrderBound.analyze(gemm, estimates);
         } else {

@@ -43,7 +43,7 @@ final class RunningBound {
                         .anyMatch(scheme -> scheme.scaleRule().scaleFormat().mantissaBits() > 0);
     }
 
-    static void analyze(Gemm gemm, Estimates estimates) {
+    static void analyze(Gemm gemm, BoundSink estimates) {
         Product product = new Product(gemm);
         Workers workers = product.able(new Workers(Runtime.getRuntime().availableProcessors()));
         ScalarGemm.forEach(product, workers, () -> {

@@ -3,6 +3,7 @@ package dev.fewbits.internal.files;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.internal.Interruption;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.foreign.Arena;

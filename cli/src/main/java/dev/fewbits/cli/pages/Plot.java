@@ -68,7 +68,9 @@ final class Plot {
     record Dot(String style, double x, double y, int radius, String tip) {}
 
     record Label(String style, String text, double left, double right, double y) {
- double anchor() { return style.endsWith(" end") ? right : left; }
+        double anchor() {
+            return style.endsWith(" end") ? right : left;
+        }
 
         boolean overlaps(Label other) {
             return left < other.right && other.left < right && Math.abs(y - other.y) < LINE_HEIGHT;
@@ -112,7 +114,7 @@ final class Plot {
     void label(String style, double x, double y, String text) {
         double length = text.length() * LETTER_WIDTH;
         boolean toTheLeft = x(x) + LABEL_GAP + length > width;
-double left = toTheLeft ? x(x) - LABEL_GAP - length : x(x) + LABEL_GAP;
+        double left = toTheLeft ? x(x) - LABEL_GAP - length : x(x) + LABEL_GAP;
         List<Label> taken = new ArrayList<>(labels);
         dots.forEach(dot -> taken.add(new Label("", "", dot.x - dot.radius, dot.x + dot.radius, dot.y)));
         Label label = new Label(style + (toTheLeft ? " end" : ""), text, left, left + length, y(y));

@@ -65,8 +65,8 @@ public final class Dump {
                         ? Decoding.rounding(type, Rounding.NEAREST_EVEN)
                         : DoubleUnaryOperator.identity();
         right = new Replay(
-                Side.of(gemm.a()),
-                Side.of(gemm.b()),
+                OperandAsRead.of(gemm.a()),
+                OperandAsRead.of(gemm.b()),
                 null,
                 true,
                 true,

@@ -30,9 +30,9 @@ public enum Epilogue {
             if (dump.gemm.bias().isPresent()) {
                 found.add(BIAS_LAST);
             }
-            List<Scaling> both =
+            List<ScalesAsRead> both =
                     List.of(dump.right.a().scaling(), dump.right.b().scaling());
-            if (both.stream().anyMatch(Scaling::exists)
+            if (both.stream().anyMatch(ScalesAsRead::exists)
                     && both.stream().allMatch(each -> each.blocks().columns() == 1)) {
                 found.addAll(List.of(SCALE_LAST, EAGER));
             }

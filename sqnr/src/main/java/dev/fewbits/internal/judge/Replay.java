@@ -14,7 +14,13 @@ import org.jspecify.annotations.Nullable;
  * @param addsBias whether it added the bias, where there is one
  * @param addsStart likewise for the starting accumulator
  */
-public record Replay(Side a, Side b, @Nullable NarrowSum narrowSum, boolean addsBias, boolean addsStart, Store store) {
+public record Replay(
+        OperandAsRead a,
+        OperandAsRead b,
+        @Nullable NarrowSum narrowSum,
+        boolean addsBias,
+        boolean addsStart,
+        Store store) {
     /**
      * How results reach the output.
      *
@@ -35,11 +41,11 @@ public record Replay(Side a, Side b, @Nullable NarrowSum narrowSum, boolean adds
         double of(int row, int column, double value);
     }
 
-    public Replay withSides(Side otherA, Side otherB) {
+    public Replay withSides(OperandAsRead otherA, OperandAsRead otherB) {
         return new Replay(otherA, otherB, narrowSum, addsBias, addsStart, store);
     }
 
-    public Replay withWalk(Side.Walk walk) {
+    public Replay withWalk(OperandAsRead.Walk walk) {
         return withSides(a.withWalk(walk), b.withWalk(walk));
     }
 

@@ -15,7 +15,7 @@ import java.util.BitSet;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
 
-/** Chosen rows of a {@link Side}, gathered into an operand that the emulation can multiply. */
+/** Chosen rows of a {@link OperandAsRead}, gathered into an operand that the emulation can multiply. */
 public final class Rows {
     private static final int FEW_ELEMENTS = 1 << 14;
 
@@ -25,7 +25,7 @@ public final class Rows {
      * The rows as they reach the multipliers. One with a NaN or an infinity makes all its results non-finite, so it is
      * marked in {@code nonFinite} and cleared.
      */
-    static Matrix values(Side side, int[] rows, Arithmetic arithmetic, BitSet nonFinite) {
+    static Matrix values(OperandAsRead side, int[] rows, Arithmetic arithmetic, BitSet nonFinite) {
         int length = side.walk().length();
         float[] values = dequantized(side, rows);
         for (int i = 0; i < rows.length; i++) {
@@ -44,7 +44,7 @@ public final class Rows {
         return rounds ? matrix.roundedTo(inputs, arithmetic.rounding()) : matrix;
     }
 
-    private static float[] dequantized(Side side, int[] rows) {
+    private static float[] dequantized(OperandAsRead side, int[] rows) {
         int length = side.walk().length();
         Operand untouched = side.untouched();
         if (untouched != null && (long) rows.length * length > FEW_ELEMENTS) {
@@ -62,7 +62,7 @@ public final class Rows {
     }
 
     /** The rows as codes and scales, where a scheme can say how the side reads them, and otherwise as values. */
-    public static Operand operand(Side side, int[] rows) {
+    public static Operand operand(OperandAsRead side, int[] rows) {
         Operand untouched = side.untouched();
         if (untouched != null) {
             return selected(untouched, side, rows);
@@ -72,7 +72,7 @@ public final class Rows {
                         dequantized(side, rows), rows.length, side.walk().length())));
     }
 
-    private static Operand selected(Operand operand, Side side, int[] rows) {
+    private static Operand selected(Operand operand, OperandAsRead side, int[] rows) {
         Tensor codes = select(operand.elements(), rows);
         if (operand.quantized().isEmpty()) {
             return Operand.of(codes);
@@ -105,7 +105,7 @@ public final class Rows {
                 .select(0, Arrays.stream(rows).asLongStream().toArray());
     }
 
-    private static Optional<Operand> scaledCodes(Side side, int[] rows) {
+    private static Optional<Operand> scaledCodes(OperandAsRead side, int[] rows) {
         int length = side.walk().length();
         if (!(side.format() instanceof FloatFormat)
                 || side.format().bits() > Short.SIZE
@@ -135,7 +135,7 @@ public final class Rows {
     }
 
     /** The longest groups within which the scale never changes. */
-    private static int groupWidth(Side side, int[] ks) {
+    private static int groupWidth(OperandAsRead side, int[] ks) {
         int width = 0;
         for (int step = 1; step < ks.length; step++) {
             if (side.blockColumn(ks[step]) != side.blockColumn(ks[step - 1])) {

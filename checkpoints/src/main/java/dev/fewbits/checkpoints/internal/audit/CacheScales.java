@@ -4,7 +4,7 @@ import dev.fewbits.checkpoints.internal.containers.Contents;
 import dev.fewbits.checkpoints.internal.containers.Names;
 import dev.fewbits.checkpoints.internal.layouts.ActivationScales;
 import dev.fewbits.checkpoints.internal.layouts.Activations;
-import dev.fewbits.checkpoints.internal.layouts.Fault;
+import dev.fewbits.checkpoints.internal.layouts.Defect;
 import dev.fewbits.checkpoints.internal.layouts.Layout;
 import dev.fewbits.checkpoints.internal.layouts.Weight;
 import java.util.Arrays;
@@ -23,15 +23,15 @@ final class CacheScales {
 
     private CacheScales() {}
 
-    static Fault missing(String scale) {
-        return Fault.error(
+    static Defect missing(String scale) {
+        return Defect.error(
                 "missing-cache-scale",
                 scale,
                 "the config declares a static scale here, as a quantized KV cache needs, but there is none, so a server uses 1 or fails",
                 "calibrate the cache again, or take its scheme out of the config");
     }
 
-    static void check(Contents contents, Layout layout, List<Weight> weights, Consumer<Fault> faults) {
+    static void check(Contents contents, Layout layout, List<Weight> weights, Consumer<Defect> faults) {
         if (layout.cache().filter(Activations::isStatic).isEmpty()) {
             return;
         }

@@ -3,7 +3,7 @@ package dev.fewbits.checkpoints.internal.audit;
 import dev.fewbits.checkpoints.internal.containers.Contents;
 import dev.fewbits.checkpoints.internal.layouts.ActivationScales;
 import dev.fewbits.checkpoints.internal.layouts.DamagedException;
-import dev.fewbits.checkpoints.internal.layouts.Fault;
+import dev.fewbits.checkpoints.internal.layouts.Defect;
 import dev.fewbits.checkpoints.internal.layouts.Layout;
 import dev.fewbits.checkpoints.internal.layouts.Reading;
 import dev.fewbits.checkpoints.internal.layouts.Weight;
@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Runs every check of an audit on the tensors of one checkpoint. */
 public final class Checks {
-    private final List<Fault> faults = new ArrayList<>();
+    private final List<Defect> faults = new ArrayList<>();
     private final ValueChecks values;
     private final ServingChecks serving;
     private final ConfigChecks config;
@@ -45,10 +45,10 @@ public final class Checks {
         config = new ConfigChecks(contents, reading, model, faults::add);
         contents.missing()
                 .forEach((name, why) ->
-                        faults.add(Fault.error("missing-tensor", name, why, "download the missing files again")));
+                        faults.add(Defect.error("missing-tensor", name, why, "download the missing files again")));
     }
 
-    public List<Fault> faults() {
+    public List<Defect> faults() {
         return faults;
     }
 

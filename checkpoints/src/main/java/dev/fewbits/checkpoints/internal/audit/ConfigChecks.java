@@ -5,7 +5,7 @@ import dev.fewbits.checkpoints.internal.containers.Names;
 import dev.fewbits.checkpoints.internal.layouts.ActivationScales;
 import dev.fewbits.checkpoints.internal.layouts.Activations;
 import dev.fewbits.checkpoints.internal.layouts.DamagedException;
-import dev.fewbits.checkpoints.internal.layouts.Fault;
+import dev.fewbits.checkpoints.internal.layouts.Defect;
 import dev.fewbits.checkpoints.internal.layouts.Layout;
 import dev.fewbits.checkpoints.internal.layouts.Reading;
 import dev.fewbits.checkpoints.internal.layouts.Weight;
@@ -27,11 +27,11 @@ final class ConfigChecks {
     private final Contents contents;
     private final Layout layout;
     private final ModelDescription model;
-    private final Consumer<Fault> faults;
+    private final Consumer<Defect> faults;
     private final Set<String> quantizedKinds = new HashSet<>();
     private final Map<String, Integer> plainKinds = new HashMap<>();
 
-    ConfigChecks(Contents contents, Reading reading, ModelDescription model, Consumer<Fault> faults) {
+    ConfigChecks(Contents contents, Reading reading, ModelDescription model, Consumer<Defect> faults) {
         this.contents = contents;
         this.model = model;
         this.faults = faults;
@@ -112,7 +112,7 @@ final class ConfigChecks {
                         ? isLinear && !isUsual
                         : claim == Layout.Claim.MOST_PROJECTIONS && plainKinds.getOrDefault(kind, 0) > 1);
         if (isDeclared) {
-            faults.accept(Fault.error(
+            faults.accept(Defect.error(
                             "plain-but-declared",
                             weight.name(),
                             "it is plain " + weight.type()
@@ -125,7 +125,7 @@ final class ConfigChecks {
     private void checkInputScale(Weight weight) {
         if (layout.inputs(weight.module()).filter(Activations::isStatic).isPresent()
                 && ActivationScales.OF_INPUTS.stream().noneMatch(weight.activationParts()::containsKey)) {
-            faults.accept(Fault.error(
+            faults.accept(Defect.error(
                     "missing-input-scale",
                     weight.name(),
                     "the config says that its activations are static, but it has no input scale",

@@ -1,7 +1,7 @@
 package dev.fewbits.checkpoints.internal.audit;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.fewbits.checkpoints.internal.layouts.Fault;
+import dev.fewbits.checkpoints.internal.layouts.Defect;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.IntFormat;
 import dev.fewbits.internal.Shapes;
@@ -21,7 +21,7 @@ final class Overflows {
     private Overflows() {}
 
     /** Holds the values against the type that the model's config names, or else against f32. */
-    static Optional<Fault> check(String name, QuantizedTensor tensor, JsonNode config) {
+    static Optional<Defect> check(String name, QuantizedTensor tensor, JsonNode config) {
         boolean isHalf = Stream.of(config, config.path("text_config"))
                 .flatMap(part -> Stream.of(part.path("dtype"), part.path("torch_dtype")))
                 .filter(JsonNode::isTextual)
@@ -51,7 +51,7 @@ final class Overflows {
             double scale = scales.multipliers().get(block) * outer;
             double value = (codes.get(i) - (zeros == null ? 0 : zeros.get(block))) * scale;
             if (Double.isFinite(value) && Math.abs(value) >= limit) {
-                return Optional.of(Fault.error(
+                return Optional.of(Defect.error(
                                 "scale-overflow",
                                 name,
                                 String.format(

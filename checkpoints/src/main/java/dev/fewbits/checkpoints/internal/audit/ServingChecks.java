@@ -3,7 +3,7 @@ package dev.fewbits.checkpoints.internal.audit;
 import dev.fewbits.checkpoints.internal.containers.DType;
 import dev.fewbits.checkpoints.internal.containers.StoredTensor;
 import dev.fewbits.checkpoints.internal.layouts.ActivationScales;
-import dev.fewbits.checkpoints.internal.layouts.Fault;
+import dev.fewbits.checkpoints.internal.layouts.Defect;
 import dev.fewbits.checkpoints.internal.layouts.Layout;
 import dev.fewbits.checkpoints.internal.layouts.StoredLayout;
 import dev.fewbits.checkpoints.internal.layouts.Weight;
@@ -25,11 +25,11 @@ final class ServingChecks {
     private record Shared(String tensor, double scale) {}
 
     private final Layout layout;
-    private final Consumer<Fault> findings;
+    private final Consumer<Defect> findings;
     private final ModelDescription model;
     private final Map<String, Shared> firstOfFusion = new HashMap<>();
 
-    ServingChecks(Layout layout, ModelDescription model, Consumer<Fault> findings) {
+    ServingChecks(Layout layout, ModelDescription model, Consumer<Defect> findings) {
         this.layout = layout;
         this.findings = findings;
         this.model = model;
@@ -68,7 +68,7 @@ final class ServingChecks {
         Shared first = firstOfFusion.computeIfAbsent(
                 model.of(entry.name()).fusedGroup().orElseThrow() + kind, _ -> new Shared(entry.name(), scale));
         if (Double.compare(first.scale, scale) != 0) {
-            findings.accept(Fault.error(
+            findings.accept(Defect.error(
                             "fused-scales",
                             entry.name(),
                             "its " + kind + " is " + (float) scale + ", but that of '" + first.tensor + "' is "
@@ -109,13 +109,13 @@ final class ServingChecks {
     private void checkCut(Weight entry, String side, long length, long shards, long extent, int ranks) {
         String start = "tensor parallelism over " + ranks + " ranks splits its " + length + " " + side;
         if (length % shards != 0) {
-            findings.accept(Fault.error(
+            findings.accept(Defect.error(
                     "split-uneven",
                     entry.name(),
                     start + " unevenly",
                     "choose a number of ranks that divides " + length));
         } else if (shards > 1 && extent != Granularity.WHOLE_AXIS && length / shards % extent != 0) {
-            findings.accept(Fault.error(
+            findings.accept(Defect.error(
                             "split-cuts-block",
                             entry.name(),
                             start + " into shards of " + length / shards + ", which cuts a block of " + extent,
@@ -139,7 +139,7 @@ final class ServingChecks {
             boolean convertible = format.bits() == Byte.SIZE
                     && chip.fp8().isPresent()
                     && DType.of(format).isPresent();
-            findings.accept(Fault.error(
+            findings.accept(Defect.error(
                     "format-unsupported",
                     entry.name(),
                     chipName + " has no " + format
@@ -160,7 +160,7 @@ final class ServingChecks {
                     if (chip.fragments().stream()
                             .noneMatch(fragment -> fragment.inputs().contains(format)
                                     && fragment.scaleBlocks().stream().anyMatch(size -> block % size == 0))) {
-                        findings.accept(Fault.error(
+                        findings.accept(Defect.error(
                                 "format-unsupported",
                                 entry.name(),
                                 chipName + " has no instruction that scales blocks of " + block + " " + format

@@ -1,9 +1,9 @@
 package dev.fewbits.checkpoints.internal.audit;
 
+import dev.fewbits.checkpoints.internal.containers.Occurrences;
 import dev.fewbits.checkpoints.internal.containers.RareCodes;
 import dev.fewbits.checkpoints.internal.containers.StoredTensor;
-import dev.fewbits.checkpoints.internal.containers.Tally;
-import dev.fewbits.checkpoints.internal.layouts.Fault;
+import dev.fewbits.checkpoints.internal.layouts.Defect;
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.IntFormat;
 import dev.fewbits.quant.BlockGrid;
@@ -21,9 +21,9 @@ final class ValueChecks {
             "download the file again; if it is the same, quantize the layer again from the original";
     private static final int SLAB = 1 << 20;
 
-    private final Consumer<Fault> findings;
+    private final Consumer<Defect> findings;
 
-    ValueChecks(Consumer<Fault> findings) {
+    ValueChecks(Consumer<Defect> findings) {
         this.findings = findings;
     }
 
@@ -31,8 +31,8 @@ final class ValueChecks {
         if (!(codes.format() instanceof FloatFormat format) || !format.hasNaN()) {
             return;
         }
-        Tally nans = new Tally();
-        Tally infinities = new Tally();
+        Occurrences nans = new Occurrences();
+        Occurrences infinities = new Occurrences();
         LongConsumer judge = index -> {
             double value = codes.get(index);
             if (!Double.isFinite(value)) {
@@ -53,13 +53,13 @@ final class ValueChecks {
                     ? "if these are OCP bytes under a new type, whose 0x80 is -0, use 'fewbits convert' on the OCP file; otherwise "
                             + QUANTIZE_AGAIN
                     : QUANTIZE_AGAIN;
-            findings.accept(Fault.error(
+            findings.accept(Defect.error(
                             "nan-code", name, "NaN codes of " + format + ": " + nans.describe(codes.shape()), remedy)
                     .at(nans.first()));
         }
         if (infinities.count() > 0) {
             // Attention masks hold infinities on purpose.
-            findings.accept(Fault.error(
+            findings.accept(Defect.error(
                             "infinite-code",
                             name,
                             "infinite codes of " + format + ": " + infinities.describe(codes.shape()),
@@ -87,7 +87,7 @@ final class ValueChecks {
     void checkActivationScales(StoredTensor stored) {
         Tensor scales = stored.tensor();
         checkScales(stored.name(), "scales", scales);
-        Tally subnormal = new Tally();
+        Occurrences subnormal = new Occurrences();
         LongStream.range(0, scales.size())
                 .filter(i -> scales.get(i) > 0 && scales.get(i) < Float.MIN_NORMAL)
                 .forEach(subnormal::add);
@@ -105,10 +105,10 @@ final class ValueChecks {
     }
 
     private void checkScales(String name, String kind, Tensor scales, LongPredicate mayBeZero, boolean mayBeNegative) {
-        Tally nonFinite = new Tally();
-        Tally zero = new Tally();
-        Tally idleZero = new Tally();
-        Tally negative = new Tally();
+        Occurrences nonFinite = new Occurrences();
+        Occurrences zero = new Occurrences();
+        Occurrences idleZero = new Occurrences();
+        Occurrences negative = new Occurrences();
         Tensor flat = scales.reshape(scales.size());
         for (long start = 0; start < flat.size(); start += SLAB) {
             float[] values =
@@ -134,9 +134,9 @@ final class ValueChecks {
         report("negative-scale", name, "negative " + kind, negative, shape, mayBeNegative);
     }
 
-    private void report(String id, String name, String what, Tally tally, long[] shape, boolean harmless) {
+    private void report(String id, String name, String what, Occurrences tally, long[] shape, boolean harmless) {
         if (tally.count() > 0) {
-            findings.accept(Fault.error(
+            findings.accept(Defect.error(
                             id,
                             name,
                             what + ": " + tally.describe(shape),

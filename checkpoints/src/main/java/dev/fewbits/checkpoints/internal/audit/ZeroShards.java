@@ -2,7 +2,7 @@ package dev.fewbits.checkpoints.internal.audit;
 
 import dev.fewbits.checkpoints.internal.containers.Contents;
 import dev.fewbits.checkpoints.internal.containers.StoredTensor;
-import dev.fewbits.checkpoints.internal.layouts.Fault;
+import dev.fewbits.checkpoints.internal.layouts.Defect;
 import dev.fewbits.checkpoints.internal.layouts.Weight;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -14,7 +14,7 @@ import java.util.stream.Collectors;
 final class ZeroShards {
     private ZeroShards() {}
 
-    static void check(Contents contents, List<Weight> weights, Consumer<Fault> faults) {
+    static void check(Contents contents, List<Weight> weights, Consumer<Defect> faults) {
         Map<String, List<StoredTensor>> matrices = weights.stream()
                 .filter(weight -> weight.shape().length > 1 && weight.storedBytes() > 0)
                 .map(Weight::main)
@@ -28,7 +28,7 @@ final class ZeroShards {
                     && (files.size() > 1 && own.size() > 1 ? own : tensors)
                             .stream().allMatch(StoredTensor::isAllZero);
             if (isEmpty) {
-                faults.accept(Fault.error(
+                faults.accept(Defect.error(
                         "zero-shard",
                         own.getFirst().name(),
                         "it is all zeros, and so is every other matrix in " + file,

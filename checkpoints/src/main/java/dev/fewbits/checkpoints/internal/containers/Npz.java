@@ -5,8 +5,8 @@ import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.internal.Interruption;
 import dev.fewbits.internal.files.InputFiles;
-import dev.fewbits.internal.files.Interruption;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.foreign.MemorySegment;

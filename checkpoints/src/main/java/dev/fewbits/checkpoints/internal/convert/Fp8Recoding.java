@@ -2,9 +2,9 @@ package dev.fewbits.checkpoints.internal.convert;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
+import dev.fewbits.checkpoints.internal.containers.Occurrences;
 import dev.fewbits.checkpoints.internal.containers.RareCodes;
 import dev.fewbits.checkpoints.internal.containers.StoredTensor;
-import dev.fewbits.checkpoints.internal.containers.Tally;
 import dev.fewbits.checkpoints.internal.containers.TensorSink;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Overflow;
@@ -60,9 +60,9 @@ public final class Fp8Recoding {
     }
 
     public Counts recode(StoredTensor tensor, TensorSink sink) throws IOException {
-        Tally negativeZeros = new Tally();
-        Tally nans = new Tally();
-        Tally lost = new Tally();
+        Occurrences negativeZeros = new Occurrences();
+        Occurrences nans = new Occurrences();
+        Occurrences lost = new Occurrences();
         MemorySegment source = tensor.data();
         for (long start = 0; start < source.byteSize(); start += CHUNK_BYTES) {
             long offset = start;
@@ -87,7 +87,7 @@ public final class Fp8Recoding {
                 Optional.of(lost).filter(any -> any.count() > 0).map(_ -> loss(tensor, lost)));
     }
 
-    private LostValues loss(StoredTensor tensor, Tally lost) {
+    private LostValues loss(StoredTensor tensor, Occurrences lost) {
         int code = Byte.toUnsignedInt(tensor.data().get(JAVA_BYTE, lost.first()));
         return new LostValues(
                 tensor.name(),

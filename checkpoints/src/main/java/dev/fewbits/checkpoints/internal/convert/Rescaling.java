@@ -1,8 +1,8 @@
 package dev.fewbits.checkpoints.internal.convert;
 
 import dev.fewbits.checkpoints.internal.containers.DType;
+import dev.fewbits.checkpoints.internal.containers.Occurrences;
 import dev.fewbits.checkpoints.internal.containers.StoredTensor;
-import dev.fewbits.checkpoints.internal.containers.Tally;
 import dev.fewbits.checkpoints.internal.containers.TensorSink;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.FloatFormat;
@@ -47,7 +47,7 @@ public final class Rescaling {
         long[] table = LongStream.range(0, format.bits() == Byte.SIZE ? 256 : 0)
                 .map(exact)
                 .toArray();
-        Tally lost = new Tally();
+        Occurrences lost = new Occurrences();
         for (long start = 0; start < before.size(); start += SLAB) {
             Tensor after = Tensor.allocate(format, Tensor.HEAP, Math.min(SLAB, before.size() - start));
             for (long i = 0; i < after.size(); i++) {

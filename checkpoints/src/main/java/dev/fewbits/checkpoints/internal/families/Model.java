@@ -90,6 +90,10 @@ public final class Model implements ModelDescription {
         return shapes.containsKey(tensor);
     }
 
+    public boolean holdsNameEndingIn(String ending) {
+        return shapes.keySet().stream().anyMatch(name -> name.endsWith(ending));
+    }
+
     /** Whether the tensor is the matrix of one routed expert, stored by itself. */
     public boolean isOneExpert(String tensor) {
         return tensor.endsWith(WEIGHT) && UsualNames.ONE_EXPERT.test(moduleOf(tensor));

@@ -1,8 +1,8 @@
 package dev.fewbits.checkpoints.internal.hub;
 
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.internal.Interruption;
 import dev.fewbits.internal.files.InputFiles;
-import dev.fewbits.internal.files.Interruption;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;

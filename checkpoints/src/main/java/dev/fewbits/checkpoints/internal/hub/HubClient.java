@@ -2,8 +2,8 @@ package dev.fewbits.checkpoints.internal.hub;
 
 import dev.fewbits.backend.UnavailableException;
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.internal.Interruption;
 import dev.fewbits.internal.files.InputFiles;
-import dev.fewbits.internal.files.Interruption;
 import java.io.IOException;
 import java.net.HttpURLConnection;
 import java.net.URI;

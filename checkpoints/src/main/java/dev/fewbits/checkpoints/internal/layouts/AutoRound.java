@@ -11,9 +11,9 @@ import java.util.Optional;
 import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
-/** Intel's AutoRound, which packs integers as {@link Gptq} or {@link Awq} does, with settings for each layer. */
+/** Intel's AutoRound, which packs integers as {@link GptqLayout} or {@link Awq} does, with settings for each layer. */
 final class AutoRound extends LayerLayout {
-    private final @Nullable Gptq gptq;
+    private final @Nullable GptqLayout gptq;
     private final BiFunction<Layer, JsonNode, Weight> packing;
     private final LayerSettings overrides;
     private final List<String> blocks;
@@ -30,7 +30,7 @@ final class AutoRound extends LayerLayout {
         ObjectNode borrowed = JsonNodeFactory.instance.objectNode();
         gptq = format.endsWith("awq")
                 ? null
-                : new Gptq(
+                : new GptqLayout(
                         contents, borrowed.put("checkpoint_format", format.endsWith("auto_gptq") ? "gptq" : "gptq_v2"));
         packing = gptq != null ? gptq::read : new Awq(contents, borrowed)::read;
         overrides = LayerSettings.byExpressions(settings.path("extra_config"));
@@ -68,7 +68,7 @@ final class AutoRound extends LayerLayout {
     }
 
     @Override
-    public Optional<Fault> check(String name, QuantizedTensor tensor) {
+    public Optional<Defect> check(String name, QuantizedTensor tensor) {
         return gptq == null ? Optional.empty() : gptq.check(name, tensor);
     }
 

@@ -32,11 +32,11 @@ public final class DamagedException extends BadInputException {
     }
 
     /** Why a tensor cannot be read, as a fault. */
-    public static Fault faultOf(String tensor, BadInputException cause) {
+    public static Defect faultOf(String tensor, BadInputException cause) {
         String message = String.valueOf(cause.getMessage());
         return cause instanceof DamagedException named
-                ? Fault.error(named.id, tensor, message, named.remedy)
-                : Fault.error(
+                ? Defect.error(named.id, tensor, message, named.remedy)
+                : Defect.error(
                         "unreadable",
                         tensor,
                         message,

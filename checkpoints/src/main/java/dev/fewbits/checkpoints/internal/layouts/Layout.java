@@ -36,7 +36,7 @@ public interface Layout {
     }
 
     /** A fault that only this layout can have. */
-    default Optional<Fault> check(String name, QuantizedTensor tensor) {
+    default Optional<Defect> check(String name, QuantizedTensor tensor) {
         return Optional.empty();
     }
 

@@ -44,7 +44,7 @@ public final class Layouts {
             new Row(CompressedTensors::new, "compressed-tensors", "sparseml")
                     .writtenBy(CompressedTensorsWriter::new, "compressed-tensors"),
             new Row(Fp8::new, "fp8").writtenBy(_ -> new BlockFp8Writer(), "block-fp8", "fp8-block", "fp8", "deepseek"),
-            new Row(Gptq::new, "gptq"),
+            new Row(GptqLayout::new, "gptq"),
             new Row(Mistral::of, "mistral"),
             new Row(ModelOpt::new, "modelopt", "modelopt_fp4", "modelopt_mxfp8", "modelopt_mixed"),
             new Row(GptOss::new, "mxfp4"),

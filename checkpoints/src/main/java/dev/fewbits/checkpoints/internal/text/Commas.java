@@ -31,22 +31,22 @@ final class Commas {
         boolean point = WrittenNumbers.POINT.reads(cell);
         boolean comma = WrittenNumbers.COMMA.reads(cell);
         if (comma && !point && needsComma == null) {
-            needsComma = Row.describe(cell, line);
+            needsComma = Cells.describe(cell, line);
         } else if (point && !comma && needsPoint == null) {
-            needsPoint = Row.describe(cell, line);
+            needsPoint = Cells.describe(cell, line);
         } else if (point && hasComma && eitherWay == null) {
-            eitherWay = Row.describe(cell, line);
+            eitherWay = Cells.describe(cell, line);
         }
     }
 
     /** Takes a row that was cut at its commas. */
-    void seeRow(Row row) {
+    void seeRow(Cells row) {
         String line = linesAreNumbers && row.width <= MOST_CELLS_OF_A_NUMBER && !row.isPadded && row.quoted == 0
                 ? row.joined(',')
                 : "";
         linesAreNumbers = !line.isEmpty() && (stated == null ? WrittenNumbers.isNumber(line) : stated.reads(line));
         if (linesAreNumbers && row.width > 1) {
-            splitNumber = splitNumber == null ? Row.describe(line, row.line) : splitNumber;
+            splitNumber = splitNumber == null ? Cells.describe(line, row.line) : splitNumber;
             hasFraction |= ONLY_A_FRACTION.matcher(line).matches();
         }
     }

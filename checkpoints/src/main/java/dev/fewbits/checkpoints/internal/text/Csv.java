@@ -96,7 +96,7 @@ public final class Csv {
                         sheet.sample().stream()
                                 .filter(row -> row.width > 1 && row.numbers > 0)
                                 .filter(row -> !commaIsDecimal || sheet.separator() != ',' || row.quoted > 0)
-                                .mapToLong(row -> row.numbers + (Row.isLabel(row.first) ? 1 : 0) == row.filled
+                                .mapToLong(row -> row.numbers + (Cells.isLabel(row.first) ? 1 : 0) == row.filled
                                         ? 1L << 32
                                         : row.numbers)
                                 .sum()))

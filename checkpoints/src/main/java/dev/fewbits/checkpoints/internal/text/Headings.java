@@ -17,15 +17,15 @@ final class Headings {
 
     private static final int MOST = 1000;
 
-    private final List<Row> rows = new ArrayList<>();
+    private final List<Cells> rows = new ArrayList<>();
 
     /** A row from well within the numbers. */
-    private final @Nullable Row typical;
+    private final @Nullable Cells typical;
 
     private final long lastTextAtTop;
 
     Headings(Sheet sheet) {
-        List<Row> sample = sheet.sample();
+        List<Cells> sample = sheet.sample();
         lastTextAtTop = sample.stream()
                 .takeWhile(row -> row.numbers == 0)
                 .filter(Headings::isText)
@@ -38,7 +38,7 @@ final class Headings {
                 .orElse(null);
     }
 
-    static boolean isText(Row row) {
+    static boolean isText(Cells row) {
         return row.numbers == 0
                 && row.missing == 0
                 && (row.labels > 0
@@ -46,7 +46,7 @@ final class Headings {
     }
 
     /** Takes the next row if it is a heading. One with a bad cell among its numbers is none: it is kept, and then refused. */
-    boolean take(Row row) {
+    boolean take(Cells row) {
         if (typical != null
                 && typical.width == 1
                 && !rows.isEmpty()
@@ -64,13 +64,13 @@ final class Headings {
     }
 
     /** As ",0,1,2" does above row numbers. */
-    private static boolean numbersColumns(Row row, Row typical) {
+    private static boolean numbersColumns(Cells row, Cells typical) {
         return row.firstColumn == typical.firstColumn + 1
                 && row.filled == typical.filled - 1
                 && (row.countsFrom(0) || (row.filled > 1 && row.countsFrom(1)));
     }
 
-    private static boolean isTitle(Row row, Row typical) {
+    private static boolean isTitle(Cells row, Cells typical) {
         return row.labels > 0
                 && row.missing == 0
                 && row.filled != typical.filled
@@ -79,24 +79,24 @@ final class Headings {
     }
 
     /** Whether a row of nothing but "" stands between headings, and not for a missing value. */
-    private boolean isSpacer(Row row) {
+    private boolean isSpacer(Cells row) {
         return row.filled == 0 && row.line < lastTextAtTop;
     }
 
     /** Whether a row is a heading again, as on a second page. */
-    boolean repeats(Row row) {
+    boolean repeats(Cells row) {
         return row.numbers < row.filled && rows.stream().anyMatch(heading -> heading.text.compareTo(row.text) == 0);
     }
 
     /** The heading that names the most columns of a row, and of equal ones the nearest. */
-    Optional<Row> header(Row data) {
+    Optional<Cells> header(Cells data) {
         return rows.reversed().stream()
                 .filter(row -> row.filled <= data.width)
                 .max(Comparator.comparingInt(row -> row.labels + row.numbers));
     }
 
     /** Whether the header calls the first column of a row an index, or names all columns but that. */
-    boolean namesRowNumbers(Row data) {
+    boolean namesRowNumbers(Cells data) {
         return header(data)
                 .filter(header -> header.firstColumn > data.firstColumn
                         ? header.filled == data.filled - 1

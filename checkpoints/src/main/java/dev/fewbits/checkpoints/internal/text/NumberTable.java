@@ -26,9 +26,9 @@ final class NumberTable {
     private final Headings headings;
     private final BitSet withLabels = new BitSet();
     private final BitSet withValues = new BitSet();
-    private Row first = new Row(0);
-    private Row last = first;
-    private @Nullable Row footer;
+    private Cells first = new Cells(0);
+    private Cells last = first;
+    private @Nullable Cells footer;
     private long rows;
     private long gap;
     private boolean startsWithIntegers = true;
@@ -48,7 +48,7 @@ final class NumberTable {
         }
     }
 
-    private void survey(Row row) {
+    private void survey(Cells row) {
         if (rows == 0 ? headings.take(row) : headings.repeats(row)) {
             return;
         }
@@ -58,7 +58,7 @@ final class NumberTable {
         }
         if (footer != null) {
             throw new BadInputException(
-                    Row.describe(footer.first, footer.line) + " is no number, and lies among numbers: delete it, "
+                    Cells.describe(footer.first, footer.line) + " is no number, and lies among numbers: delete it, "
                             + "or if the table starts below it add ::skip=" + footer.line + " to the name");
         }
         boolean isInteger = ROW_NUMBER.matcher(row.first).matches();
@@ -76,7 +76,7 @@ final class NumberTable {
         commas.seeRow(row);
         row.forEach((cell, column) -> {
             if (!cell.isEmpty()) {
-                (row.labels > 0 && Row.isLabel(cell) ? withLabels : withValues).set(column);
+                (row.labels > 0 && Cells.isLabel(cell) ? withLabels : withValues).set(column);
                 commas.seeCell(cell, row.line);
             }
         });

@@ -31,7 +31,7 @@ final class PrintedArray {
         this.values = values;
         sheet.with(',').forEach(row -> {
             line = row.line;
-            row.text.chars().forEach(c -> take(c == Row.BETWEEN ? ',' : (char) c));
+            row.text.chars().forEach(c -> take(c == Cells.BETWEEN ? ',' : (char) c));
             take(' ');
         });
         if (depth != 0) {
@@ -111,7 +111,7 @@ final class PrintedArray {
     private void requireOutside(Pattern allowed) {
         if (!word.isEmpty() && !allowed.matcher(word).matches()) {
             throw new BadInputException(
-                    Row.describe(word.toString().strip(), line) + " is no part of the array: delete it");
+                    Cells.describe(word.toString().strip(), line) + " is no part of the array: delete it");
         }
     }
 }

@@ -35,7 +35,7 @@ record Sheet(MemorySegment bytes, Charset encoding, char separator, long skipped
         return new Sheet(bytes, encoding, other, skipped);
     }
 
-    void forEach(Consumer<Row> visitor) {
+    void forEach(Consumer<Cells> visitor) {
         try {
             read(bytes, visitor);
         } catch (CsvParseException e) {
@@ -47,8 +47,8 @@ record Sheet(MemorySegment bytes, Charset encoding, char separator, long skipped
     }
 
     /** The rows at the start. */
-    List<Row> sample() {
-        List<Row> rows = new ArrayList<>();
+    List<Cells> sample() {
+        List<Cells> rows = new ArrayList<>();
         try {
             read(bytes.asSlice(0, Math.min(bytes.byteSize(), SAMPLE_BYTES)), rows::add);
         } catch (CsvParseException _) {
@@ -57,8 +57,8 @@ record Sheet(MemorySegment bytes, Charset encoding, char separator, long skipped
         return bytes.byteSize() > SAMPLE_BYTES && rows.size() > 1 ? rows.subList(0, rows.size() - 1) : rows;
     }
 
-    private void read(MemorySegment part, Consumer<Row> visitor) {
-        try (CsvReader<Row> rows = CsvReader.builder()
+    private void read(MemorySegment part, Consumer<Cells> visitor) {
+        try (CsvReader<Cells> rows = CsvReader.builder()
                 .detectBomHeader(true)
                 .fieldSeparator(separator)
                 .trimWhitespacesAroundQuotes(separator != ' ' && separator != '\t')
@@ -66,7 +66,7 @@ record Sheet(MemorySegment bytes, Charset encoding, char separator, long skipped
                 .extraFieldStrategy(FieldMismatchStrategy.IGNORE)
                 .missingFieldStrategy(FieldMismatchStrategy.IGNORE)
                 .build(new RowBuilder(), InputFiles.stream(part), encoding)) {
-            for (Row row : rows) {
+            for (Cells row : rows) {
                 // pandas writes a NaN in a single column as "", which is no blank row.
                 boolean isBlank = row.filled == 0 && (row.quoted == 0 || row.width > 1);
                 if (row.line > skipped && !isBlank && !isComment(row)) {
@@ -78,11 +78,11 @@ record Sheet(MemorySegment bytes, Charset encoding, char separator, long skipped
         }
     }
 
-    private boolean isComment(Row row) {
+    private boolean isComment(Cells row) {
         // A cell of nothing but # heads a column of row numbers.
         return row.first.startsWith("#")
                 ? row.firstColumn == 0
-                        && !Row.isMissing(row.first)
+                        && !Cells.isMissing(row.first)
                         && (row.first.length() > 1 || separator == ' ' || row.width == 1)
                 : row.first.startsWith("`") && CODE_FENCE.matcher(row.first).matches();
     }
@@ -100,18 +100,18 @@ record Sheet(MemorySegment bytes, Charset encoding, char separator, long skipped
                 .forEach(c -> plain.append((char)
                         (c == '\u2212'
                                 ? '-'
-                                : c == Row.BETWEEN
+                                : c == Cells.BETWEEN
                                         ? '\u0001'
                                         : c >= '\uff0b' && c <= '\uff19' ? c - '\uff10' + '0' : c)));
         return BLANKS_AT_ENDS.matcher(plain).replaceAll("").strip();
     }
 
-    private final class RowBuilder extends CsvCallbackHandler<Row> {
-        private Row row = new Row(0);
+    private final class RowBuilder extends CsvCallbackHandler<Cells> {
+        private Cells row = new Cells(0);
 
         @Override
         protected void beginRecord(long line) {
-            row = new Row(line);
+            row = new Cells(line);
         }
 
         @Override
@@ -150,7 +150,7 @@ record Sheet(MemorySegment bytes, Charset encoding, char separator, long skipped
         }
 
         @Override
-        protected Row buildRecord() {
+        protected Cells buildRecord() {
             return row;
         }
     }

@@ -75,13 +75,13 @@ public enum WrittenNumbers {
             throw new BadInputException(
                     cell.isEmpty()
                             ? "line " + line + " has an empty cell: write 0 or nan there"
-                            : Row.describe(cell, line)
+                            : Cells.describe(cell, line)
                                     + " is no number: write one such as -1.5, 3e-4 or nan, or if the table starts below "
                                     + "it add ::skip=" + line + " to the name");
         }
         double value = value(cell);
         if (Double.isInfinite(value) && !isNonFinite(cell)) {
-            throw new BadInputException(Row.describe(cell, line) + " is beyond f64: write inf if that is meant");
+            throw new BadInputException(Cells.describe(cell, line) + " is beyond f64: write inf if that is meant");
         }
         return value;
     }

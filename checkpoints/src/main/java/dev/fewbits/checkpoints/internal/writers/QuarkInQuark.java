@@ -21,11 +21,14 @@ record QuarkInQuark(boolean dynamicActivations) implements Loader {
 
     @Override
     public Optional<String> objection(Model model) {
-        if (model.has(Trait.NEEDS_UNPACKED_WEIGHTS)) {
+        if (model.has(Trait.NEEDS_UNPACKED_WEIGHTS) || model.holdsNameEndingIn(".dt_proj.weight")) {
             return Optional.of("this architecture reads its weights directly, and may take codes for values");
         }
-        if (model.tiedLayers().stream().anyMatch(layer -> !layer.contains("lm_head"))) {
+        if (model.tiedLayers().stream().anyMatch(layer -> !layer.endsWith("lm_head"))) {
             return Optional.of("it ties only a head that is called lm_head");
+        }
+        if (model.holdsNameEndingIn("output_scale")) {
+            return Optional.of("it takes this architecture's output_scale tensors for its own");
         }
         return Optional.of("it looks for this architecture's weights under other names than the files have")
                 .filter(_ -> model.isRenamedOnLoad() || model.has(Trait.REBUILT_LAYERS));
@@ -38,7 +41,8 @@ record QuarkInQuark(boolean dynamicActivations) implements Loader {
 
     @Override
     public Optional<String> objection(Model model, List<ExportedLayer> layers) {
-        return Optional.empty();
+        return Loader.unlike(layers, layer -> layer.expertsModules().findFirst(), _ -> "quantized")
+                .map(pair -> "it leaves all of a layer's experts plain or none, but " + pair);
     }
 
     @Override

@@ -4,7 +4,7 @@ import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.formats.IntFormat;
-import dev.fewbits.internal.judge.Side;
+import dev.fewbits.internal.judge.OperandAsRead;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import java.util.List;
 import java.util.Map;
@@ -38,7 +38,7 @@ public final class CodeFormats {
         return format instanceof IntFormat integers && integers.fractionBits() == 0 && format.bits() <= Byte.SIZE;
     }
 
-    static boolean storesZeroPoints(Side side) {
+    static boolean storesZeroPoints(OperandAsRead side) {
         return isWhole(side.format()) && side.scaling().zeroPoint() == ZeroPoint.INT;
     }
 }

@@ -3,7 +3,7 @@ package dev.fewbits.explain.internal.faults;
 import dev.fewbits.explain.internal.quantizer.QuantizerDump;
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
-import dev.fewbits.internal.judge.Scaling;
+import dev.fewbits.internal.judge.ScalesAsRead;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
@@ -35,7 +35,7 @@ final class E8m0Bias extends KnownFault {
             return;
         }
         for (int shift : biasErrors(dump.scheme().format())) {
-            UnaryOperator<Scaling> undo = scaling -> scaling.withEachScale(scale -> Math.scalb(scale, -shift));
+            UnaryOperator<ScalesAsRead> undo = scaling -> scaling.withEachScale(scale -> Math.scalb(scale, -shift));
             ScaleValues.storedOrUsed(
                     "the scale bytes are " + Math.abs(shift) + " too " + (shift > 0 ? "high" : "low"), undo, forms);
         }

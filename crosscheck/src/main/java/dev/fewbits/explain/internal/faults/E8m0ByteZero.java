@@ -2,7 +2,7 @@ package dev.fewbits.explain.internal.faults;
 
 import dev.fewbits.explain.internal.quantizer.QuantizerDump;
 import dev.fewbits.formats.Formats;
-import dev.fewbits.internal.judge.Scaling;
+import dev.fewbits.internal.judge.ScalesAsRead;
 import java.util.function.UnaryOperator;
 
 /** Takes the MX scale byte 0 for zero. */
@@ -26,7 +26,7 @@ final class E8m0ByteZero extends KnownFault {
     @Override
     void inQuantizer(QuantizerDump dump, Forms forms) {
         if (ScaleValues.isE8m0(dump.stored)) {
-            UnaryOperator<Scaling> one =
+            UnaryOperator<ScalesAsRead> one =
                     scaling -> scaling.withEachScale(scale -> scale == Formats.E8M0.minPositive() ? 1 : scale);
             forms.add(
                     "blocks with the scale byte 0 become zero",

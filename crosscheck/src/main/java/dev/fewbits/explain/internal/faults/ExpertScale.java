@@ -1,7 +1,7 @@
 package dev.fewbits.explain.internal.faults;
 
-import dev.fewbits.internal.judge.Scaling;
-import dev.fewbits.internal.judge.Side;
+import dev.fewbits.internal.judge.OperandAsRead;
+import dev.fewbits.internal.judge.ScalesAsRead;
 
 /** Gives a group of a grouped GEMM the scales of another. */
 final class ExpertScale extends KnownFault {
@@ -21,8 +21,8 @@ final class ExpertScale extends KnownFault {
         for (int other : groups.others()) {
             Variants some = variants.rareIf(other > 0);
             String whose = " the scales of " + (other == 0 ? "the first expert, " : "") + "group " + other;
-            Scaling a = groups.a(other).scaling();
-            Scaling b = groups.b(other).scaling();
+            ScalesAsRead a = groups.a(other).scaling();
+            ScalesAsRead b = groups.b(other).scaling();
             if (fits(b, variants.b())) {
                 some.add("B has" + whose, replay -> replay.withSides(replay.a(), with(replay.b(), b)));
                 some.rare()
@@ -53,13 +53,13 @@ final class ExpertScale extends KnownFault {
         }
     }
 
-    private static boolean fits(Scaling other, Side own) {
+    private static boolean fits(ScalesAsRead other, OperandAsRead own) {
         return other.exists()
                 && other.blocks().rows() == own.blocks().rows()
                 && other.blocks().columns() == own.blocks().columns();
     }
 
-    private static Side with(Side side, Scaling other) {
+    private static OperandAsRead with(OperandAsRead side, ScalesAsRead other) {
         return side.withScaling(own -> own.withScales(other.scales()).withOuter(other.outer()));
     }
 

@@ -1,6 +1,6 @@
 package dev.fewbits.explain.internal.faults;
 
-import dev.fewbits.internal.judge.Side;
+import dev.fewbits.internal.judge.OperandAsRead;
 
 /** Multiplies a group of a grouped GEMM by the weights of another. */
 final class ExpertWeights extends KnownFault {
@@ -15,7 +15,7 @@ final class ExpertWeights extends KnownFault {
     void inGemm(Variants variants) {
         Neighbours groups = new Neighbours(variants.dump);
         for (int other : groups.shareK() ? groups.others() : new int[0]) {
-            Side b = groups.b(other);
+            OperandAsRead b = groups.b(other);
             variants.rare()
                     .add(
                             "B has the weights of group " + other,

@@ -3,7 +3,7 @@ package dev.fewbits.explain.internal.faults;
 import dev.fewbits.explain.internal.quantizer.QuantizerDump;
 import dev.fewbits.formats.Format;
 import dev.fewbits.internal.judge.Decoding;
-import dev.fewbits.internal.judge.Side;
+import dev.fewbits.internal.judge.OperandAsRead;
 import dev.fewbits.quant.Scheme;
 import java.util.function.LongToDoubleFunction;
 
@@ -68,7 +68,7 @@ final class FnuzOcpMixup extends KnownFault {
         }
     }
 
-    private static Side asFiniteTwin(Side side) {
+    private static OperandAsRead asFiniteTwin(OperandAsRead side) {
         Format twin = CodeFormats.twin(side.format());
         LongToDoubleFunction decode = Decoding.of(twin);
         return side.withFormat(twin).withEachCode(code -> Double.isFinite(decode.applyAsDouble(code)) ? code : 0);

@@ -1,6 +1,6 @@
 package dev.fewbits.explain.internal.faults;
 
-import dev.fewbits.internal.judge.Scaling;
+import dev.fewbits.internal.judge.ScalesAsRead;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 
@@ -40,15 +40,15 @@ final class FusedScaleShared extends KnownFault {
         }
     }
 
-    private static boolean isPerRow(Scaling scaling) {
+    private static boolean isPerRow(ScalesAsRead scaling) {
         return scaling.blocks().columns() == 1 && scaling.blocks().rows() > 1;
     }
 
-    private static long parts(Scaling scaling) {
+    private static long parts(ScalesAsRead scaling) {
         return perRow(scaling).distinct().limit(MOST_FUSED_PARTS + 1).count();
     }
 
-    private static DoubleStream perRow(Scaling scaling) {
+    private static DoubleStream perRow(ScalesAsRead scaling) {
         return IntStream.range(0, scaling.blocks().rows())
                 .mapToDouble(row -> scaling.scales().at(row, 0));
     }

@@ -3,10 +3,10 @@ package dev.fewbits.explain.internal.faults;
 import dev.fewbits.explain.internal.faults.PartialSums.Span;
 import dev.fewbits.explain.internal.faults.Variants.Kind;
 import dev.fewbits.internal.judge.Dump;
+import dev.fewbits.internal.judge.OperandAsRead;
 import dev.fewbits.internal.judge.Patch;
 import dev.fewbits.internal.judge.Replay;
 import dev.fewbits.internal.judge.Sample;
-import dev.fewbits.internal.judge.Side;
 import java.util.Comparator;
 import java.util.Optional;
 import java.util.stream.IntStream;
@@ -48,7 +48,7 @@ final class GroupOffsets extends KnownFault {
 
     /** The range, from and to likely places, whose sums come closest to some elements of the output. */
     private static Optional<Span> rangeOfK(Dump dump, Neighbours groups) {
-        int[] starts = groups.starts(Side::depth);
+        int[] starts = groups.starts(OperandAsRead::depth);
         int total = starts[starts.length - 1];
         if (total == 0 || total > LONGEST_K) {
             return Optional.empty();

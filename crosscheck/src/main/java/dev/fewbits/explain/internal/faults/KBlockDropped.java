@@ -2,7 +2,7 @@ package dev.fewbits.explain.internal.faults;
 
 import dev.fewbits.explain.internal.faults.PartialSums.Span;
 import dev.fewbits.explain.internal.faults.Variants.Kind;
-import dev.fewbits.internal.judge.Side.Walk;
+import dev.fewbits.internal.judge.OperandAsRead.Walk;
 import java.util.List;
 import java.util.stream.Stream;
 

@@ -2,8 +2,8 @@ package dev.fewbits.explain.internal.faults;
 
 import dev.fewbits.explain.internal.faults.PartialSums.Span;
 import dev.fewbits.explain.internal.faults.Variants.Kind;
+import dev.fewbits.internal.judge.OperandAsRead.Walk;
 import dev.fewbits.internal.judge.Replay;
-import dev.fewbits.internal.judge.Side.Walk;
 import java.util.stream.IntStream;
 
 /** Leaves out the end of K. */

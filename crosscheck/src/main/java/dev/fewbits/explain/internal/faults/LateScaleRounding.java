@@ -3,7 +3,7 @@ package dev.fewbits.explain.internal.faults;
 import dev.fewbits.explain.internal.quantizer.QuantizerDump;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.internal.judge.Decoding.Cells;
-import dev.fewbits.internal.judge.Scaling;
+import dev.fewbits.internal.judge.ScalesAsRead;
 import dev.fewbits.quant.ScaleRule;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import java.util.Map;
@@ -41,7 +41,7 @@ final class LateScaleRounding extends KnownFault {
         if (dump.hasGivenScales() || rule.zeroPoint() != ZeroPoint.NONE) {
             return;
         }
-        UnaryOperator<Scaling> unrounded =
+        UnaryOperator<ScalesAsRead> unrounded =
                 scaling -> scaling.withScales((row, column) -> Math.max(dump.amax(row, column), rule.minAmax())
                         / rule.max()
                         / rule.effectiveScale(1, scaling.outer()));
@@ -60,7 +60,7 @@ final class LateScaleRounding extends KnownFault {
     private static void roundedOnlyInStorage(
             QuantizerDump dump, Object target, DoubleUnaryOperator rounding, Forms forms) {
         Cells right = dump.scalesUnder(dump.scheme()).scales();
-        UnaryOperator<Scaling> undo = scaling -> scaling.withScales(
+        UnaryOperator<ScalesAsRead> undo = scaling -> scaling.withScales(
                 (row, column) -> scaling.scales().at(row, column) == rounding.applyAsDouble(right.at(row, column))
                         ? right.at(row, column)
                         : Double.NaN);

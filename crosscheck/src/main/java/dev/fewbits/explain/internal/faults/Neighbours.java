@@ -4,10 +4,10 @@ import dev.fewbits.formats.Formats;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.internal.judge.Decoding;
 import dev.fewbits.internal.judge.Dump;
+import dev.fewbits.internal.judge.OperandAsRead;
+import dev.fewbits.internal.judge.OperandAsRead.Walk;
 import dev.fewbits.internal.judge.Replay;
-import dev.fewbits.internal.judge.Scaling;
-import dev.fewbits.internal.judge.Side;
-import dev.fewbits.internal.judge.Side.Walk;
+import dev.fewbits.internal.judge.ScalesAsRead;
 import dev.fewbits.quant.Granularity;
 import dev.fewbits.quant.Scheme;
 import java.util.Arrays;
@@ -20,13 +20,13 @@ import java.util.stream.IntStream;
 /** The other groups of a grouped GEMM, or the other matrices of a batch, as one of them may read them by mistake. */
 final class Neighbours {
     private final Dump dump;
-    private final List<Side> a;
-    private final List<Side> b;
+    private final List<OperandAsRead> a;
+    private final List<OperandAsRead> b;
 
     Neighbours(Dump dump) {
         this.dump = dump;
-        a = dump.group.all().stream().map(Gemm::a).map(Side::of).toList();
-        b = dump.group.all().stream().map(Gemm::b).map(Side::of).toList();
+        a = dump.group.all().stream().map(Gemm::a).map(OperandAsRead::of).toList();
+        b = dump.group.all().stream().map(Gemm::b).map(OperandAsRead::of).toList();
     }
 
     /** The numbers of the other groups. */
@@ -36,16 +36,16 @@ final class Neighbours {
                 .toArray();
     }
 
-    Side a(int group) {
+    OperandAsRead a(int group) {
         return a.get(group);
     }
 
-    Side b(int group) {
+    OperandAsRead b(int group) {
         return b.get(group);
     }
 
     /** Where each group starts along an axis, and then where the last one ends. */
-    int[] starts(ToIntFunction<Side> length) {
+    int[] starts(ToIntFunction<OperandAsRead> length) {
         int[] starts = new int[a.size() + 1];
         for (int group = 0; group < a.size(); group++) {
             starts[group + 1] = starts[group] + length.applyAsInt(a.get(group));
@@ -69,15 +69,15 @@ final class Neighbours {
 
     /** Whether the groups' operands differ only in their values and in the rows of A, as the experts of one layer do. */
     boolean shareK() {
-        return areAlike(a, Side::depth) && areAlike(b, Side::depth);
+        return areAlike(a, OperandAsRead::depth) && areAlike(b, OperandAsRead::depth);
     }
 
     /** Whether they differ only in their values and in K, as in a weight's gradient. */
     boolean shareRows() {
-        return areAlike(a, Side::rows) && areAlike(b, Side::rows);
+        return areAlike(a, OperandAsRead::rows) && areAlike(b, OperandAsRead::rows);
     }
 
-    private static boolean areAlike(List<Side> sides, ToIntFunction<Side> length) {
+    private static boolean areAlike(List<OperandAsRead> sides, ToIntFunction<OperandAsRead> length) {
         return sides.size() > 1
                 && sides.stream()
                                 .map(side -> Arrays.asList(
@@ -89,7 +89,7 @@ final class Neighbours {
 
     /** The rows at which this group might be taken to start, with all of its own inside A. */
     int[] wrongFirstRows() {
-        int[] starts = starts(Side::rows);
+        int[] starts = starts(OperandAsRead::rows);
         int top = dump.group.top();
         IntStream near = IntStream.concat(
                 IntStream.of(top - 1, top + 1),
@@ -102,8 +102,8 @@ final class Neighbours {
     }
 
     /** A's codes from another first row on. */
-    Side codesFrom(Side own, int first) {
-        int[] starts = starts(Side::rows);
+    OperandAsRead codesFrom(OperandAsRead own, int first) {
+        int[] starts = starts(OperandAsRead::rows);
         return own.withCodes((row, k) -> {
                     int group = groupAt(starts, first + row);
                     return first + row < starts[a.size()] ? a.get(group).code(first + row - starts[group], k) : 0;
@@ -112,8 +112,8 @@ final class Neighbours {
     }
 
     /** A's scales from another first row on, where each row has its own. */
-    Side scalesFrom(Side own, int first) {
-        int[] starts = starts(Side::rows);
+    OperandAsRead scalesFrom(OperandAsRead own, int first) {
+        int[] starts = starts(OperandAsRead::rows);
         return own.withScaling(scaling -> scaling.withScales((row, column) -> {
                     int group = groupAt(starts, first + row);
                     return first + row < starts[a.size()]
@@ -133,14 +133,14 @@ final class Neighbours {
         return replay.withSides(overRange(replay.a(), a, from, to), overRange(replay.b(), b, from, to));
     }
 
-    private Side overRange(Side own, List<Side> all, int from, int to) {
-        int[] starts = starts(Side::depth);
+    private OperandAsRead overRange(OperandAsRead own, List<OperandAsRead> all, int from, int to) {
+        int[] starts = starts(OperandAsRead::depth);
         Scheme scheme = own.scaling().scheme();
         boolean keepsScales = scheme == null || scheme.granularity().blockColumns() == Granularity.WHOLE_AXIS;
         LongToDoubleFunction decode = Decoding.of(own.format());
         IntBinaryOperator codes = (row, step) -> {
             int group = groupAt(starts, from + step);
-            Side side = all.get(group);
+            OperandAsRead side = all.get(group);
             int k = from + step - starts[group];
             return keepsScales
                     ? side.code(row, k)
@@ -150,10 +150,10 @@ final class Neighbours {
                                     side.blocks().rowOf().applyAsInt(row),
                                     side.blockColumn(k)));
         };
-        Scaling scaling = keepsScales
+        ScalesAsRead scaling = keepsScales
                 ? own.scaling().withBlocks(own.blocks().withColumnOf(_ -> 0))
-                : Scaling.bare(own.rows(), to - from);
-        return new Side(
+                : ScalesAsRead.bare(own.rows(), to - from);
+        return new OperandAsRead(
                 keepsScales ? own.format() : Formats.F32,
                 own.rows(),
                 to - from,

@@ -2,7 +2,7 @@ package dev.fewbits.explain.internal.faults;
 
 import dev.fewbits.explain.internal.faults.Reorderings.Nibbles;
 import dev.fewbits.explain.internal.quantizer.QuantizerDump;
-import dev.fewbits.internal.judge.Side;
+import dev.fewbits.internal.judge.OperandAsRead;
 import java.util.function.Predicate;
 
 /** Has 4-bit codes in another order. */
@@ -17,7 +17,7 @@ final class NibbleOrder extends KnownFault {
 
     @Override
     void inGemm(Variants variants) {
-        Predicate<Side> packed = side -> side.format().bits() == 4;
+        Predicate<OperandAsRead> packed = side -> side.format().bits() == 4;
         for (Nibbles order : Reorderings.nibbles()) {
             String detail = "the 4-bit codes of {} are " + order.name();
             int whole = variants.dump.k - variants.dump.k % order.period();

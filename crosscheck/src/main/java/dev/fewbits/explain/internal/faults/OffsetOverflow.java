@@ -2,7 +2,7 @@ package dev.fewbits.explain.internal.faults;
 
 import dev.fewbits.formats.Format;
 import dev.fewbits.internal.judge.Dump;
-import dev.fewbits.internal.judge.Side;
+import dev.fewbits.internal.judge.OperandAsRead;
 import dev.fewbits.internal.judge.Words;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -52,7 +52,7 @@ final class OffsetOverflow extends KnownFault {
         });
     }
 
-    private static long size(Side side) {
+    private static long size(OperandAsRead side) {
         return (long) side.rows() * side.depth();
     }
 

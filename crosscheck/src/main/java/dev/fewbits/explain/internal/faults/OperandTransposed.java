@@ -1,6 +1,6 @@
 package dev.fewbits.explain.internal.faults;
 
-import dev.fewbits.internal.judge.Side;
+import dev.fewbits.internal.judge.OperandAsRead;
 import java.util.function.Predicate;
 
 /** Reads an operand in the other major order. */
@@ -15,7 +15,7 @@ final class OperandTransposed extends KnownFault {
 
     @Override
     void inGemm(Variants variants) {
-        Predicate<Side> isMatrix = side -> side.rows() > 1 && side.depth() > 1;
+        Predicate<OperandAsRead> isMatrix = side -> side.rows() > 1 && side.depth() > 1;
         variants.rare()
                 .onOperands(
                         isMatrix,

@@ -2,8 +2,8 @@ package dev.fewbits.explain.internal.faults;
 
 import dev.fewbits.explain.internal.faults.Variants.Kind;
 import dev.fewbits.internal.judge.Dump;
-import dev.fewbits.internal.judge.Side;
-import dev.fewbits.internal.judge.Side.Walk;
+import dev.fewbits.internal.judge.OperandAsRead;
+import dev.fewbits.internal.judge.OperandAsRead.Walk;
 import dev.fewbits.internal.judge.Words;
 import java.util.BitSet;
 import java.util.stream.IntStream;
@@ -35,7 +35,7 @@ final class PaddingRead extends KnownFault {
         }
     }
 
-    private static Side overrun(Side side, int length) {
+    private static OperandAsRead overrun(OperandAsRead side, int length) {
         return side.withWalk(Walk.upTo(length)).knownUpTo(side.rows() - 1);
     }
 

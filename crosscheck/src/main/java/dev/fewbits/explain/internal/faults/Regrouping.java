@@ -3,8 +3,8 @@ package dev.fewbits.explain.internal.faults;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.Operand;
 import dev.fewbits.internal.judge.Dump;
+import dev.fewbits.internal.judge.OperandAsRead;
 import dev.fewbits.internal.judge.Rows;
-import dev.fewbits.internal.judge.Side;
 import dev.fewbits.internal.judge.Words;
 import dev.fewbits.quant.Granularity;
 import dev.fewbits.quant.QuantizedTensor;
@@ -74,7 +74,7 @@ public record Regrouping(String detail, List<Dump> runs) {
         return moved.isEmpty() ? Optional.empty() : Optional.of(new Regrouping(Words.list(moved, "and"), runs));
     }
 
-    private static float[][] firstRows(Side b) {
+    private static float[][] firstRows(OperandAsRead b) {
         return IntStream.range(0, Math.min(COLUMNS, b.rows()))
                 .mapToObj(b::values)
                 .toArray(float[][]::new);

@@ -1,6 +1,6 @@
 package dev.fewbits.explain.internal.faults;
 
-import dev.fewbits.internal.judge.Side;
+import dev.fewbits.internal.judge.OperandAsRead;
 import java.util.function.Function;
 import java.util.function.IntUnaryOperator;
 import java.util.function.Predicate;
@@ -20,7 +20,7 @@ final class ScaleBlockSize extends KnownFault {
     @Override
     void inGemm(Variants variants) {
         for (boolean alongK : new boolean[] {true, false}) {
-            Function<Side, Axis> axis = side -> alongK
+            Function<OperandAsRead, Axis> axis = side -> alongK
                     ? new Axis(
                             side.depth(), side.blocks().width(), side.blocks().columns())
                     : new Axis(
@@ -31,7 +31,7 @@ final class ScaleBlockSize extends KnownFault {
                 if (each.size == 1 || each.blocks == 1) {
                     continue;
                 }
-                Predicate<Side> applies = side -> axis.apply(side).equals(each);
+                Predicate<OperandAsRead> applies = side -> axis.apply(side).equals(each);
                 for (int size : each.wrongSizes()) {
                     variants.rareIf(size != Math.ceilDiv(each.length, each.blocks))
                             .onOperands(
@@ -58,7 +58,7 @@ final class ScaleBlockSize extends KnownFault {
         }
     }
 
-    private static Side indexed(Side side, boolean alongK, IntUnaryOperator blockOf) {
+    private static OperandAsRead indexed(OperandAsRead side, boolean alongK, IntUnaryOperator blockOf) {
         return side.withScaling(scaling -> scaling.withBlocks(
                 alongK
                         ? scaling.blocks().withColumnOf(blockOf)

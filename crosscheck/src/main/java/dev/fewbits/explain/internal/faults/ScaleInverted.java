@@ -1,7 +1,7 @@
 package dev.fewbits.explain.internal.faults;
 
 import dev.fewbits.explain.internal.quantizer.QuantizerDump;
-import dev.fewbits.internal.judge.Scaling;
+import dev.fewbits.internal.judge.ScalesAsRead;
 import java.util.function.UnaryOperator;
 
 /** Uses the reciprocal of a scale. */
@@ -21,12 +21,12 @@ final class ScaleInverted extends KnownFault {
 
     @Override
     void inQuantizer(QuantizerDump dump, Forms forms) {
-        UnaryOperator<Scaling> reciprocal = scaling -> scaling.withEachScale(scale -> (float) (1 / scale));
+        UnaryOperator<ScalesAsRead> reciprocal = scaling -> scaling.withEachScale(scale -> (float) (1 / scale));
         forms.add(
                 "the input is multiplied by the scale", replay -> replay.withScales(ScaleValues.AS_STORED, reciprocal));
         forms.add("the reciprocal of the scale is stored", replay -> replay.withScales(reciprocal, reciprocal));
         if (dump.stored.isTwoLevel()) {
-            UnaryOperator<Scaling> outer = scaling -> scaling.withOuter(1 / scaling.outer());
+            UnaryOperator<ScalesAsRead> outer = scaling -> scaling.withOuter(1 / scaling.outer());
             forms.add("the reciprocal of the tensor scale is stored", replay -> replay.withScales(outer, outer));
         }
     }

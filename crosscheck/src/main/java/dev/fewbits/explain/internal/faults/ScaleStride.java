@@ -1,6 +1,6 @@
 package dev.fewbits.explain.internal.faults;
 
-import dev.fewbits.internal.judge.Scaling;
+import dev.fewbits.internal.judge.ScalesAsRead;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
@@ -30,7 +30,7 @@ final class ScaleStride extends KnownFault {
                         variants.a().blocks().columns(), variants.b().blocks().columns())
                 .distinct()
                 .toArray()) {
-            Predicate<Scaling> applies =
+            Predicate<ScalesAsRead> applies =
                     scaling -> scaling.blocks().rows() > 1 && scaling.blocks().columns() == columns;
             IntStream aligned = IntStream.of(ALIGNMENTS).map(unit -> Math.ceilDiv(columns, unit) * unit);
             IntStream.concat(IntStream.of(columns - 1, columns + 1, columns + 2, 2 * columns, 1), aligned)
@@ -40,7 +40,7 @@ final class ScaleStride extends KnownFault {
         }
     }
 
-    private static void wrongStride(Variants variants, Predicate<Scaling> applies, int columns, int stride) {
+    private static void wrongStride(Variants variants, Predicate<ScalesAsRead> applies, int columns, int stride) {
         for (boolean zerosToo : new boolean[] {false, true}) {
             variants.onOperands(
                     side -> applies.test(side.scaling())

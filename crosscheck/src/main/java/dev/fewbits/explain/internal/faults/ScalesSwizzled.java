@@ -1,7 +1,7 @@
 package dev.fewbits.explain.internal.faults;
 
 import dev.fewbits.explain.internal.quantizer.QuantizerDump;
-import dev.fewbits.internal.judge.Scaling.Blocks;
+import dev.fewbits.internal.judge.ScalesAsRead.Blocks;
 import dev.fewbits.layout.TensorLayout;
 import dev.fewbits.tensor.Tensor;
 import java.util.HashMap;

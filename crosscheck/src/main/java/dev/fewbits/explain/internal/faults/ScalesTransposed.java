@@ -3,7 +3,7 @@ package dev.fewbits.explain.internal.faults;
 import dev.fewbits.explain.internal.quantizer.QuantizerDump;
 import dev.fewbits.internal.judge.Decoding.Cells;
 import dev.fewbits.internal.judge.Replay;
-import dev.fewbits.internal.judge.Scaling.Blocks;
+import dev.fewbits.internal.judge.ScalesAsRead.Blocks;
 import java.util.function.UnaryOperator;
 
 /** Has the scales in the other major order, or along the wrong axis of the output. */

@@ -1,9 +1,9 @@
 package dev.fewbits.explain.internal.faults;
 
 import dev.fewbits.internal.judge.Dump;
+import dev.fewbits.internal.judge.OperandAsRead;
 import dev.fewbits.internal.judge.Replay;
-import dev.fewbits.internal.judge.Scaling;
-import dev.fewbits.internal.judge.Side;
+import dev.fewbits.internal.judge.ScalesAsRead;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -63,11 +63,11 @@ public final class Variants {
         return found;
     }
 
-    public Side a() {
+    public OperandAsRead a() {
         return dump.right.a();
     }
 
-    public Side b() {
+    public OperandAsRead b() {
         return dump.right.b();
     }
 
@@ -76,7 +76,7 @@ public final class Variants {
     }
 
     /** Adds a change to A, to B and to both, as far as it applies. Their names replace {@code {}} in the detail. */
-    public void onOperands(Predicate<Side> applies, String detail, UnaryOperator<Side> change) {
+    public void onOperands(Predicate<OperandAsRead> applies, String detail, UnaryOperator<OperandAsRead> change) {
         onOneOperand(applies, detail, change);
         if (applies.test(a()) && applies.test(b())) {
             add(
@@ -85,7 +85,7 @@ public final class Variants {
         }
     }
 
-    public void onOneOperand(Predicate<Side> applies, String detail, UnaryOperator<Side> change) {
+    public void onOneOperand(Predicate<OperandAsRead> applies, String detail, UnaryOperator<OperandAsRead> change) {
         Optional<Variant> onB = Optional.of(new Variant(
                         fault,
                         kind,
@@ -100,7 +100,7 @@ public final class Variants {
         onB.ifPresent(found::add);
     }
 
-    public void onScales(Predicate<Scaling> applies, String detail, UnaryOperator<Scaling> change) {
+    public void onScales(Predicate<ScalesAsRead> applies, String detail, UnaryOperator<ScalesAsRead> change) {
         onOperands(side -> applies.test(side.scaling()), detail, side -> side.withScaling(change));
     }
 }

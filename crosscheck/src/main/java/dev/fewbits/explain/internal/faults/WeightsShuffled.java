@@ -1,6 +1,6 @@
 package dev.fewbits.explain.internal.faults;
 
-import dev.fewbits.internal.judge.Side;
+import dev.fewbits.internal.judge.OperandAsRead;
 import dev.fewbits.layout.TensorLayout;
 import dev.fewbits.tensor.Tensor;
 import java.util.Objects;
@@ -25,7 +25,7 @@ final class WeightsShuffled extends KnownFault {
 
     @Override
     void inGemm(Variants variants) {
-        Predicate<Side> fits = side -> side.untouched() != null
+        Predicate<OperandAsRead> fits = side -> side.untouched() != null
                 && RUN_BITS % side.format().bits() == 0
                 && side.rows() % BAND == 0
                 && side.depth() > 0
@@ -42,7 +42,7 @@ final class WeightsShuffled extends KnownFault {
                         side -> moved(side, band -> LAYOUT.undo(band, band.shape())));
     }
 
-    private static Side moved(Side side, UnaryOperator<Tensor> move) {
+    private static OperandAsRead moved(OperandAsRead side, UnaryOperator<Tensor> move) {
         Tensor codes = Objects.requireNonNull(side.untouched()).elements().reshape(side.rows(), side.depth());
         Tensor[] bands = new Tensor[side.rows() / BAND];
         return side.withCodes((row, k) -> {

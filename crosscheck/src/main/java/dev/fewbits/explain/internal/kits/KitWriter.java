@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.fewbits.checkpoints.Destination;
+import dev.fewbits.checkpoints.internal.outputs.JsonFiles;
 import dev.fewbits.checkpoints.internal.outputs.StagedOutput;
 import dev.fewbits.chips.Architecture;
 import dev.fewbits.explain.internal.faults.Catalogue;
@@ -56,9 +57,7 @@ public final class KitWriter {
         StagedOutput.write(destination.path(), destination.replace(), staged -> {
             Files.createDirectory(staged);
             writeCases(plan, staged, manifest);
-            Files.writeString(
-                    staged.resolve(MANIFEST),
-                    JSON.writerWithDefaultPrettyPrinter().writeValueAsString(manifest) + "\n");
+            JsonFiles.write(staged.resolve(MANIFEST), manifest);
         });
         return manifest;
     }

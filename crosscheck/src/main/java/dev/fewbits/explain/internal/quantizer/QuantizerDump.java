@@ -2,7 +2,7 @@ package dev.fewbits.explain.internal.quantizer;
 
 import dev.fewbits.internal.judge.Decoding;
 import dev.fewbits.internal.judge.Decoding.Cells;
-import dev.fewbits.internal.judge.Scaling;
+import dev.fewbits.internal.judge.ScalesAsRead;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.ScaleRule;
 import dev.fewbits.quant.Scheme;
@@ -20,11 +20,11 @@ public final class QuantizerDump {
     public final int rows;
     public final int columns;
     public final Cells values;
-    public final Scaling stored;
+    public final ScalesAsRead stored;
     public final QuantizerReplay right;
 
     private final float[] amax;
-    private final Map<Scheme, Scaling> scalesByScheme = new HashMap<>();
+    private final Map<Scheme, ScalesAsRead> scalesByScheme = new HashMap<>();
 
     public QuantizerDump(Tensor input, QuantizedTensor output) {
         this.input = input;
@@ -33,9 +33,9 @@ public final class QuantizerDump {
         rows = Math.toIntExact(input.rows());
         columns = Math.toIntExact(input.columns());
         values = Decoding.cells(input);
-        stored = Scaling.of(output);
+        stored = ScalesAsRead.of(output);
         right = QuantizerReplay.right(scheme(), stored);
-        scalesByScheme.put(scheme(), Scaling.of(expected));
+        scalesByScheme.put(scheme(), ScalesAsRead.of(expected));
         amax = new float[stored.blocks().size()];
         for (int row = 0; row < rows; row++) {
             int first =
@@ -74,7 +74,7 @@ public final class QuantizerDump {
     }
 
     /** The scales that a scheme finds for the input. */
-    public Scaling scalesUnder(Scheme scheme) {
-        return scalesByScheme.computeIfAbsent(scheme, _ -> Scaling.of(scheme.quantize(input)));
+    public ScalesAsRead scalesUnder(Scheme scheme) {
+        return scalesByScheme.computeIfAbsent(scheme, _ -> ScalesAsRead.of(scheme.quantize(input)));
     }
 }

@@ -1,7 +1,7 @@
 package dev.fewbits.explain.internal.quantizer;
 
 import dev.fewbits.explain.internal.quantizer.QuantizerTrial.Division;
-import dev.fewbits.internal.judge.Interruption;
+import dev.fewbits.internal.Interruption;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Optional;

@@ -1,6 +1,6 @@
 package dev.fewbits.explain.internal.quantizer;
 
-import dev.fewbits.internal.judge.Scaling;
+import dev.fewbits.internal.judge.ScalesAsRead;
 import dev.fewbits.quant.Scheme;
 import java.util.function.DoubleUnaryOperator;
 import java.util.function.IntUnaryOperator;
@@ -17,8 +17,8 @@ import java.util.function.UnaryOperator;
  */
 public record QuantizerReplay(
         Scheme scheme,
-        Scaling found,
-        Scaling used,
+        ScalesAsRead found,
+        ScalesAsRead used,
         DoubleUnaryOperator input,
         Encoding encoding,
         IntUnaryOperator source,
@@ -27,7 +27,7 @@ public record QuantizerReplay(
     /** Where no code is as computed. The indices that are {@code lost} hold a marker. */
     public record Exceptions(LongPredicate lost, boolean zeroBlocksAreNaN) {}
 
-    public static QuantizerReplay right(Scheme scheme, Scaling stored) {
+    public static QuantizerReplay right(Scheme scheme, ScalesAsRead stored) {
         return new QuantizerReplay(
                 scheme,
                 stored,
@@ -47,7 +47,7 @@ public record QuantizerReplay(
         return new QuantizerReplay(other, found, used, input, limited, source, exceptions);
     }
 
-    public QuantizerReplay withScales(UnaryOperator<Scaling> toFound, UnaryOperator<Scaling> toUsed) {
+    public QuantizerReplay withScales(UnaryOperator<ScalesAsRead> toFound, UnaryOperator<ScalesAsRead> toUsed) {
         return new QuantizerReplay(
                 scheme, toFound.apply(found), toUsed.apply(used), input, encoding, source, exceptions);
     }

@@ -5,7 +5,7 @@ import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.formats.Rounding;
 import dev.fewbits.internal.judge.Decoding;
-import dev.fewbits.internal.judge.Scaling;
+import dev.fewbits.internal.judge.ScalesAsRead;
 import dev.fewbits.internal.rule.ElementRule;
 import dev.fewbits.quant.ScaleRule;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
@@ -37,7 +37,7 @@ public final class QuantizerTrial {
     private final Division division;
     private final ScaleRule scaleRule;
     private final ElementRule rule;
-    private final Scaling right;
+    private final ScalesAsRead right;
     private final LongToDoubleFunction decode;
 
     public QuantizerTrial(QuantizerDump dump, QuantizerReplay replay, Division division) {
@@ -87,7 +87,7 @@ public final class QuantizerTrial {
     }
 
     private boolean admitsScale(int row, int column) {
-        Scaling found = replay.found();
+        ScalesAsRead found = replay.found();
         double scale = found.scales().at(row, column);
         double wanted = right.scales().at(row, column);
         Format format = scaleRule.scaleFormat();
@@ -114,7 +114,7 @@ public final class QuantizerTrial {
     }
 
     private boolean admitsElement(double element, double input, int row, int column, long index) {
-        Scaling used = replay.used();
+        ScalesAsRead used = replay.used();
         float stored = (float) used.scales().at(row, column);
         float zero =
                 (float) (rule.resolved.zeroPoint == ZeroPoint.FLOAT ? used.offsets() : used.zeros()).at(row, column);

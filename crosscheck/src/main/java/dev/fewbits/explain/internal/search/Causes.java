@@ -11,7 +11,7 @@ import java.util.TreeMap;
 
 /** The faults that have been found to fit, each once, in the order of the catalogue. */
 public final class Causes {
-    private final Map<KnownFault, Finding> found = new TreeMap<>(Comparator.comparingInt(Catalogue.ALL::indexOf));
+    private final Map<KnownFault, Culprit> found = new TreeMap<>(Comparator.comparingInt(Catalogue.ALL::indexOf));
 
     public Set<KnownFault> faults() {
         return found.keySet();
@@ -23,22 +23,22 @@ public final class Causes {
 
     /** Whether these two are different, and not yet known to fit together. */
     public boolean isNewPair(KnownFault first, KnownFault second) {
-        Finding known = found.get(first);
+        Culprit known = found.get(first);
         return !first.equals(second) && (known == null || !known.together().contains(second));
     }
 
     public void add(KnownFault fault, String detail, String evidence) {
-        found.putIfAbsent(fault, new Finding(fault, detail, evidence, List.of()));
+        found.putIfAbsent(fault, new Culprit(fault, detail, evidence, List.of()));
     }
 
     public void addPaired(KnownFault fault, String detail, String evidence, KnownFault partner) {
-        Finding cause = found.getOrDefault(fault, new Finding(fault, detail, evidence, List.of()));
+        Culprit cause = found.getOrDefault(fault, new Culprit(fault, detail, evidence, List.of()));
         List<KnownFault> together = new ArrayList<>(cause.together());
         together.add(partner);
-        found.put(fault, new Finding(fault, cause.detail(), cause.evidence(), together));
+        found.put(fault, new Culprit(fault, cause.detail(), cause.evidence(), together));
     }
 
-    public List<Finding> list() {
+    public List<Culprit> list() {
         return List.copyOf(found.values());
     }
 }

@@ -7,10 +7,10 @@ import dev.fewbits.explain.internal.faults.Variants.Kind;
 import dev.fewbits.explain.internal.faults.Variants.Variant;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
+import dev.fewbits.internal.Interruption;
 import dev.fewbits.internal.judge.Arithmetic;
 import dev.fewbits.internal.judge.Dump;
 import dev.fewbits.internal.judge.Inspection;
-import dev.fewbits.internal.judge.Interruption;
 import dev.fewbits.internal.judge.Judge;
 import dev.fewbits.internal.judge.Judge.Fit;
 import dev.fewbits.internal.judge.NarrowSum;
@@ -70,7 +70,7 @@ public final class FaultSearch {
                 : wrong.arithmetic();
     }
 
-    public List<Finding> causes() {
+    public List<Culprit> causes() {
         for (Variant variant : variants) {
             if (variant.kind() != Kind.LAST_RESORT) {
                 tryAlone(variant);

@@ -34,21 +34,21 @@ public final class GroupSearch {
         return search;
     }
 
-    public List<Finding> causes() {
-        List<Finding> causes = new ArrayList<>(search.causes());
+    public List<Culprit> causes() {
+        List<Culprit> causes = new ArrayList<>(search.causes());
         if (largest.dump().group.all().size() == 1) {
             return causes;
         }
         causes.removeIf(cause -> rulings.stream().anyMatch(each -> !each.isWrong() && rulesOut(each, cause)));
         Map<KnownFault, Map<String, List<Integer>>> places = new HashMap<>();
         for (Ruling wrong : rulings.stream().filter(Ruling::isWrong).toList()) {
-            List<Finding> own = wrong.equals(largest) || causes.isEmpty()
+            List<Culprit> own = wrong.equals(largest) || causes.isEmpty()
                     ? List.copyOf(causes)
                     : new FaultSearch(
                                     wrong,
                                     Catalogue.variants(
                                             wrong.dump(),
-                                            causes.stream().map(Finding::fault).toList()),
+                                            causes.stream().map(Culprit::fault).toList()),
                                     FaultSearch.Proof.FITS_TOO)
                             .causes();
             causes.removeIf(cause -> own.stream()
@@ -58,7 +58,7 @@ public final class GroupSearch {
                     .computeIfAbsent(each.detail(), _ -> new ArrayList<>())
                     .add(wrong.dump().group.index()));
         }
-        causes.replaceAll(cause -> new Finding(
+        causes.replaceAll(cause -> new Culprit(
                 cause.fault(),
                 describe(places.getOrDefault(cause.fault(), Map.of())),
                 "in group " + largest.dump().group.index() + ", " + cause.evidence(),
@@ -70,7 +70,7 @@ public final class GroupSearch {
     }
 
     /** A kernel runs the same code on every group, so a fault must have left this right one as it is. */
-    private static boolean rulesOut(Ruling right, Finding cause) {
+    private static boolean rulesOut(Ruling right, Culprit cause) {
         Dump dump = right.dump();
         Screen screen = new Screen(dump);
         List<Variant> same = Catalogue.variants(dump, List.of(cause.fault())).stream()
@@ -93,12 +93,12 @@ public final class GroupSearch {
                 "and");
     }
 
-    private Optional<Finding> regrouped() {
+    private Optional<Culprit> regrouped() {
         return Regrouping.of(rulings.stream().map(Ruling::dump).toList())
                 .filter(found -> found.runs().stream()
                         .noneMatch(run ->
                                 new Judge(run).rule(Inspection.Listener.NONE).isWrong()))
-                .map(found -> new Finding(
+                .map(found -> new Culprit(
                         Catalogue.GROUP_OFFSETS,
                         found.detail(),
                         "with those weights, every element is right",

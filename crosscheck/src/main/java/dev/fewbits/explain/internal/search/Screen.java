@@ -4,8 +4,8 @@ import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.internal.judge.Arithmetic;
 import dev.fewbits.internal.judge.Dump;
 import dev.fewbits.internal.judge.NarrowSum;
+import dev.fewbits.internal.judge.OperandAsRead;
 import dev.fewbits.internal.judge.Replay;
-import dev.fewbits.internal.judge.Side;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -109,7 +109,7 @@ public final class Screen {
         return new Dot(sum, peak + Math.sqrt(squares), signs);
     }
 
-    private static float[] values(Side side, int row, Map<Integer, float[]> untouched) {
+    private static float[] values(OperandAsRead side, int row, Map<Integer, float[]> untouched) {
         return side.untouched() == null ? side.values(row) : untouched.computeIfAbsent(row, side::values);
     }
 }

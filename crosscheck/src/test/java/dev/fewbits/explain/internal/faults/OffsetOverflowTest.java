@@ -2,8 +2,8 @@ package dev.fewbits.explain.internal.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.fewbits.explain.internal.search.Culprit;
 import dev.fewbits.explain.internal.search.FaultSearch;
-import dev.fewbits.explain.internal.search.Finding;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.internal.judge.Dump;
@@ -33,7 +33,7 @@ class OffsetOverflowTest {
         Ruling wrong = new Judge(dump).rule(Inspection.Listener.NONE);
         assertThat(new FaultSearch(wrong, twelveBits.list(), FaultSearch.Proof.USUAL).causes())
                 .singleElement()
-                .extracting(Finding::detail)
+                .extracting(Culprit::detail)
                 .isEqualTo("from offset 2,048 on, the elements of B are read "
                         + (wrap ? "from its start again" : "as zero"));
     }

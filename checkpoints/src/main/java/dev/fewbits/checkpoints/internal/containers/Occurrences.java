@@ -3,7 +3,7 @@ package dev.fewbits.checkpoints.internal.containers;
 import dev.fewbits.internal.Shapes;
 
 /** Counts occurrences, and remembers where the first was. */
-public final class Tally {
+public final class Occurrences {
     private long count;
     private long first = -1;
 

@@ -26,21 +26,21 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /** GPTQ: codes packed along the input, zero points along the output, and in version 1 each zero point less one. */
-final class Gptq extends LayerLayout {
+final class GptqLayout extends LayerLayout {
     /** So many zero points average to within a few hundredths of the middle. */
     private static final int ZEROS_FOR_A_MEAN = 4096;
 
     private final boolean labelledV1;
     private final SkipList skipped;
     private final Map<ConfigPattern, JsonNode> overrides = new LinkedHashMap<>();
-    private final Map<String, Fault> mislabelled = new HashMap<>();
+    private final Map<String, Defect> mislabelled = new HashMap<>();
     private final Set<String> symmetric = new HashSet<>();
 
-    Gptq(Contents contents) {
+    GptqLayout(Contents contents) {
         this(contents, contents.config.quantization());
     }
 
-    Gptq(Contents contents, JsonNode settings) {
+    GptqLayout(Contents contents, JsonNode settings) {
         super(contents, settings);
         skipped = new SkipList(settings, "modules_to_not_convert");
         Settings.oneOf(settings, "pack_dtype", "int32", "torch.int32");
@@ -147,7 +147,7 @@ final class Gptq extends LayerLayout {
         }
         mislabelled.put(
                 name,
-                Fault.error(
+                Defect.error(
                                 "gptq-label",
                                 name,
                                 message + ": a loader that trusts the label shifts every weight by one step",
@@ -157,7 +157,7 @@ final class Gptq extends LayerLayout {
     }
 
     @Override
-    public Optional<Fault> check(String name, QuantizedTensor tensor) {
+    public Optional<Defect> check(String name, QuantizedTensor tensor) {
         Tensor zeros = tensor.scales().zeroPoints().orElseThrow();
         if (mislabelled.containsKey(name) || zeros.size() == 0) {
             return Optional.ofNullable(mislabelled.get(name));
@@ -168,7 +168,7 @@ final class Gptq extends LayerLayout {
                     .filter(i -> zeros.code(i) != middle)
                     .boxed()
                     .findFirst()
-                    .map(i -> Fault.error(
+                    .map(i -> Defect.error(
                                     "gptq-zero-points",
                                     name,
                                     "the config says sym, but the zero point at "
@@ -180,7 +180,7 @@ final class Gptq extends LayerLayout {
         double shift =
                 LongStream.range(0, zeros.size()).map(zeros::code).average().orElseThrow() - (middle - 0.5);
         if (zeros.size() >= ZEROS_FOR_A_MEAN && Math.abs(shift - (labelledV1 ? 1 : -1)) < 0.25) {
-            return Optional.of(Fault.warning(
+            return Optional.of(Defect.warning(
                     "gptq-label",
                     name,
                     "read as " + name()
@@ -193,7 +193,7 @@ final class Gptq extends LayerLayout {
                 .orElse(-1);
         return !labelledV1 || firstZero < 0
                 ? Optional.empty()
-                : Optional.of(Fault.warning(
+                : Optional.of(Defect.warning(
                                 "gptq-zero-wrap",
                                 name,
                                 "the zero point at " + Shapes.describeIndex(zeros.shape(), firstZero)

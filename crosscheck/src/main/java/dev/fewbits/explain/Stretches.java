@@ -7,10 +7,10 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /** Puts a set of rows or columns into words: as runs, or by its period. */
-final class Runs {
+final class Stretches {
     private static final int LONGEST_PERIOD = 256;
 
-    private Runs() {}
+    private Stretches() {}
 
     static String describe(BitSet set, int length, String noun) {
         String share = Words.share(set.cardinality(), length, noun);

@@ -19,12 +19,12 @@ import org.jspecify.annotations.Nullable;
  * @param knownRows the rows after these were read from beyond a buffer, so that nothing can be said of their results
  * @param untouched the operand itself, as long as no fault has changed it
  */
-public record Side(
+public record OperandAsRead(
         Format format,
         int rows,
         int depth,
         IntBinaryOperator codes,
-        Scaling scaling,
+        ScalesAsRead scaling,
         Walk walk,
         int knownRows,
         @Nullable Operand untouched) {
@@ -36,46 +36,46 @@ public record Side(
         }
     }
 
-    public static Side of(Operand operand) {
+    public static OperandAsRead of(Operand operand) {
         Tensor elements = operand.elements();
         int rows = Math.toIntExact(elements.rows());
         int depth = (int) elements.columns();
-        return new Side(
+        return new OperandAsRead(
                 elements.format(),
                 rows,
                 depth,
                 (row, k) -> (int) Packing.read(elements, row, k),
-                operand.quantized().map(Scaling::of).orElseGet(() -> Scaling.bare(rows, depth)),
+                operand.quantized().map(ScalesAsRead::of).orElseGet(() -> ScalesAsRead.bare(rows, depth)),
                 Walk.upTo(depth),
                 rows,
                 operand);
     }
 
-    public Side withFormat(Format other) {
-        return new Side(other, rows, depth, codes, scaling, walk, knownRows, null);
+    public OperandAsRead withFormat(Format other) {
+        return new OperandAsRead(other, rows, depth, codes, scaling, walk, knownRows, null);
     }
 
-    public Side withCodes(IntBinaryOperator other) {
-        return new Side(format, rows, depth, other, scaling, walk, knownRows, null);
+    public OperandAsRead withCodes(IntBinaryOperator other) {
+        return new OperandAsRead(format, rows, depth, other, scaling, walk, knownRows, null);
     }
 
-    public Side withEachCode(IntUnaryOperator change) {
+    public OperandAsRead withEachCode(IntUnaryOperator change) {
         return withCodes((row, k) -> change.applyAsInt(codes.applyAsInt(row, k)));
     }
 
-    public Side withScaling(UnaryOperator<Scaling> change) {
-        return new Side(format, rows, depth, codes, change.apply(scaling), walk, knownRows, null);
+    public OperandAsRead withScaling(UnaryOperator<ScalesAsRead> change) {
+        return new OperandAsRead(format, rows, depth, codes, change.apply(scaling), walk, knownRows, null);
     }
 
-    public Side withWalk(Walk other) {
-        return new Side(format, rows, depth, codes, scaling, other, knownRows, null);
+    public OperandAsRead withWalk(Walk other) {
+        return new OperandAsRead(format, rows, depth, codes, scaling, other, knownRows, null);
     }
 
-    public Side knownUpTo(int row) {
-        return new Side(format, rows, depth, codes, scaling, walk, Math.clamp(row, 0, knownRows), null);
+    public OperandAsRead knownUpTo(int row) {
+        return new OperandAsRead(format, rows, depth, codes, scaling, walk, Math.clamp(row, 0, knownRows), null);
     }
 
-    public Scaling.Blocks blocks() {
+    public ScalesAsRead.Blocks blocks() {
         return scaling.blocks();
     }
 

@@ -4,7 +4,7 @@ import java.util.function.ObjIntConsumer;
 import java.util.regex.Pattern;
 
 /** The cells of one line. They share one string, so that a line of millions of numbers takes little more room than its text. */
-final class Row {
+final class Cells {
     static final char BETWEEN = '\0';
 
     /** A spreadsheet's signs of a value that is not there. */
@@ -36,7 +36,7 @@ final class Row {
 
     int firstColumn;
 
-    Row(long line) {
+    Cells(long line) {
         this.line = line;
     }
 

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * @param outer the tensor scale as it is stored
  * @param gain a further factor on every scale
  */
-public record Scaling(
+public record ScalesAsRead(
         @Nullable Scheme scheme, Blocks blocks, Cells scales, Cells zeros, Cells offsets, float outer, float gain) {
 
     /** Which of {@code rows} × {@code columns} blocks, each {@code height} × {@code width}, an element takes. */
@@ -58,11 +58,11 @@ public record Scaling(
 
     private static final Cells NONE = (_, _) -> 0;
 
-    public static Scaling bare(int rows, int depth) {
-        return new Scaling(null, new Blocks(1, 1, rows, depth, _ -> 0, _ -> 0), (_, _) -> 1, NONE, NONE, 1, 1);
+    public static ScalesAsRead bare(int rows, int depth) {
+        return new ScalesAsRead(null, new Blocks(1, 1, rows, depth, _ -> 0, _ -> 0), (_, _) -> 1, NONE, NONE, 1, 1);
     }
 
-    public static Scaling of(QuantizedTensor tensor) {
+    public static ScalesAsRead of(QuantizedTensor tensor) {
         BlockGrid grid = tensor.grid();
         Tensor multipliers = tensor.scales().multipliers();
         int width = (int) grid.blockColumns();
@@ -81,7 +81,7 @@ public record Scaling(
         Cells stored = tensor.scales().zeroPoints().map(Decoding::cells).orElse(NONE);
         boolean floats = tensor.scheme().scaleRule().zeroPoint() == ZeroPoint.FLOAT;
         double middle = format.min() + (1 << (format.bits() - 1));
-        return new Scaling(
+        return new ScalesAsRead(
                 tensor.scheme(),
                 blocks,
                 Decoding.cells(multipliers),
@@ -101,8 +101,8 @@ public record Scaling(
     }
 
     /** Each block with the scale at another row-major position, or with {@code padding} for one outside. */
-    public Scaling reordered(IntBinaryOperator position, double padding, boolean zerosToo) {
-        Scaling changed = withScales(reordered(scales, position, padding));
+    public ScalesAsRead reordered(IntBinaryOperator position, double padding, boolean zerosToo) {
+        ScalesAsRead changed = withScales(reordered(scales, position, padding));
         return zerosToo ? changed.withZeros(reordered(zeros, position, 0), reordered(offsets, position, 0)) : changed;
     }
 
@@ -129,31 +129,31 @@ public record Scaling(
         return scheme != null && scheme.scaleRule().isTwoLevel();
     }
 
-    public Scaling withBlocks(Blocks other) {
-        return new Scaling(scheme, other, scales, zeros, offsets, outer, gain);
+    public ScalesAsRead withBlocks(Blocks other) {
+        return new ScalesAsRead(scheme, other, scales, zeros, offsets, outer, gain);
     }
 
-    public Scaling withScales(Cells other) {
-        return new Scaling(scheme, blocks, other, zeros, offsets, outer, gain);
+    public ScalesAsRead withScales(Cells other) {
+        return new ScalesAsRead(scheme, blocks, other, zeros, offsets, outer, gain);
     }
 
-    public Scaling withEachScale(DoubleUnaryOperator change) {
+    public ScalesAsRead withEachScale(DoubleUnaryOperator change) {
         return withScales((row, column) -> change.applyAsDouble(scales.at(row, column)));
     }
 
-    public Scaling withZeros(Cells otherZeros, Cells otherOffsets) {
-        return new Scaling(scheme, blocks, scales, otherZeros, otherOffsets, outer, gain);
+    public ScalesAsRead withZeros(Cells otherZeros, Cells otherOffsets) {
+        return new ScalesAsRead(scheme, blocks, scales, otherZeros, otherOffsets, outer, gain);
     }
 
-    public Scaling withEachZero(DoubleUnaryOperator change) {
+    public ScalesAsRead withEachZero(DoubleUnaryOperator change) {
         return withZeros((row, column) -> change.applyAsDouble(zeros.at(row, column)), offsets);
     }
 
-    public Scaling withOuter(float other) {
-        return new Scaling(scheme, blocks, scales, zeros, offsets, other, gain);
+    public ScalesAsRead withOuter(float other) {
+        return new ScalesAsRead(scheme, blocks, scales, zeros, offsets, other, gain);
     }
 
-    public Scaling times(float factor) {
-        return new Scaling(scheme, blocks, scales, zeros, offsets, outer, gain * factor);
+    public ScalesAsRead times(float factor) {
+        return new ScalesAsRead(scheme, blocks, scales, zeros, offsets, outer, gain * factor);
     }
 }

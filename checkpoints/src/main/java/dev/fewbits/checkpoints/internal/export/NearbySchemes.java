@@ -8,13 +8,13 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** The schemes to suggest in place of one that does not fit a model. */
-public final class Neighbours {
+public final class NearbySchemes {
     private static final List<Scheme> COMMON = Stream.of(
                     "e4m3fn/row", "int8/row", "mxfp4", "int4/group=128", "int4/group=32", "int4/row")
             .map(Scheme::parse)
             .toList();
 
-    private Neighbours() {}
+    private NearbySchemes() {}
 
     /** The nearest first: smaller blocks, then whole rows, then other formats by their width. */
     public static Stream<Scheme> of(Scheme scheme) {

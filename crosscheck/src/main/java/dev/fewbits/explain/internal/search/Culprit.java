@@ -8,4 +8,4 @@ import java.util.List;
  *
  * @param together empty if it fits alone; otherwise the faults of which it needs one beside it
  */
-public record Finding(KnownFault fault, String detail, String evidence, List<KnownFault> together) {}
+public record Culprit(KnownFault fault, String detail, String evidence, List<KnownFault> together) {}

@@ -1,8 +1,8 @@
-package dev.fewbits.internal.files;
+package dev.fewbits.internal;
 
 import java.util.concurrent.CancellationException;
 
-/** Ends interrupted work as the backends do. */
+/** Ends interrupted work. */
 public final class Interruption {
     private Interruption() {}
 
