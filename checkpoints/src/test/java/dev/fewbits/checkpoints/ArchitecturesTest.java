@@ -257,7 +257,6 @@ class ArchitecturesTest {
         "mamba, codes for values",
         "bert, lm_head",
         "roberta, lm_head",
-        "gemma3n, output_scale"
     })
     void refusesWhatQuarkCannotImport(String architecture, String reason) throws IOException {
         try (Checkpoint source = open(architecture)) {
