@@ -61,3 +61,14 @@ static C multiply(Instruction instruction, A a, A b, C c, unsigned long long sca
 
 #define __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(a, b, c) PLAIN(16, F16, F16, 16, a, b, c)
 #define __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(a, b, c) PLAIN(16, BF16, BF16, 16, a, b, c)
+#define __builtin_amdgcn_wmma_f32_16x16x32_f16(negateA, a, negateB, b, modifier, c, ...) PLAIN(32, F16, F16, 8, a, b, c)
+#define __builtin_amdgcn_wmma_f32_16x16x32_bf16(negateA, a, negateB, b, modifier, c, ...) PLAIN(32, BF16, BF16, 8, a, b, c)
+
+#define __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(a, b, c) PLAIN(16, F16, F16, 4, a, b, c)
+#define __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(a, b, c) PLAIN(16, BF16, BF16, 4, a, b, c)
+#define __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w32_gfx12(a, b, c) PLAIN(16, FP8, FP8, 8, a, b, c)
+#define __builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w32_gfx12(a, b, c) PLAIN(16, FP8, BF8, 8, a, b, c)
+#define __builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w32_gfx12(a, b, c) PLAIN(16, BF8, FP8, 8, a, b, c)
+#define __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w32_gfx12(a, b, c) PLAIN(16, BF8, BF8, 8, a, b, c)
+#define __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(signedA, a, signedB, b, c, clamps) \
+    ({ static_assert(signedA && signedB && !clamps); PLAIN(16, INT8, INT8, 8, a, b, c); })

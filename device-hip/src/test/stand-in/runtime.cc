@@ -1,6 +1,6 @@
 // A stand-in for libamdhip64 and libhiprtc, for tests: it compiles kernels for the host with HOST_COMPILER, against the
 // headers in STAND_IN_FOLDER, and runs them there. It is strict: memory ends at a guard page and starts as rubbish,
-// and code loads only on the architecture that it was built for.
+// copies take pinned memory alone, and code loads only on the architecture that it was built for.
 #include <dlfcn.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -20,8 +20,24 @@ namespace {
 
 enum Status { OK, INVALID_VALUE, OUT_OF_MEMORY, COMPILATION = 6, INVALID_DEVICE = 101, NO_BINARY = 209, NOT_FOUND = 500, LAUNCH_FAILURE = 719 };
 
-const Chip CHIPS[] = {{"gfx942:sramecc+:xnack-", 64}, {"gfx950:sramecc+:xnack-", 64}, {"gfx1250", 32}, {"gfx1100", 32},
-                      {"gfx90a:sramecc+:xnack-", 64}, {"gfx12500", 32}};
+
+#define CDNA3 "sum=merged/bits=24/c-bits=32/join=down/sum-bits=31/overflow=product/nan=ffc00000"
+#define RDNA4 "sum=grouped/bits=24/c-bits=26/cut=down/join=down/drop=0"
+#define RDNA4_UNITS RDNA4 "/step=4/group=2/k-order=1.2.8.4/nan=ffc00000.ffc00a3d", RDNA4 "/step=8/group=4/nan=ffc00a3d.ffc00a3d"
+// Nobody has published how gfx950 and gfx1250 add. These are guesses, as coarse as the measurements of gfx950 allow.
+#define GUESSED_UNITS "step=K/bits=30", "sum=grouped/step=K/group=32/bits=30/group-bits=13"
+const Chip CHIPS[] = {
+    {"gfx942:sramecc+:xnack-", 64, CDNA3 "/step=8", CDNA3 "/step=16/group=8/k-order=2.4.8.1/drop=1"},
+    {"gfx950:sramecc+:xnack-", 64, GUESSED_UNITS},
+    {"gfx1250", 32, GUESSED_UNITS},
+    {"gfx1100", 32, "step=2/bits=24/c-bits=26/cut=complement/flush=f32/nan=ffc00000.ffc00a3d"},
+    {"gfx90a:sramecc+:xnack-", 64, "sum=pairwise/step=4/flush=all/nan=ffc00000"},
+    {"gfx12500", 32},
+    {"gfx1200", 32, RDNA4_UNITS},
+    {"gfx1201", 32, RDNA4_UNITS},
+    {"gfx1151", 32},
+    {"gfx1250-strict", 32},
+};
 constexpr size_t CAPACITY = 1 << 30, PAGE = 4096;
 
 struct Image {
@@ -34,17 +50,19 @@ struct Source {
 };
 
 std::mutex turn;
-std::map<char*, size_t> blocks;
+std::map<char*, size_t> blocks, pinned;
 size_t used;
 thread_local const Chip* current;
 
 size_t mappedFor(size_t bytes) { return (bytes + PAGE - 1) / PAGE * PAGE + PAGE; }
 
-bool onDevice(char* address, size_t bytes) {
+bool within(const std::map<char*, size_t>& known, char* address, size_t bytes) {
     std::lock_guard lock(turn);
-    auto after = blocks.upper_bound(address);
-    return after != blocks.begin() && address + bytes <= std::prev(after)->first + std::prev(after)->second;
+    auto after = known.upper_bound(address);
+    return after != known.begin() && address + bytes <= std::prev(after)->first + std::prev(after)->second;
 }
+
+bool onDevice(char* address, size_t bytes) { return within(blocks, address, bytes); }
 
 int copyIf(bool sound, void* target, const void* source, size_t bytes) {
     if (sound) memmove(target, source, bytes);
@@ -65,6 +83,7 @@ double now() { return std::chrono::duration<double, std::milli>(std::chrono::ste
 extern "C" {
 
 size_t standin_bytes_in_use() { return used; }
+void standin_impose_model(const char* definition) { imposedModel = definition; }
 void standin_set_faulty(int faulty) { Group::faulty = faulty; }
 
 int hipInit(unsigned flags) { return flags == 0 ? OK : INVALID_VALUE; }
@@ -105,8 +124,19 @@ int hipFree(char* address) {
     return munmap(address - (uintptr_t)address % PAGE, mappedFor(block.mapped())) ? INVALID_VALUE : OK;
 }
 
-int hipMemcpyHtoD(char* target, char* source, size_t bytes) { return copyIf(onDevice(target, bytes) && !onDevice(source, 1), target, source, bytes); }
-int hipMemcpyDtoH(char* target, char* source, size_t bytes) { return copyIf(onDevice(source, bytes) && !onDevice(target, 1), target, source, bytes); }
+int hipHostMalloc(char** address, size_t bytes, unsigned) {
+    std::lock_guard lock(turn);
+    pinned[*address = new char[bytes]] = bytes;
+    return OK;
+}
+
+int hipHostFree(char* address) {
+    std::lock_guard lock(turn);
+    return pinned.erase(address) ? (delete[] address, OK) : INVALID_VALUE;
+}
+
+int hipMemcpyHtoD(char* target, char* source, size_t bytes) { return copyIf(onDevice(target, bytes) && within(pinned, source, bytes), target, source, bytes); }
+int hipMemcpyDtoH(char* target, char* source, size_t bytes) { return copyIf(onDevice(source, bytes) && within(pinned, target, bytes), target, source, bytes); }
 int hipMemcpyDtoD(char* target, char* source, size_t bytes) { return copyIf(onDevice(source, bytes) && onDevice(target, bytes), target, source, bytes); }
 int hipMemsetD8(char* target, unsigned char value, size_t bytes) { return onDevice(target, bytes) ? (memset(target, value, bytes), OK) : INVALID_VALUE; }
 
@@ -169,7 +199,7 @@ int hiprtcCompileProgram(Source* program, int count, const char** options) {
     if (!chip) abort();  // as the real one does
     std::string folder = newFolder();
     std::ofstream(folder + "/kernel.cc") << program->text;
-    std::string compile = "'" HOST_COMPILER "' " + flags + " -D__" + chip->name() + "__" + (chip->wave == 64 ? " -D__GFX9__" : "") +
+    std::string compile = "'" HOST_COMPILER "' " + flags + " -D__" + chip->name().substr(0, chip->name().find('-')) + "__" + (chip->wave == 64 ? " -D__GFX9__" : "") +
                           " -O1 -march=native -fno-strict-aliasing -fsanitize=alignment -fsanitize-trap=all -w -fPIC -shared"
                           " -nostdlib -fuse-ld=lld -include '" STAND_IN_FOLDER "/builtins.h' kernel.cc 2>log";
     // Most kernels are the same text on several architectures once they are preprocessed, and are compiled once.

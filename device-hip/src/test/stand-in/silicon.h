@@ -7,6 +7,7 @@
 #include <cstring>
 #include <string>
 
+#include "model.h"
 #include "services.h"
 
 namespace standin {
@@ -14,9 +15,11 @@ namespace standin {
 struct Chip {
     const char* target;
     int wave;
+    const char* halves;  // how it adds products of 16-bit floats: see model.h
+    const char* narrow;  // and of FP8 and FP6. In both, K stands for the instruction's
 
     std::string name() const { return std::string(target, strcspn(target, ":")); }
-    bool is(const char* other) const { return name() == other; }
+    bool is(std::string_view other) const { return std::string_view(target, strcspn(target, ":")) == other; }
 };
 
 struct Layout {
@@ -36,11 +39,6 @@ inline Layout layoutOf(int type, bool fnuz) {
         default: return {0, 7, 0, Layout::NONE};
     }
 }
-
-struct Number {
-    double value;
-    int exponent;
-};
 
 inline Number decode(Layout f, unsigned code) {
     int unit = 1 << f.mantissaBits, topField = (1 << f.exponentBits) - 1;
@@ -65,28 +63,6 @@ inline unsigned convert(Layout f, float value) {
     return sign | std::min(code, f.specials == Layout::INFINITIES ? 0x7Cu : 0x7Fu);
 }
 
-inline double floorTo(double value, int place) { return std::ldexp(std::floor(std::ldexp(value, -place)), place); }
-inline int floatExponent(double value) { return value == 0 ? -126 : std::max(std::ilogb(value), -126); }
-
-// One step of an MI300's matrix unit over `count` products: 16 of FP8, or 8.
-inline float cdna3Step(const Number* a, const Number* b, int count, float c) {
-    int chains = count / 8, tops[2] = {-500, -500};
-    double special = std::isfinite(c) ? 0 : c;
-    for (int k = 0; k < count; k++) {
-        double product = a[k].value * b[k].value;
-        if (!(std::fabs(product) < 0x1p128)) special += product * INFINITY;
-        if (product != 0) tops[k % chains] = std::max(tops[k % chains], a[k].exponent + b[k].exponent);
-    }
-    if (special != 0) return special;
-    int64_t units[2] = {};
-    for (int k = 0; k < count; k++) units[k % chains] += (int64_t)std::ldexp(a[k].value * b[k].value, 24 - tops[k % chains]);
-    int top = std::max(tops[0], tops[1]), joint = std::max(top, floatExponent(c));
-    int64_t both = (units[0] >> std::min(top - tops[0], 63)) + (units[1] >> std::min(top - tops[1], 63));
-    double kept = chains == 2 && floatExponent(c) < joint - 25 ? 0 : floorTo(c, joint - 24);
-    double total = floorTo(std::ldexp(both, top - 24), joint - 32) + kept;
-    return (float)floorTo(total, floatExponent(total) - 31) + 0.0f;
-}
-
 // Row i of A, or column i of B, gathered from the lanes.
 inline void gather(const Chip& chip, Instruction op, const Operands* lanes, bool ofA, int i, Number* row) {
     int type = ofA ? op.typeA : op.typeB;
@@ -105,7 +81,8 @@ inline void gather(const Chip& chip, Instruction op, const Operands* lanes, bool
         const Operands& scaler = lanes[chip.wave == 64 ? i + 16 * block : i];
         uint8_t scale = (ofA ? scaler.scalesA : scaler.scalesB) >> (chip.wave == 64 ? 0 : 8 * block);
         bool e8m0 = (ofA ? op.scaleTypeA : op.scaleTypeB) == 0;
-        row[k].value *= !e8m0 ? decode(layoutOf(FP8, false), scale).value : scale == 255 ? NAN : std::ldexp(1, scale - 127);
+        Number factor = !e8m0 ? decode(layoutOf(FP8, false), scale) : Number{scale == 255 ? NAN : power(scale - 127), scale - 127};
+        row[k] = {row[k].value * factor.value, row[k].exponent + factor.exponent};
     }
     // Both halves of a gfx1100 wave must hold the whole row.
     if (groups == 1 && memcmp(ofA ? lanes[i].a : lanes[i].b, ofA ? lanes[i + 16].a : lanes[i + 16].b, 32)) row[0].value = NAN;
@@ -117,31 +94,29 @@ inline void* outputOf(const Chip& chip, const Operands* lanes, int i, int j) {
     return (int*)lanes[j + 16 * (i / held)].c + i % held;
 }
 
-// Chips without a known model get the sum of an instruction rounded once.
+// Takes the place of every chip's models, if it is not empty.
+inline std::string imposedModel;
+
+inline const Model& modelOf(const Chip& chip, Instruction op) {
+    static std::map<std::pair<std::string, int>, Model> known;
+    bool precise = op.typeA >= F16 || (op.typeA == FP4 && op.typeB == FP4);
+    std::string text = !imposedModel.empty() ? imposedModel : precise ? chip.halves : chip.narrow;
+    return known.try_emplace({text, op.k}, text, op.k).first->second;
+}
+
 inline void multiplyWave(const Chip& chip, Instruction op, const Operands* lanes) {
     static Number a[16][128], b[16][128];
     for (int i = 0; i < 16; i++) {
         gather(chip, op, lanes, true, i, a[i]);
         gather(chip, op, lanes, false, i, b[i]);
     }
-    bool modelled = chip.is("gfx942") && op.typeA != INT8;
+    const Model* model = op.typeA == INT8 ? nullptr : &modelOf(chip, op);
     for (int i = 0; i < 16; i++) {
         for (int j = 0; j < 16; j++) {
             void* c = outputOf(chip, lanes, i, j);
-            if (modelled) {
-                int step = op.k / 2;
-                for (int k = 0; k < op.k; k += step) *(float*)c = cdna3Step(a[i] + k, b[j] + k, step, *(float*)c);
-                continue;
-            }
-            double sum = 0;
-            for (int k = 0; k < op.k; k++) sum += a[i][k].value * b[j][k].value;
-            if (op.typeA == INT8) {
-                *(uint32_t*)c += (int32_t)sum;
-            } else {
-                *(float*)c += sum;
-            }
+            if (model) *(float*)c = model->dot(a[i], b[j], *(float*)c);
+            for (int k = 0; !model && k < op.k; k++) *(uint32_t*)c += (int32_t)(a[i][k].value * b[j][k].value);
         }
     }
 }
-
 }  // namespace standin

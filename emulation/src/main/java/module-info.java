@@ -23,6 +23,7 @@ module dev.fewbits.emulation {
             dev.fewbits.hip,
             dev.fewbits.nd4j;
     exports dev.fewbits.internal.work to
+            dev.fewbits.hip,
             dev.fewbits.models,
             dev.fewbits.sqnr,
             dev.fewbits.crosscheck;

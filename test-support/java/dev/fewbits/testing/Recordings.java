@@ -69,6 +69,14 @@ public final class Recordings {
                 .toList();
     }
 
+    /** The records of a file that gives operands in their own codes, each as its instruction, format, A, B, c and d. */
+    public static List<String[]> coded(String file) {
+        return lines(file).stream()
+                .filter(line -> !line.startsWith("#"))
+                .map(line -> line.split(" ", -1))
+                .toList();
+    }
+
     private static List<String> lines(String file) {
         try (InputStream bytes = Files.newInputStream(folder().resolve(file))) {
             byte[] text = file.endsWith(".gz") ? new GZIPInputStream(bytes).readAllBytes() : bytes.readAllBytes();

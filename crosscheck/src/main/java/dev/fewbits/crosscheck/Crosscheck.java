@@ -23,8 +23,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * Holds a backend against the scalar twin. Every byte of a result must be the twin's, and data that the twin refuses
  * must be refused with the same index. The three floating-point totals of {@link ErrorSums} may differ by the rounding
- * of another order of summation, though not on the Java backends. A product under the {@code native} accumulator, whose
- * order is unknown, is judged as {@code explain} judges a kernel's output.
+ * of another order of summation, though not on the Java backends. A product under the {@code native} accumulator must
+ * have the bits of the model of the backend's {@link Backend#chip}. Without one it is held to that chip's bound, or judged
+ * as {@code explain} judges a kernel's output.
  */
 public final class Crosscheck {
     private static final Pattern INDEX = Pattern.compile("\\bindex \\d+\\b");
@@ -48,12 +49,12 @@ public final class Crosscheck {
         if (refusal.isPresent()) {
             return new Outcome(each.id(), Outcome.Status.UNSUPPORTED, refusal.get());
         }
-        return failure(backend, request, each.id().endsWith(NativeGemmCases.EXACTLY_SUMMABLE))
+        return failure(backend, request, each)
                 .map(detail -> new Outcome(each.id(), Outcome.Status.FAILED, detail))
                 .orElseGet(() -> new Outcome(each.id(), Outcome.Status.PASSED, ""));
     }
 
-    private static Optional<String> failure(Backend backend, Request<?> request, boolean exactlySummable) {
+    private static Optional<String> failure(Backend backend, Request<?> request, Case each) {
         Object expected = twinsAnswer(withoutNative(request));
         long inputs = RequestInputs.checksum(request);
         GuardedMemory memory = new GuardedMemory();
@@ -76,18 +77,16 @@ public final class Crosscheck {
             return Optional.of("returned memory that is not the allocator's");
         }
         Object result = actual;
-        return judge(backend, request, exactlySummable, expected, result)
+        return judge(backend, request, each, expected, result)
                 .map(found -> found + Diagnoses.of(withoutNative(request), result));
     }
 
     private static Optional<String> judge(
-            Backend backend, Request<?> request, boolean exactlySummable, Object expected, @Nullable Object actual) {
-        if (!exactlySummable
-                && isNative(request)
-                && expected instanceof Tensor wanted
-                && actual instanceof Tensor got) {
+            Backend backend, Request<?> request, Case each, Object expected, @Nullable Object actual) {
+        if (isNative(request) && expected instanceof Tensor wanted && actual instanceof Tensor got) {
             List<Gemm> parts = request instanceof GroupedGemm grouped ? grouped.parts() : ((Gemm) request).parts();
-            return Differences.judged(parts, wanted, got);
+            return new NativeResults(backend.chip(), each.unit())
+                    .faultIn(got, parts, wanted, each.id().endsWith(NativeGemmCases.EXACTLY_SUMMABLE));
         }
         return difference(expected, actual, !List.of("scalar", "vector").contains(backend.name()));
     }

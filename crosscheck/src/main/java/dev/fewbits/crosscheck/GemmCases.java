@@ -27,12 +27,12 @@ final class GemmCases {
             e4m3fnuz e5m2fnuz cdna3
             e5m2fnuz e4m3fnuz cdna3
             e5m2fnuz e5m2fnuz cdna3
-            e4m3fn e4m3fn f32 hopper hopper/promote=128 ada blackwell
-            e4m3fn e5m2 hopper ada/promote=32
+            e4m3fn e4m3fn f32 hopper hopper/promote=128 ada blackwell rdna4
+            e4m3fn e5m2 hopper ada/promote=32 rdna4
             e5m2 e4m3fn hopper
-            e5m2 e5m2 hopper
-            f16 f16 f32 cdna3 hopper ada blackwell
-            bf16 bf16 f32 exact cdna3 hopper
+            e5m2 e5m2 hopper rdna4/promote=32
+            f16 f16 f32 cdna3 hopper ada blackwell cdna2 rdna3 rdna4
+            bf16 bf16 f32 exact cdna3 hopper cdna2 rdna3 rdna4
             f32 f32 f32 exact
             int8 int8 integer cdna3 hopper
             uint8 int4 integer
@@ -41,7 +41,7 @@ final class GemmCases {
             e4m3fnuz/group=128 e4m3fnuz/block=128x128 f32 cdna3
             e4m3fn/tensor e4m3fn/tensor f32 hopper hopper/promote=128
             e4m3fn/row e4m3fn/row f32 hopper hopper/promote=128
-            e4m3fn/group=128 e4m3fn/block=128x128 f32 exact hopper
+            e4m3fn/group=128 e4m3fn/block=128x128 f32 exact hopper rdna4
             e4m3fn/group=48 e5m2/block=8x32 f32 hopper
             int8/tensor int8/tensor integer cdna3
             int8/token int8/row integer f32 cdna3 hopper
@@ -90,7 +90,7 @@ final class GemmCases {
     private final OperandKind b;
     private final Accumulator accumulator;
 
-    private GemmCases(CaseList list, String a, String b, String accumulator) {
+    GemmCases(CaseList list, String a, String b, String accumulator) {
         this.list = list;
         this.a = OperandKind.parse(a);
         this.b = OperandKind.parse(b);
@@ -104,7 +104,7 @@ final class GemmCases {
             mode.addOptions();
             mode.addBatches();
         });
-        modes(list, "f16 uint4/group=128/asym/scale-format=f16 f32 cdna3 hopper")
+        modes(list, "f16 uint4/group=128/asym/scale-format=f16 f32 cdna3 hopper cdna2 rdna3 rdna4")
                 .forEach(mode -> mode.addDequantized(Formats.F16));
         modes(list, "bf16 mxfp4 f32 cdna3").forEach(mode -> mode.addDequantized(Formats.BF16));
         modes(list, "f16 uint4/group=32/asym f32").forEach(GemmCases::addGroupIndex);
@@ -118,7 +118,7 @@ final class GemmCases {
                         Arrays.stream(words).skip(2).map(each -> new GemmCases(list, words[0], words[1], each)));
     }
 
-    private void addPlain() {
+    void addPlain() {
         add(WHOLE, "uneven", (gemm, data) -> gemm);
         add(RAGGED, "uneven", (gemm, data) -> gemm);
         long[] shape = {16, 16, 64};

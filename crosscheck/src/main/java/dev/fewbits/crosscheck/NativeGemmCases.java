@@ -47,7 +47,7 @@ final class NativeGemmCases {
                 .forEach(words -> addMode(list, OperandKind.parse(words[0]), OperandKind.parse(words[1])));
     }
 
-    private static void addMode(CaseList list, OperandKind a, OperandKind b) {
+    static void addMode(CaseList list, OperandKind a, OperandKind b) {
         for (long[] shape : SHAPES) {
             list.add(
                     data -> Gemm.of(a.uneven(data, shape[0], shape[2]), b.uneven(data, shape[1], shape[2]))

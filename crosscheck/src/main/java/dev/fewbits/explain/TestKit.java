@@ -25,6 +25,7 @@ import dev.fewbits.internal.judge.Hearing;
 import dev.fewbits.internal.samples.Grouping;
 import dev.fewbits.internal.samples.OperandKind;
 import dev.fewbits.quant.Scheme;
+import dev.fewbits.sqnr.GemmBound;
 import dev.fewbits.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -223,8 +224,33 @@ public final class TestKit {
                     .path(cases().indexOf(name))
                     .path("bit_exact")
                     .asBoolean();
-            return explainer.gemm(parts, Hearing.shaped(output, product.shape()), exact);
+            Tensor shaped = Hearing.shaped(output, product.shape());
+            return allowingForTarget(explainer.gemm(parts, shaped, exact), new GroupedGemm(parts), shaped);
         }
+    }
+
+    /** A chip that has no model and sums coarsely may be further off than the explainer allows, but for no known fault. */
+    private Diagnosis allowingForTarget(Diagnosis diagnosis, GroupedGemm product, Tensor output) {
+        Gemm first = product.groups().getFirst();
+        Optional<Architecture> coarse = Architecture.find(manifest.path("arch").asText(""))
+                .filter(chip -> chip.trustedBits(
+                                first.a().elements().format(),
+                                first.b().elements().format())
+                        .isPresent());
+        if (coarse.isEmpty()
+                || diagnosis.verdict() == Diagnosis.Verdict.CORRECT
+                || diagnosis.verdict() == Diagnosis.Verdict.EXPLAINED
+                || GemmBound.on(coarse.get(), product).check(output).verdict() != GemmBound.Verdict.WITHIN) {
+            return diagnosis;
+        }
+        return Diagnosis.correct(
+                "every element is within the bound of " + coarse.get()
+                        + ", which may sum these formats more coarsely than f32",
+                Optional.empty(),
+                Optional.empty(),
+                diagnosis.errors().acquitted(),
+                List.of("no model of " + coarse.get()
+                        + " is known: run probe on it, and give explain what that prints"));
     }
 
     /** Judges a kernel's results for several cases, as {@link #check(String, Path, Explainer)} does for one. */

@@ -121,7 +121,8 @@ class RealSizesTest {
         Format type = Format.parse(typeName);
         Gemm gemm = gemm("bf16", data, 16, k);
         RightKernels right = new RightKernels(gemm);
-        double limit = right.worstDecibels(type) - 1;
+        double onRadeon = right.decibels(RightKernels.under("rdna3", gemm, type).orElseThrow());
+        double limit = Math.min(right.worstDecibels(type), onRadeon) - 1;
         DoubleUnaryOperator noise =
                 value -> new Random(Double.doubleToLongBits(value) * 0x9E3779B97F4A7C15L).nextGaussian();
         for (DoubleUnaryOperator error :

@@ -60,6 +60,11 @@ public final class HipBackend implements Backend {
         return device.architecture();
     }
 
+    @Override
+    public Optional<Architecture> chip() {
+        return Optional.of(architecture());
+    }
+
     /** A place on the device for tensors. */
     public DeviceArena newArena() {
         return new DeviceArena(this);

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.fewbits.backend.Cast;
 import dev.fewbits.backend.Compare;
 import dev.fewbits.backend.Dequantize;
+import dev.fewbits.backend.Measure;
+import dev.fewbits.backend.MeasureAll;
 import dev.fewbits.backend.Quantize;
 import dev.fewbits.backend.Request;
 import dev.fewbits.backend.UnavailableException;
@@ -57,22 +59,45 @@ final class DeviceChecks {
                     .withStart(data.smallIntegers(Formats.F32, real.shape()))
                     .withBias(data.smallIntegers(Formats.BF16, real.n()));
             assertThat(chosen(gpu, real)).as("%s", gpu.choices(real)).isEqualTo(kind.kernel());
-            if (!real.accumulator().equals(Accumulator.NATIVE)) {
-                pass(gpu, List.of(Case.of(kind + " real", () -> real), Case.of(kind + " whole", () -> whole)));
-                continue;
-            }
-            Tensor exact = whole.withAccumulator(Accumulator.EXACT).run();
-            assertThat(gpu.run(whole).toFloatArray()).as("%s", whole).containsExactly(exact.toFloatArray());
-            assertThat(GemmBound.of(real).check(gpu.run(real)).outside())
+            pass(gpu, List.of(Case.of(kind + " real", () -> real), Case.of(kind + " exactly-summable", () -> whole)));
+            assertThat(GemmBound.on(gpu.architecture(), real)
+                            .check(gpu.run(real))
+                            .outside())
                     .as("%s", real)
                     .isZero();
         }
         GroupedGemm grouped = new GroupedGemm(LongStream.of(17, 0, 65)
                 .mapToObj(m -> kind.exactlySummable(data, m, 24, 256))
                 .toList());
-        Tensor exact =
-                grouped.map(group -> group.withAccumulator(Accumulator.EXACT)).run();
-        assertThat(gpu.run(grouped).toFloatArray()).containsExactly(exact.toFloatArray());
+        pass(gpu, List.of(Case.of(kind + " grouped exactly-summable", () -> grouped)));
+    }
+
+    /** Returns what was learnt of each instruction. */
+    static List<Probe.Finding> probesFit(HipBackend gpu, int cases) {
+        List<Probe.Finding> found = Probe.all(gpu).stream()
+                .map(probe -> probe.run(cases, line -> {}))
+                .toList();
+        assertThat(found).isNotEmpty().allMatch(Probe.Finding::fits);
+        gpu.architecture()
+                .accumulator()
+                .ifPresent(own -> assertThat(found)
+                        .allSatisfy(each -> assertThat(each.sameAs()).contains(own)));
+        return found;
+    }
+
+    /** Of the portable kernel, and under the chip's own model also of the matrix unit. */
+    static void modelIsRightAtTheEdges(HipBackend gpu, String accumulator, Format format) {
+        Samples data = new Samples(1, accumulator);
+        Tensor dense = data.anyCodes(format, 64, 37);
+        Tensor sparse = Samples.tabulate(format, i -> data.below(16) == 0 ? dense.get(i) : 0, 64, 37);
+        for (Tensor a : List.of(dense, sparse, data.uneven(format, 64, 37))) {
+            for (Tensor b : List.of(sparse, data.uneven(format, 64, 37))) {
+                Gemm gemm = Gemm.of(a, b)
+                        .withStart(data.anyCodes(Formats.F32, 64, 64))
+                        .withAccumulator(Accumulator.parse(accumulator));
+                pass(gpu, List.of(Case.of(accumulator + " " + format, () -> gemm)));
+            }
+        }
     }
 
     /** The backend must have been opened for the fastest kernels. */
@@ -89,6 +114,10 @@ final class DeviceChecks {
                 Quantize.of(data.nonFinite(wide, shape), scheme),
                 Quantize.of(data.finiteCodes(wide, shape), scheme),
                 Quantize.of(data.hard(wide, scheme.format(), shape), scheme, data.unevenScales(scheme, shape)),
+                new Measure(Quantize.of(uneven, scheme)),
+                new Measure(Quantize.of(data.hard(wide, scheme.format(), shape), scheme)),
+                new Measure(Quantize.of(data.nonFinite(wide, shape), scheme)),
+                new Measure(Quantize.of(data.finiteCodes(wide, shape), scheme)),
                 new Dequantize(scheme.quantize(uneven), wide),
                 new Dequantize(QuantizedTensor.of(scheme, codes, data.scales(scheme, multipliers::get, shape)), wide));
         for (Request<?> request : requests) {
@@ -97,6 +126,9 @@ final class DeviceChecks {
             }
             pass(gpu, List.of(Case.of(request.toString(), () -> request)));
         }
+        MeasureAll all = new MeasureAll(uneven, List.of(scheme, Scheme.parse("nf4/group=64"), scheme));
+        assertThat(gpu.run(all).sums())
+                .isEqualTo(all.parts().stream().map(gpu::run).toList());
     }
 
     /** Starting accumulators of every size, steps of zeros, and groups that cut a step in two. */
@@ -137,6 +169,8 @@ final class DeviceChecks {
             assertThat(gpu.run(new Dequantize(arena.upload(expected), Formats.F32))
                             .sameBits(expected.dequantize()))
                     .isTrue();
+            Tensor large = data.anyCodes(Formats.UINT8, (9 << 20) + 3);
+            assertThat(arena.download(arena.upload(large)).sameBits(large)).isTrue();
             assertThatThrownBy(() -> y.get(0)).isInstanceOf(IllegalStateException.class);
 
             Tensor spoiled = arena.upload(Tensor.of(new float[] {1, 2, Float.NaN}));

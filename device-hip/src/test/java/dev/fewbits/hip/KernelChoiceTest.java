@@ -26,7 +26,7 @@ class KernelChoiceTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1250", "sm_90"})
+    @ValueSource(strings = {"gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1200", "gfx1201", "gfx1250", "sm_90"})
     void eachMatrixKernelTakesItsWork(String architecture) {
         assertThat(MatrixCase.of(architecture))
                 .isNotEmpty()
@@ -38,7 +38,7 @@ class KernelChoiceTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             gfx1250 | e4m3fn/row        | int4/group=128 | native | wmma-fp8-k128 | does not multiply e4m3fn by int4
-            gfx1201 | e4m3fn            | e4m3fn         | native | wmma-fp8-k128 | is for gfx1250, not gfx1201
+            gfx1201 | e4m3fn            | e4m3fn         | f32    | wmma-fp8-k128 | is for gfx1250, not gfx1201
             gfx942  | e4m3fn            | e4m3fn         | native | mfma-fp8      | does not multiply e4m3fn
             gfx950  | e4m3fnuz          | e4m3fnuz       | cdna3  | mfma-fp8      | does not multiply e4m3fnuz
             gfx942  | e4m3fnuz          | e4m3fnuz       | f32    | mfma-fp8      | ask for cdna3 or native

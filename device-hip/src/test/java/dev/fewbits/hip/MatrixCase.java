@@ -14,6 +14,7 @@ public record MatrixCase(
     // An accumulator that ends in a format has B dequantized to it first.
     private static final String TABLE = """
             gfx90a mfma-half bf16 bf16 native v_mfma_f32_16x16x16bf16_1k
+            gfx90a mfma-half f16 f16 cdna2 v_mfma_f32_16x16x16f16
             gfx90a mfma-w4a16 f16 int4/group=32 native v_mfma_f32_16x16x16f16
             gfx942 mfma-fp8 e4m3fnuz/row e4m3fnuz/row cdna3 v_mfma_f32_16x16x32_fp8_fp8
             gfx942 mfma-fp8 e4m3fnuz e5m2fnuz cdna3 v_mfma_f32_16x16x32_fp8_bf8
@@ -39,6 +40,16 @@ public record MatrixCase(
             gfx1250 wmma-mx mxfp8 mxfp4 native v_wmma_scale_f32_16x16x128_f8f6f4
             gfx1250 wmma-mx mxfp6-e2m3 mxfp8-e5m2 native v_wmma_scale_f32_16x16x128_f8f6f4
             gfx1250 wmma-mx nvfp4 nvfp4 native v_wmma_scale16_f32_16x16x128_f8f6f4
+            gfx1250 wmma-half-k32 bf16 bf16 native v_wmma_f32_16x16x32_bf16
+            gfx1250 wmma-w4a16-k32 f16 uint4/group=128/asym/scale-format=f16 native v_wmma_f32_16x16x32_f16
+            gfx1200 wmma-fp8-k16 e5m2 e4m3fn rdna4 v_wmma_f32_16x16x16_bf8_fp8
+            gfx1200 wmma-half f16 f16 native v_wmma_f32_16x16x16_f16
+            gfx1201 wmma-fp8-k16 e4m3fn/group=128 e4m3fn/block=128x128 rdna4 v_wmma_f32_16x16x16_fp8_fp8
+            gfx1201 wmma-fp8-k16 e4m3fn/row e5m2/row native v_wmma_f32_16x16x16_fp8_bf8
+            gfx1201 wmma-int8-k16 int8/token int8/row integer v_wmma_i32_16x16x16_iu8
+            gfx1201 wmma-half bf16 bf16 rdna4 v_wmma_f32_16x16x16_bf16
+            gfx1201 wmma-w4a16 f16 uint4/group=128/asym/scale-format=f16 rdna4:f16 v_wmma_f32_16x16x16_f16
+            gfx1100 wmma-w4a16 f16 uint4/group=128/asym/scale-format=f16 rdna3:f16 v_wmma_f32_16x16x16_f16
             gfx1100 wmma-half bf16 bf16 native v_wmma_f32_16x16x16_bf16
             gfx1100 wmma-w4a16 f16 uint4/group=128/asym/scale-format=f16 native v_wmma_f32_16x16x16_f16
             gfx1100 wmma-w4a16 bf16 int4/group=32/zero=float native:bf16 v_wmma_f32_16x16x16_bf16

@@ -17,6 +17,7 @@ import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.sqnr.GemmBound;
 import dev.fewbits.tensor.Tensor;
+import dev.fewbits.testing.RandomModels;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -85,7 +86,9 @@ class RealGpuTest {
                 // More tiles than one band of the Hopper kernel, and more steps than its ring of stages.
                 Gemm large = kind.uneven(new Samples(1, "large"), 2200, 300, 1100);
                 if (large.accumulator().equals(Accumulator.NATIVE)) {
-                    assertThat(GemmBound.of(large).check(gpu.run(large)).outside())
+                    assertThat(GemmBound.on(gpu.architecture(), large)
+                                    .check(gpu.run(large))
+                                    .outside())
                             .as("%s", kind)
                             .isZero();
                 } else {
@@ -120,6 +123,26 @@ class RealGpuTest {
         onAllCores("fastest", schemes, (gpu, scheme) -> {
             DeviceChecks.fastKernelsAreRight(gpu, Scheme.parse(scheme), Formats.BF16);
             DeviceChecks.fastKernelsAreRight(gpu, Scheme.parse(scheme), Formats.F32);
+        });
+    }
+
+    @Test
+    void theProbeLearnsEveryInstruction() {
+        try (HipBackend gpu = open("auto")) {
+            DeviceChecks.probesFit(gpu, Probe.USUAL_CASES);
+        }
+    }
+
+    @Test
+    void thePortableKernelRunsAnyModel() throws Exception {
+        Random random = new Random(1);
+        List<String> models = Stream.concat(
+                        Stream.of("cdna2", "rdna3", "rdna4"),
+                        Stream.generate(() -> RandomModels.draw(random, 32)).limit(48))
+                .toList();
+        onAllCores("auto", models, (gpu, model) -> {
+            DeviceChecks.modelIsRightAtTheEdges(gpu, model, Formats.BF16);
+            DeviceChecks.modelIsRightAtTheEdges(gpu, model, Formats.F16);
         });
     }
 

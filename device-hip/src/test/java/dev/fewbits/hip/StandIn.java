@@ -1,6 +1,5 @@
 package dev.fewbits.hip;
 
-import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.Arena;
@@ -15,13 +14,23 @@ import java.util.Map;
 
 /** Builds and opens the stand-in for libamdhip64 in src/test/stand-in. */
 final class StandIn {
-    private static final List<String> DEVICES = List.of("gfx942", "gfx950", "gfx1250", "gfx1100", "gfx90a", "gfx12500");
+    private static final List<String> DEVICES = List.of(
+            "gfx942",
+            "gfx950",
+            "gfx1250",
+            "gfx1100",
+            "gfx90a",
+            "gfx12500",
+            "gfx1200",
+            "gfx1201",
+            "gfx1151",
+            "gfx1250-strict");
     private static final Path SOURCES = Path.of("src/test/stand-in").toAbsolutePath();
 
     private StandIn() {}
 
     /** Each state of the sources has a folder of its own, so that no stale kernel is ever taken from the cache. */
-    private static synchronized Path library() {
+    static synchronized Path library() {
         Path clang = Toolchains.file("clang/bin/clang++");
         String state =
                 Toolchains.run("sh", "-c", "cat \"$0\"/* | sha256sum", SOURCES).substring(0, 16);
@@ -68,12 +77,21 @@ final class StandIn {
         call("standin_set_faulty", faulty ? 1 : 0);
     }
 
-    private static long call(String function, int argument) {
+    /** Makes every matrix instruction add as this definition says; or, if it is empty, as its chip does. */
+    static void impose(String definition) {
+        try (Arena arena = Arena.ofConfined()) {
+            call(
+                    "standin_impose_model",
+                    arena.allocateFrom(definition.replace("/sum=direct", "")).address());
+        }
+    }
+
+    private static long call(String function, long argument) {
         MemorySegment symbol =
                 SymbolLookup.libraryLookup(library(), Arena.global()).findOrThrow(function);
         try {
             return (long) Linker.nativeLinker()
-                    .downcallHandle(symbol, FunctionDescriptor.of(JAVA_LONG, JAVA_INT))
+                    .downcallHandle(symbol, FunctionDescriptor.of(JAVA_LONG, JAVA_LONG))
                     .invokeExact(argument);
         } catch (Throwable e) {
             throw new IllegalStateException(e);

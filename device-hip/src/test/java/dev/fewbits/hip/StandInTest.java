@@ -8,14 +8,26 @@ import dev.fewbits.backend.Request;
 import dev.fewbits.backend.UnavailableException;
 import dev.fewbits.crosscheck.Case;
 import dev.fewbits.crosscheck.Cases;
+import dev.fewbits.crosscheck.Crosscheck;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
+import dev.fewbits.gemm.Accumulator;
+import dev.fewbits.gemm.Gemm;
 import dev.fewbits.internal.samples.Samples;
 import dev.fewbits.quant.Scheme;
+import dev.fewbits.sqnr.GemmBound;
 import dev.fewbits.tensor.Tensor;
+import dev.fewbits.testing.RandomModels;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -23,11 +35,118 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** The AMD kernels' unchanged sources, run on the host through the real launch path. */
 class StandInTest {
     @ParameterizedTest
-    @ValueSource(strings = {"gfx942", "gfx950", "gfx1250", "gfx1100"})
+    @ValueSource(strings = {"gfx942", "gfx950", "gfx1250", "gfx1100", "gfx90a", "gfx1200", "gfx1201"})
     void theCrosscheckPasses(String architecture) {
         try (HipBackend gpu = StandIn.open(architecture, "auto")) {
             assertThat(gpu.architecture().name()).isEqualTo(architecture);
             DeviceChecks.pass(gpu, Cases.all(1));
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"gfx1151", "gfx1250-strict"})
+    void aTargetOutsideTheTableGetsThePortableKernels(String architecture) {
+        try (HipBackend gpu = StandIn.open(architecture, "auto")) {
+            assertThat(gpu.architecture().name()).isEqualTo(architecture);
+            assertThat(Probe.all(gpu)).isEmpty();
+            DeviceChecks.pass(gpu, Cases.matching(1, List.of("gemm:bf16:bf16:*", "quantize:mxfp8:*")));
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"gfx90a, cdna2, f16 bf16", "gfx1100, rdna3, f16 bf16", "gfx1201, rdna4, f16 bf16 e5m2"})
+    void theMatrixUnitAndThePortableKernelAreRightAtTheEdges(String architecture, String model, String formats) {
+        for (String kernels : List.of("auto", "portable")) {
+            try (HipBackend gpu = StandIn.open(architecture, kernels)) {
+                Stream.of(formats.split(" ", -1))
+                        .forEach(format -> DeviceChecks.modelIsRightAtTheEdges(gpu, model, Format.parse(format)));
+            }
+        }
+    }
+
+    @Test
+    void aChipWithAModelMayLeaveItsMatrixUnitAlone() {
+        try (HipBackend gpu = StandIn.open("gfx1201", "portable")) {
+            DeviceChecks.pass(gpu, Cases.matching(1, List.of("gemm:*:native:*")));
+        }
+    }
+
+    @Test
+    void thePortableKernelRunsAnyModel() {
+        Random random = new Random(1);
+        try (HipBackend gpu = StandIn.open("gfx942", "portable")) {
+            for (int i = 0; i < 24; i++) {
+                DeviceChecks.modelIsRightAtTheEdges(
+                        gpu, RandomModels.draw(random, 32), i % 2 == 0 ? Formats.BF16 : Formats.E5M2);
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"gfx942", "gfx950", "gfx1250", "gfx1100", "gfx90a", "gfx1200", "gfx1201"})
+    void theProbeLearnsEveryInstruction(String architecture) {
+        try (HipBackend gpu = StandIn.open(architecture, "auto")) {
+            DeviceChecks.probesFit(gpu, 1000);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2, 3, 4})
+    void theProbeLearnsAChipThatNobodyHasBuilt(int seed) {
+        String drawn = RandomModels.draw(new Random(seed * 7919L), 16);
+        try (HipBackend gpu = StandIn.open("gfx1100", "auto")) {
+            StandIn.impose(drawn);
+            Probe probe = Probe.all(gpu).get(seed % 2);
+            Probe.Finding found = probe.run(20_000, line -> {});
+            assertThat(found.fits()).as("%s for %s", found, drawn).isTrue();
+            Samples data = new Samples(seed, "drawn");
+            Gemm gemm = Gemm.of(data.uneven(probe.a(), 40, 256), data.uneven(probe.b(), 40, 256));
+            assertThat(gemm.withAccumulator(found.accumulator()).run().toFloatArray())
+                    .containsExactly(
+                            gemm.withAccumulator(Accumulator.parse(drawn)).run().toFloatArray());
+        } finally {
+            StandIn.impose("");
+        }
+    }
+
+    @Test
+    void theProbeSaysWhenNoModelFits() {
+        try (HipBackend gpu = StandIn.open("gfx1100", "auto")) {
+            StandIn.impose("step=4/bits=5");
+            List<String> lines = new ArrayList<>();
+            Probe.Finding found = Probe.all(gpu).getFirst().run(500, lines::add);
+            assertThat(found.matched()).isLessThan(found.cases());
+            assertThat(found.error()).isBetween(0x1p-6, 1.0);
+            assertThat(lines)
+                    .isNotEmpty()
+                    .allMatch(line -> line.matches("wmma-half f16 f16( (\\w+,){15}\\w+){2} \\w+ \\w+"));
+        } finally {
+            StandIn.impose("");
+        }
+    }
+
+    @Test
+    void theCrosscheckHoldsAChipWithoutAModelToTheOneThatIsStated() {
+        try (HipBackend gpu = StandIn.open("gfx950", "auto")) {
+            DeviceChecks.pass(gpu, Cases.under(1, Accumulator.parse("matrix/inputs=f16/step=16/bits=30")));
+            assertThat(Crosscheck.run(gpu, Cases.under(1, Accumulator.parse("matrix/inputs=f16/step=8/bits=30")))
+                            .passed())
+                    .isFalse();
+        }
+    }
+
+    @Test
+    void scaledFp8OnGfx950LeavesTheBoundOfF32() {
+        Gemm gemm = MatrixCase.of("gfx950").stream()
+                .filter(kind -> kind.kernel().equals("mfma-mx"))
+                .findFirst()
+                .orElseThrow()
+                .uneven(new Samples(1, "coarse"), 64, 64, 128);
+        try (HipBackend gpu = StandIn.open("gfx950", "auto")) {
+            Tensor result = gpu.run(gemm);
+            assertThat(GemmBound.anyOrder(gemm).check(result).outside()).isPositive();
+            assertThat(GemmBound.on(gpu.architecture(), gemm).check(result).verdict())
+                    .isEqualTo(GemmBound.Verdict.WITHIN);
         }
     }
 
@@ -40,7 +159,7 @@ class StandInTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"gfx942", "gfx950", "gfx1250", "gfx1100", "gfx90a"})
+    @ValueSource(strings = {"gfx942", "gfx950", "gfx1250", "gfx1100", "gfx90a", "gfx1200", "gfx1201"})
     void theMatrixKernelsAreChosenAndRight(String architecture) {
         try (HipBackend gpu = StandIn.open(architecture, "auto")) {
             assertThat(MatrixCase.of(architecture))
@@ -90,6 +209,23 @@ class StandInTest {
             StandIn.setFaulty(false);
         }
         assertThat(logged).hasSize(2).allMatch(line -> line.matches("(?s)SEVERE GPU kernel \\S+ is DISABLED.*"));
+    }
+
+    @Test
+    void theCompilerComesFromTheFolderOfTheRuntime(@TempDir Path root) throws IOException {
+        Path lib = Files.createDirectory(root.resolve("lib"));
+        Files.copy(StandIn.library(), lib.resolve("libamdhip64.so.7"));
+        Map<String, String> environment = Map.of(
+                "ROCM_PATH",
+                root.toString(),
+                "FEWBITS_CUDA_LIBRARY",
+                root.resolve("absent").toString());
+        assertThatThrownBy(() -> HipBackend.open(environment))
+                .hasMessageContaining("libhiprtc.so was not found. Tried " + lib.resolve("libhiprtc.so") + ". ");
+        Files.copy(StandIn.library(), lib.resolve("libhiprtc.so.7"));
+        try (HipBackend gpu = HipBackend.open(environment)) {
+            assertThat(gpu.toString()).startsWith("Stand-in");
+        }
     }
 
     @Test

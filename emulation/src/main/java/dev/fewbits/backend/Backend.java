@@ -1,5 +1,6 @@
 package dev.fewbits.backend;
 
+import dev.fewbits.chips.Architecture;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.SegmentAllocator;
 import java.util.Optional;
@@ -10,6 +11,11 @@ import java.util.Optional;
  */
 public interface Backend extends AutoCloseable {
     String name();
+
+    /** The chip whose matrix unit the {@code native} accumulator reaches, if it is one of the table's. */
+    default Optional<Architecture> chip() {
+        return Optional.empty();
+    }
 
     /** Why this backend cannot run the request, or empty if it can. */
     Optional<String> refusal(Request<?> request);

@@ -5,6 +5,7 @@ import dev.fewbits.formats.Format;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
 /** A GPU architecture's row in the table of capabilities. */
@@ -65,6 +66,14 @@ public final class Architecture {
                 .orElseThrow(() -> new BadInputException("unknown architecture '" + target + "': use one of " + all()));
     }
 
+    /**
+     * As {@link #find}. An AMD target that the table lacks, such as {@code gfx1151}, gets a row without any special
+     * instruction, which is enough for portable code.
+     */
+    public static Optional<Architecture> ofDevice(String target) {
+        return find(target).or(() -> ArchitectureTable.plain(target));
+    }
+
     /** The compiler's name for it, such as {@code gfx942} or {@code sm_90}. */
     public String name() {
         return name;
@@ -90,6 +99,18 @@ public final class Architecture {
     /** The name of the accumulator that models its matrix unit bit for bit, if one is known. */
     public Optional<String> accumulator() {
         return Optional.ofNullable(accumulator);
+    }
+
+    /**
+     * For an AMD chip without a model: how many bits below the largest of 32 products of these formats the others can be
+     * trusted to. gfx950 was measured to keep 14 where an operand is FP8, and nothing better is known of FP6 or of
+     * gfx1250. Empty where nothing speaks against sums as precise as f32.
+     */
+    public OptionalInt trustedBits(Format a, Format b) {
+        boolean narrow = Inputs.F8F6F4.containsAll(List.of(a, b)) && !Inputs.FP4.containsAll(List.of(a, b));
+        return isAmd() && accumulator == null && narrow && multiplies(a) && multiplies(b)
+                ? OptionalInt.of(14)
+                : OptionalInt.empty();
     }
 
     /** The legal matrix instructions. There is no other way to get a {@link Fragment}. */

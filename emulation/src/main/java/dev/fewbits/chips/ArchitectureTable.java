@@ -22,6 +22,7 @@ import java.util.stream.Stream;
 
 /** The rows of {@link Architecture}. */
 final class ArchitectureTable {
+    private static final Pattern AMD = Pattern.compile("gfx(9|[1-9]\\d)\\d\\p{XDigit}(-[a-z]+)?");
     private static final Pattern NVIDIA = Pattern.compile("sm_?([1-9]\\d{1,2})[af]?");
 
     private static final List<Fragment> HALVES = List.of(square(16, F16), square(16, BF16));
@@ -57,12 +58,12 @@ final class ArchitectureTable {
             plus(WARP, new Fragment(16, 8, 32, F8F6F4, 32), new Fragment(16, 8, 64, FP4, 32, 16));
 
     static final List<Architecture> ROWS = List.of(
-            new Architecture("gfx90a", "MI200", 64, null, null, CDNA2),
+            new Architecture("gfx90a", "MI200", 64, null, "cdna2", CDNA2),
             new Architecture("gfx942", "MI300", 64, Fp8.FNUZ, "cdna3", CDNA3),
             new Architecture("gfx950", "MI350", 64, Fp8.OCP, null, CDNA4),
-            new Architecture("gfx1100", "Radeon RX 7900", 32, null, null, RDNA3),
-            new Architecture("gfx1200", "Radeon RX 9060", 32, Fp8.OCP, null, RDNA4),
-            new Architecture("gfx1201", "Radeon RX 9070", 32, Fp8.OCP, null, RDNA4),
+            new Architecture("gfx1100", "Radeon RX 7900", 32, null, "rdna3", RDNA3),
+            new Architecture("gfx1200", "Radeon RX 9060", 32, Fp8.OCP, "rdna4", RDNA4),
+            new Architecture("gfx1201", "Radeon RX 9070", 32, Fp8.OCP, "rdna4", RDNA4),
             new Architecture("gfx1250", "MI400", 32, Fp8.OCP, null, GFX1250),
             new Architecture("sm_89", "L4, L40, RTX 40", 32, Fp8.OCP, "ada", WARP),
             new Architecture("sm_90", "H100, H200", 32, Fp8.OCP, "hopper", HOPPER),
@@ -73,7 +74,7 @@ final class ArchitectureTable {
     private ArchitectureTable() {}
 
     static Optional<Architecture> find(String target) {
-        String bare = target.strip().toLowerCase(Locale.ROOT).split(":", -1)[0];
+        String bare = bare(target);
         Matcher nvidia = NVIDIA.matcher(bare);
         String name = nvidia.matches() ? "sm_" + nvidia.group(1) : bare;
         Optional<Architecture> row =
@@ -82,6 +83,16 @@ final class ArchitectureTable {
             return Optional.of(new Architecture(name, "NVIDIA", 32, Fp8.OCP, null, WARP));
         }
         return row;
+    }
+
+    static Optional<Architecture> plain(String target) {
+        return Optional.of(bare(target))
+                .filter(AMD.asMatchPredicate())
+                .map(name -> new Architecture(name, "AMD", name.startsWith("gfx9") ? 64 : 32, null, null, List.of()));
+    }
+
+    private static String bare(String target) {
+        return target.strip().toLowerCase(Locale.ROOT).split(":", -1)[0];
     }
 
     private static Fragment square(int k, List<Format> inputs) {

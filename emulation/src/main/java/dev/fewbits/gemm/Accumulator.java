@@ -34,8 +34,7 @@ public final class Accumulator {
     }
 
     private static final Set<String> OPTIONS = Set.of("promote", "split", "partial", "order");
-    private static final Set<String> UNMODELLED =
-            Set.of("cdna", "cdna1", "cdna2", "cdna4", "cdna5", "rdna3", "rdna4", "mi250", "mi350", "mi355", "mi400");
+    private static final Set<String> UNMODELLED = Set.of("cdna", "cdna1", "cdna4", "cdna5", "mi350", "mi355", "mi400");
     private static final int MOST_SPLITS = 1024;
 
     /**
@@ -84,7 +83,7 @@ public final class Accumulator {
 
     /**
      * Reads an accumulator such as {@code hopper/promote=128}. An architecture such as {@code gfx942} stands for its
-     * model.
+     * model, and a {@link MatrixModel#definition} may take the place of a chip's name.
      *
      * @throws UnavailableException for a chip whose arithmetic is not known, such as gfx950
      * @throws BadInputException for anything else that is not an accumulator
@@ -92,9 +91,15 @@ public final class Accumulator {
     public static Accumulator parse(String text) {
         String[] parts = text.toLowerCase(Locale.ROOT).split("/", -1);
         try {
+            boolean defined = parts[0].strip().equals(MatrixModel.NAME);
+            StringBuilder definition = new StringBuilder(MatrixModel.NAME);
             Map<String, String> options = new HashMap<>();
             for (int i = 1; i < parts.length; i++) {
                 String[] option = parts[i].split("=", 2);
+                if (defined && !OPTIONS.contains(option[0].strip())) {
+                    definition.append('/').append(parts[i]);
+                    continue;
+                }
                 if (option.length < 2 || !OPTIONS.contains(option[0].strip())) {
                     throw new BadInputException(
                             "unknown option '" + parts[i] + "': use promote=K, split=N, partial=FORMAT or order=ORDER");
@@ -103,7 +108,9 @@ public final class Accumulator {
                     throw new BadInputException(option[0] + "= is given twice");
                 }
             }
-            return new Accumulator(resolve(parts[0].strip()), options);
+            return new Accumulator(
+                    defined ? MatrixModel.parse(definition.toString()).definition() : resolve(parts[0].strip()),
+                    options);
         } catch (BadInputException e) {
             throw new BadInputException("cannot use the accumulator '" + text + "': " + e.getMessage(), e);
         }
@@ -115,12 +122,14 @@ public final class Accumulator {
         }
         Optional<Architecture> architecture = Architecture.find(name);
         if (architecture.isEmpty() && !UNMODELLED.contains(name)) {
-            throw new BadInputException("use one of " + names());
+            throw new BadInputException("use one of " + names() + ", or a matrix/... that probe printed");
         }
         return architecture
                 .flatMap(Architecture::accumulator)
-                .orElseThrow(() -> new UnavailableException("no bit-level model of the matrix unit of " + name
-                        + " is known: use exact, and compare within an error bound"));
+                .orElseThrow(
+                        () -> new UnavailableException(
+                                "no bit-level model of the matrix unit of " + name
+                                        + " is known: learn it on that chip with probe, or use exact and compare within an error bound"));
     }
 
     private static int count(Map<String, String> options, String key, int absent, int most) {
@@ -143,14 +152,14 @@ public final class Accumulator {
                 .toList();
     }
 
-    /** One of {@link #names()}. */
+    /** One of {@link #names()}, or the definition of a matrix model. */
     public String name() {
         return name;
     }
 
     /** Whether it models a chip's matrix unit. */
     public boolean isChip() {
-        return MatrixModel.all().stream().anyMatch(model -> model.chip().equals(name));
+        return !MatrixModel.named(name).isEmpty();
     }
 
     /** The products after which the accumulator is added to an f32 sum and cleared, or 0 for never. */

@@ -97,21 +97,23 @@ final class GemmRules {
     }
 
     private static MatrixModel checkPromotion(Accumulator accumulator, MatrixModel model) {
-        if (accumulator.promotion() % model.products() != 0) {
-            throw new BadInputException(accumulator + " would promote inside a step: " + model + " adds "
-                    + model.products() + " products at once, so use a multiple of that");
+        if (accumulator.promotion() % model.span() != 0) {
+            throw new BadInputException(accumulator + " would promote inside a step: " + model + " adds " + model.span()
+                    + " products at once, so use a multiple of that");
         }
         return model;
     }
 
     private static BadInputException noModel(Accumulator accumulator, Format a, Format b) {
-        List<List<Format>> known = MatrixModel.all().stream()
-                .filter(model -> model.chip().equals(accumulator.name()))
+        List<List<Format>> known = MatrixModel.named(accumulator.name()).stream()
                 .map(MatrixModel::inputs)
                 .distinct()
                 .toList();
         return new BadInputException(accumulator.name() + " has no model for A in " + a + " and B in " + b
-                + ": both must come from one of " + known + ", or be int8. Convert them, dequantize to bf16 or f16, "
+                + ": both must "
+                + (known.getFirst().isEmpty() ? "be floats of up to 10 fraction bits" : "come from one of " + known)
+                + (hasIntegerUnit(accumulator, Formats.INT8, Formats.INT8) ? ", or be int8" : "")
+                + ". Convert them, dequantize to bf16 or f16, "
                 + "or accumulate in f32 or exact");
     }
 
@@ -152,9 +154,8 @@ final class GemmRules {
     }
 
     private static List<MatrixModel> models(Accumulator accumulator, Format a, Format b) {
-        return MatrixModel.all().stream()
-                .filter(model -> model.chip().equals(accumulator.name()))
-                .filter(model -> model.inputs().contains(a) && model.inputs().contains(b))
+        return MatrixModel.named(accumulator.name()).stream()
+                .filter(model -> model.multiplies(a, b))
                 .toList();
     }
 

@@ -13,13 +13,16 @@ import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scales;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
+import dev.fewbits.testing.RandomModels;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Random;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The SIMD GEMM gives the scalar twin's bits, whichever operand fills the lanes. */
 @Tag("widths")
@@ -73,6 +76,13 @@ class GemmTwinsTest {
             e4m3fnuz/group=40,      e4m3fnuz/row,          cdna3/promote=32,
             bf16,                   bf16,                  cdna3,
             f16,                    f16,                   cdna3/split=2/partial=f16/order=descending,
+            f16,                    f16,                   rdna3,
+            bf16,                   bf16,                  rdna3/split=2,
+            f16,                    f16,                   rdna4,
+            bf16,                   bf16,                  rdna4/promote=48,
+            e4m3fn/group=20,        e5m2/row,              rdna4,
+            f16,                    f16,                   cdna2,
+            bf16,                   bf16,                  cdna2/split=3,
             e5m2,                   e4m3fn,                hopper,
             e4m3fn/row,             e4m3fn/row,            hopper/promote=128,
             bf16,                   bf16,                  hopper,
@@ -140,6 +150,16 @@ class GemmTwinsTest {
     void agreesOnManySmallProducts() {
         Gemm gemm = Gemm.of(Samples.normal(1, 7, 9, 20), Samples.normal(2, 7, 33, 20));
         assertThat(Twins.agree(gemm.withStart(Samples.normal(3, 7, 9, 33)))).isPresent();
+    }
+
+    @Tag("slow")
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2, 3, 4, 5, 6})
+    void agreesUnderAnyMatrixModel(int seed) {
+        Random random = new Random(seed);
+        for (String format : List.of("e4m3fn", "e5m2", "f16", "bf16")) {
+            agrees(format, format, RandomModels.draw(random, 32), null);
+        }
     }
 
     /** Several row blocks and several groups of panels. */

@@ -2,11 +2,13 @@ package dev.fewbits.sqnr;
 
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
 
+import dev.fewbits.chips.Architecture;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.GroupedGemm;
 import dev.fewbits.internal.Shapes;
+import dev.fewbits.internal.gemm.NativeSums;
 import dev.fewbits.tensor.Tensor;
 import java.util.List;
 import java.util.Locale;
@@ -97,6 +99,31 @@ public final class GemmBound {
 
     public static GemmBound anyOrder(GroupedGemm grouped) {
         return new GemmBound(grouped.parts(), grouped.shape(), AnyOrderBound::analyze);
+    }
+
+    /**
+     * The bound for a kernel on this chip's matrix unit: that of the chip's model where it has one for the operands, and
+     * otherwise {@link #anyOrder}, widened by what lies below {@link Architecture#trustedBits}. The request's accumulator
+     * is ignored.
+     */
+    public static GemmBound on(Architecture chip, Gemm gemm) {
+        return new GemmBound(gemm.parts(), gemm.shape(), (part, estimates) -> analyzeOn(chip, part, estimates));
+    }
+
+    public static GemmBound on(Architecture chip, GroupedGemm grouped) {
+        return new GemmBound(grouped.parts(), grouped.shape(), (part, estimates) -> analyzeOn(chip, part, estimates));
+    }
+
+    private static void analyzeOn(Architecture chip, Gemm gemm, BoundSink estimates) {
+        NativeSums.on(chip, gemm.withAccumulator(Accumulator.NATIVE))
+                .ifPresentOrElse(
+                        modelled -> RunningBound.analyze(modelled, estimates),
+                        () -> AnyOrderBound.analyze(
+                                gemm,
+                                chip.trustedBits(
+                                        gemm.a().elements().format(),
+                                        gemm.b().elements().format()),
+                                estimates));
     }
 
     private static void analyzeAsRequested(Gemm gemm, BoundSink estimates) {

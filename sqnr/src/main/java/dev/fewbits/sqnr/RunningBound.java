@@ -26,6 +26,7 @@ final class RunningBound {
 
     private final Schedule schedule;
     private final boolean roundsScaledValues;
+    private final int[] positions;
 
     /** The sum of the magnitudes of everything in the element, in the current segment's units and in the result's. */
     private double segmentMagnitude;
@@ -34,6 +35,7 @@ final class RunningBound {
 
     private RunningBound(Schedule schedule) {
         this.schedule = schedule;
+        positions = schedule.model == null ? new int[0] : schedule.model.positions();
         boolean scalesFirst = schedule.order == ScaleOrder.DEQUANTIZE || schedule.order == ScaleOrder.INSTRUCTION;
         roundsScaledValues = scalesFirst
                 && Stream.of(schedule.gemm.a(), schedule.gemm.b())
@@ -119,8 +121,10 @@ final class RunningBound {
         MatrixModel model = schedule.model;
         if (model != null) {
             Estimate sum = start;
-            for (int k = interval.from(); k < interval.to(); k += model.products()) {
-                sum = chipStep(model, a, b, k, Math.min(k + model.products(), interval.to()), sum);
+            for (int span = interval.from(); span < interval.to(); span += model.span()) {
+                for (int place = 0; place < model.span(); place += model.products()) {
+                    sum = chipStep(model, a, b, span, place, interval.to(), sum);
+                }
             }
             return sum;
         }
@@ -145,32 +149,56 @@ final class RunningBound {
         return new Estimate(value, mayOverflow ? Double.POSITIVE_INFINITY : error);
     }
 
-    /** Every term that is not zero, the accumulator among them, loses less than one unit of the step's alignment. */
-    private Estimate chipStep(MatrixModel model, Row a, Row b, int from, int to, Estimate c) {
+    /** Every term that is cut, the accumulator among them, loses at most one unit of the step's grid. */
+    private Estimate chipStep(MatrixModel model, Row a, Row b, int span, int place, int to, Estimate c) {
         double value = c.value();
         double products = 0;
+        double flushed = 0;
         int terms = c.reach() == 0 ? 0 : 1;
-        int top = c.reach() == 0 ? model.lowestExponent() : Math.max(Math.getExponent(c.reach()), Float.MIN_EXPONENT);
-        for (int k = from; k < to; k++) {
-            double product = a.scaledValue(k) * b.scaledValue(k);
+        int ofC = c.reach() == 0 ? model.lowestExponent() : Math.max(Math.getExponent(c.reach()), Float.MIN_EXPONENT);
+        int grid = ofC - model.accumulatorBits();
+        for (int i = place; i < place + model.products(); i++) {
+            int k = span + positions[i];
+            double product = k < to ? a.scaledValue(k) * b.scaledValue(k) : 0;
             value += product;
             products += Math.abs(product);
             if (product != 0) {
                 terms++;
-                top = Math.max(top, a.exponents[k] + b.exponents[k]);
+                grid = Math.max(grid, a.exponents[k] + b.exponents[k] - model.alignmentBits());
+                flushed += isFlushed(model, a, k) || isFlushed(model, b, k) ? Math.abs(product) : 0;
             }
         }
         segmentMagnitude += products;
         if (terms == 0) {
             return c;
         }
-        // CDNA3 floors its partial sums up to three more times, at an exponent of −126 or above.
-        boolean floors = model.step() == MatrixModel.Step.FLOOR || model.step() == MatrixModel.Step.FLOOR_EVEN_ODD;
-        double unit = Math.scalb(1.0, (floors ? Math.max(top, Float.MIN_EXPONENT) : top) - model.alignmentBits());
-        Estimate aligned = new Estimate(value, c.error() + (terms + (floors ? 3 : 0)) * unit);
+        int groups = model.products() / model.group();
+        double cuts = switch (model.sum()) {
+            case DIRECT -> Math.scalb(model.cut() == MatrixModel.Cut.COMPLEMENT ? model.products() + 1.0 : terms, grid);
+            case BLOCKS -> Math.scalb((double) terms, grid);
+            case GROUPED, MERGED ->
+                Math.scalb((double) terms, grid + Math.max(model.alignmentBits() - model.groupBits(), 0))
+                        + Math.scalb(groups + 2.0, grid);
+            case PAIRWISE -> products * F32_ROUNDING * 1.01 * Integer.numberOfTrailingZeros(model.products());
+        };
+        double underflow = model.flush() != MatrixModel.Flush.NONE
+                ? Float.MIN_NORMAL
+                : model.sum() == MatrixModel.Sum.PAIRWISE ? Float.MIN_VALUE : 0;
+        Estimate aligned = new Estimate(value, c.error() + cuts + flushed + (2 * model.products() + 1) * underflow);
         int exponent = Math.max(Math.getExponent(aligned.reach()), Float.MIN_EXPONENT);
         boolean mayOverflow = Math.max(aligned.reach(), products) > Float.MAX_VALUE;
+        double lastPlaces = !model.roundsTowardZero()
+                ? (model.sumBits().isPresent() ? 1 : 0.5)
+                : model.sumBits().isPresent() ? 1.5 : 1;
         return aligned.widenedBy(
-                mayOverflow ? Double.POSITIVE_INFINITY : Math.scalb(1.0, exponent - model.resultBits()));
+                mayOverflow ? Double.POSITIVE_INFINITY : Math.scalb(lastPlaces, exponent - model.resultBits()));
+    }
+
+    private static boolean isFlushed(MatrixModel model, Row row, int k) {
+        return switch (model.flush()) {
+            case NONE -> false;
+            case F32 -> Math.abs(row.scaledValue(k)) < Float.MIN_NORMAL;
+            case ALL -> Math.getExponent(row.scaledValue(k)) < row.exponents[k];
+        };
     }
 }

@@ -2,6 +2,7 @@ package dev.fewbits.sqnr;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.fewbits.backend.Backends;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.gemm.Accumulator;
@@ -10,9 +11,13 @@ import dev.fewbits.gemm.GroupedGemm;
 import dev.fewbits.gemm.ScaleOrder;
 import dev.fewbits.sqnr.GemmBound.Verdict;
 import dev.fewbits.tensor.Tensor;
+import dev.fewbits.testing.RandomModels;
 import java.util.List;
+import java.util.Random;
 import java.util.SplittableRandom;
+import java.util.function.Supplier;
 import java.util.function.ToDoubleFunction;
+import java.util.stream.DoubleStream;
 import net.jqwik.api.Arbitraries;
 import net.jqwik.api.Arbitrary;
 import net.jqwik.api.ForAll;
@@ -43,6 +48,12 @@ class GemmBoundTest {
         return Arbitraries.of(
                 "f32 f32 f32",
                 "f32 bf16 exact",
+                "f16 f16 cdna2",
+                "bf16 bf16 cdna2/split=2",
+                "f16 f16 rdna3",
+                "bf16 bf16 rdna3",
+                "bf16 bf16 rdna4",
+                "e4m3fn/row e5m2/row rdna4",
                 "bf16 int4/group=32/zero=float f32/promote=16",
                 "e4m3fn/group=32 e4m3fn/block=4x64 f32 product",
                 "e4m3fn/row e5m2/tensor exact/promote=32 b-then-a",
@@ -90,6 +101,28 @@ class GemmBoundTest {
         Gemm variant = gemm.withAccumulator(Accumulator.parse("f32/promote=24/split=" + splits))
                 .withScaleOrder(order == ScaleOrder.INSTRUCTION ? ScaleOrder.PRODUCT : order);
         assertThat(GemmBound.anyOrder(gemm).check(variant.run()).verdict()).isEqualTo(Verdict.WITHIN);
+    }
+
+    @Test
+    void coversAnyMatrixModel() {
+        Random models = new Random(1);
+        SplittableRandom random = new SplittableRandom(1);
+        for (int i = 0; i < 120; i++) {
+            ToDoubleFunction<SplittableRandom> data = DATA.get(i % DATA.size());
+            Supplier<Tensor> operand = () -> Tensor.of(
+                    DoubleStream.generate(() -> data.applyAsDouble(random))
+                            .limit(4 * 70)
+                            .toArray(),
+                    4,
+                    70);
+            Gemm gemm = gemm(
+                    (i % 3 == 0 ? "f16 f16 " : "bf16 bf16 ") + RandomModels.draw(models, 32),
+                    operand.get(),
+                    operand.get());
+            assertThat(GemmBound.of(gemm).check(Backends.scalar(1).run(gemm)).outside())
+                    .as("%s", gemm)
+                    .isZero();
+        }
     }
 
     /** The faults that a fixed tolerance let through on gfx1250. */

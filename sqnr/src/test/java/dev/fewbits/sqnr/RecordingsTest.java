@@ -1,6 +1,7 @@
 package dev.fewbits.sqnr;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 
 import dev.fewbits.backend.Backend;
 import dev.fewbits.backend.Backends;
@@ -16,6 +17,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -36,6 +38,31 @@ class RecordingsTest {
     @CsvSource({"Ada, ada", "H100, hopper", "B200, blackwell"})
     void tf32DotProducts(String gpu, String accumulator) {
         assertReproduced(Recordings.dots("tf32.txt.gz", gpu), accumulator, 5000);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"w7900.txt, rdna3, 615", "r9700.txt, rdna4, 205"})
+    void radeonDotProducts(String file, String accumulator, int count) {
+        assertThat(Recordings.coded(file)).hasSize(count).allSatisfy(words -> {
+            Format format = Format.parse(words[1].equals("e4m3") ? "e4m3fn" : words[1]);
+            boolean wave64 = words[0].equals("wmma-w64");
+            Gemm gemm = Gemm.of(row(format, words[2], wave64), row(format, words[3], wave64))
+                    .withStart(row(Formats.F32, words[4], false))
+                    .withAccumulator(Accumulator.parse(accumulator));
+            assertThatCode(() -> assertReproduced(gemm, row(Formats.F32, words[5], false)))
+                    .as(String.join(" ", words))
+                    .doesNotThrowAnyException();
+        });
+    }
+
+    /** A wave of 64 takes its steps in the order of k, so its second and third are exchanged here. */
+    private static Tensor row(Format format, String hex, boolean wave64) {
+        String[] words = hex.split(",", -1);
+        int[] codes = IntStream.range(0, words.length)
+                .map(k -> wave64 && k >= 4 && k < 12 ? k ^ 12 : k)
+                .map(k -> Integer.parseUnsignedInt(words[k], 16))
+                .toArray();
+        return Tensor.ofCodes(format, codes, 1, codes.length);
     }
 
     private static void assertReproduced(List<Dot> dots, String accumulator, int count) {

@@ -37,6 +37,7 @@ public final class Commands implements Subcommand {
             "explain",
             "vectors",
             "crosscheck",
+            "probe",
             "devices",
             "gemm",
             "inspect",

@@ -14,8 +14,10 @@ import dev.fewbits.crosscheck.Cases;
 import dev.fewbits.crosscheck.Crosscheck;
 import dev.fewbits.crosscheck.Outcome;
 import dev.fewbits.crosscheck.Outcomes;
+import dev.fewbits.gemm.Accumulator;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -32,6 +34,12 @@ final class CrosscheckCommand implements Subcommand {
             description = "Run only these cases; * stands for any text, as in 'gemm:*cdna3*'. May be repeated.")
     private List<String> patterns = new ArrayList<>();
 
+    @Option(
+            names = "--accumulate",
+            paramLabel = "ACC",
+            description = "Run only products under this matrix model, and hold a GPU's matrix unit to its bits.")
+    private @Nullable String model;
+
     @Option(names = "--seed", paramLabel = "N", description = "The seed of the cases' data (default: 0).")
     private long seed;
 
@@ -46,7 +54,8 @@ final class CrosscheckCommand implements Subcommand {
 
     @Override
     public int run() {
-        List<Case> cases = patterns.isEmpty() ? Cases.all(seed) : Cases.matching(seed, patterns);
+        List<Case> all = model == null ? Cases.all(seed) : Cases.under(seed, Accumulator.parse(model));
+        List<Case> cases = patterns.isEmpty() ? all : Cases.matching(all, patterns);
         if (list) {
             report.print(() -> Json.object("cases", cases), () -> cases.forEach(each -> report.line(each.id())));
             return Status.DONE;

@@ -38,7 +38,8 @@ final class DevicesCommand implements Subcommand {
     public int run() {
         Optional<Request<?>> asked = request.shapesOnly();
         if (arch != null) {
-            Architecture architecture = Architecture.of(arch);
+            String named = arch;
+            Architecture architecture = Architecture.ofDevice(arch).orElseGet(() -> Architecture.of(named));
             show(
                     architecture,
                     asked.map(each -> KernelChoice.of(architecture, each)).orElse(List.of()));

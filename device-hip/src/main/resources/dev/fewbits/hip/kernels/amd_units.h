@@ -20,24 +20,27 @@ constexpr int widthOf(Type type) { return type >= f16 ? 16 : type == fp4 ? 4 : t
 
 #define JOINED(name, k, a, b) name##k##_##a##_##b
 #define FOR_TYPES(name, k, a, b) JOINED(name, k, a, b)
+#define JOINED_FOR_RDNA4(a, b) __builtin_amdgcn_wmma_f32_16x16x16_##a##_##b##_w32_gfx12
+#define FOR_RDNA4(a, b) JOINED_FOR_RDNA4(a, b)
 
 // A lane holds part of one row: runs of runOf(type) elements, dealt out in turn to SHARERS lanes that are 16 apart.
-#if UNIT == WMMA_HALF
+#ifdef __gfx1100__
 constexpr int SHARERS = 1;
 #else
 constexpr int SHARERS = WAVE / 16;
 #endif
 
 constexpr int runOf(Type type) {
-    if (UNIT == MFMA_FP8 || UNIT == MFMA_INT8 || UNIT == MFMA_HALF) return 64 / widthOf(type);
-    return widthOf(type) < 8 ? 32 : 16;
+    if (SHARERS == 1) return FRAGMENT_K;
+    if (widthOf(type) < 8) return 32;
+    return (FRAGMENT_K * widthOf(type) <= 256 ? 64 : 128) / widthOf(type);
 }
 
 constexpr int WORDS = FRAGMENT_K / SHARERS * (widthOf(TYPE_A) == 16 ? 16 : 8) / 32;
 constexpr int OUTPUTS = 256 / WAVE;
 
 // The row of a lane's i-th output, whose column is lane % 16.
-FN int rowOfOutput(int lane, int i) { return UNIT == WMMA_HALF ? 2 * i + lane / 16 : lane / 16 * OUTPUTS + i; }
+FN int rowOfOutput(int lane, int i) { return SHARERS == 1 ? 2 * i + lane / 16 : lane / 16 * OUTPUTS + i; }
 
 struct Piece {
     Vector<int, WORDS> words;
@@ -85,6 +88,21 @@ FN Sums multiplyPieces(Piece a, Piece b, Sums c) {
         return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(as<F16s>(a), as<F16s>(b), c);
     }
     return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(as<Bf16s>(a), as<Bf16s>(b), c);
+#elif UNIT == WMMA_HALF && FRAGMENT_K == 16 && (defined(__gfx1200__) || defined(__gfx1201__))
+    if (TYPE_A == f16) {
+        return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(as<F16s>(a), as<F16s>(b), c);
+    }
+    return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(as<Bf16s>(a), as<Bf16s>(b), c);
+#elif UNIT == WMMA_FP8 && FRAGMENT_K == 16 && (defined(__gfx1200__) || defined(__gfx1201__))
+    return FOR_RDNA4(TYPE_A, TYPE_B)(a.words, b.words, c);
+#elif UNIT == WMMA_INT8 && FRAGMENT_K == 16 && (defined(__gfx1200__) || defined(__gfx1201__))
+    return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(true, a.words, true, b.words, c, false);
+#elif UNIT == WMMA_HALF && FRAGMENT_K == 32 && defined(__gfx1250__)
+    if (TYPE_A == f16) {
+        return __builtin_amdgcn_wmma_f32_16x16x32_f16(false, as<F16s>(a), false, as<F16s>(b), 0, c, false, false);
+    }
+    typedef Vector<__bf16, 2 * WORDS> Floats;
+    return __builtin_amdgcn_wmma_f32_16x16x32_bf16(false, as<Floats>(a), false, as<Floats>(b), 0, c, false, false);
 #else
 #error "this architecture has no such matrix instruction"
 #endif

@@ -54,17 +54,17 @@ FN Piece loadPieceOfB(const Fragments& a, i64 row, int k) {
 #ifdef WEIGHT_RULE
     constexpr Rule rule = WEIGHT_RULE;
     constexpr int HALF = TYPE_B == f16 ? OUT_F16 : OUT_BF16;
-    int first = k + startOfRun(TYPE_B, 0);
     Tensor codes = {(u8*)a.b.data + row * a.b.pitch, 1, 0, rule.element};
-    i64 block = firstBlockOf(a.b.scales.grid, row) + lesser<i64>(first, a.k - 1) / a.b.scales.grid.blockColumns;
+    i64 block = firstBlockOf(a.b.scales.grid, row) + k / a.b.scales.grid.blockColumns;
     BlockScale scale = expand(rule, loadScale(rule, a.b.scales, block), a.b.scales.tensorScale, false);
     if (a.product.scalesSums) scale.scale = 1;
     Piece piece = {};
     UNROLL for (int i = 0; i < 2 * WORDS; i++) {
-        float value = decodeElement(rule, codeAt(codes, 0, first + i), scale);
+        int column = k + startOfRun(TYPE_B, i / runOf(TYPE_B)) + i % runOf(TYPE_B);
+        float value = decodeElement(rule, codeAt(codes, 0, column), scale);
         float largest = largestOf(halfFormat(HALF));
         u32 code = halfCode(HALF, isFinite(value) ? clamped(value, -largest, largest) : value);
-        piece.words[i / 2] |= (first + i < a.k ? code : 0) << i % 2 * 16;
+        piece.words[i / 2] |= (column < a.k ? code : 0) << i % 2 * 16;
     }
     return piece;
 #else

@@ -1,4 +1,4 @@
-// An MI300's FP8 matrix unit on any GPU, in f32 and integers: the same steps as FLOOR_EVEN_ODD in gemm_chip.hip, for
+// An MI300's FP8 matrix unit on any GPU, in f32 and integers: the same steps as cdna3 has in gemm_chip.hip, for
 // intervals that start on a step. FNUZ products are exact in f32 and lie between 2^-34 and 2^32.
 #include "pairs.h"
 #include "panels.h"

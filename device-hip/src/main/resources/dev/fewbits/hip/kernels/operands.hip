@@ -18,6 +18,8 @@ struct Side {
     i64 pitch;
     int presentation;
     int minExponent;
+    float flushedBelow;
+    u32 keptOfFlushed;  // its sign, or nothing
 };
 
 FN int floatExponent(float value, int lowest) { return greater((int)(bitsOf(value) >> 23 & 0xFF) - 127, lowest); }
@@ -50,6 +52,9 @@ KERNEL(256) lay_out_values(Side side) {
             float scale = decodeFloat(a.rule.scaleFormat, storedScaleAt(a, row, k).multiplier);
             scaled *= widen(scale);
             exponent += floatExponent(scale, minExponent(a.rule.scaleFormat));
+        }
+        if (scaled < side.flushedBelow && scaled > -side.flushedBelow) {
+            scaled = asFloat((u32)(bitsOf(scaled) >> 32) & side.keptOfFlushed);
         }
         side.values[index] = bitsOf(isNan(scaled) ? widen(nanWithSign(false)) : scaled) >> 32;
         side.exponents[index] = scaled == 0 ? EXPONENT_OF_ZERO : exponent;

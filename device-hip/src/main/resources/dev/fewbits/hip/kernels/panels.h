@@ -4,15 +4,6 @@
 
 constexpr int ROWS = 4, TILE = ROWS * COLUMNS;
 
-enum Step { TRUNCATE, TRUNCATE_GROUPS, FLOOR, FLOOR_EVEN_ODD };
-
-struct Model {
-    int products;
-    int alignmentBits;
-    int resultBits;
-    int lowestExponent;
-};
-
 // Values and exponents are [k][row], with the product's pitches.
 struct Panels {
     Product product;
@@ -20,7 +11,6 @@ struct Panels {
     const u32* valuesB;
     const u32* exponentsA;
     const u32* exponentsB;
-    Model model;
 };
 
 template <int N>

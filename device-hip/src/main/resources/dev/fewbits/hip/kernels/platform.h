@@ -31,9 +31,14 @@ FN double fused(double a, double b, double c) { return __fma_rn(a, b, c); }
 FN double truncated(double value) { return trunc(value); }
 FN double floored(double value) { return floor(value); }
 FN float magnitude(float value) { return fabsf(value); }
+FN double magnitude(double value) { return fabs(value); }
 FN float saturated(float value) { return __saturatef(value); }
 FN float lesserNumber(float a, float b) { return fminf(a, b); }
 FN float greaterNumber(float a, float b) { return fmaxf(a, b); }
+FN float withinLimit(float value, float limit) {
+    asm("min.xorsign.abs.f32 %0, %0, %1;" : "+f"(value) : "f"(limit));
+    return value;
+}
 FN int leadingZeros(u64 bits) { return __clzll(bits); }
 FN u32 greaterHalves(u32 a, u32 b) { return __vmaxu2(a, b); }
 
@@ -44,8 +49,14 @@ FN u32 greaterHalves(u32 a, u32 b) { return __vmaxu2(a, b); }
 #define __device__ __attribute__((device))
 #define __shared__ __attribute__((shared))
 #endif
-#define FN static __device__ inline __attribute__((always_inline))
-#define KERNEL(threads) extern "C" __global__ __attribute__((amdgpu_flat_work_group_size(1, threads))) void
+// A lambda that is called, and not inlined, costs scratch memory for all that it captures.
+#ifdef SPECIALIZED
+#define INLINING __attribute__((flatten))
+#else
+#define INLINING
+#endif
+#define FN static __device__ inline __attribute__((always_inline)) INLINING
+#define KERNEL(threads) extern "C" __global__ __attribute__((amdgpu_flat_work_group_size(1, threads))) INLINING void
 #define KERNEL_WITH_FEW_REGISTERS KERNEL
 #ifdef __GFX9__
 #define WAVE 64
@@ -76,9 +87,11 @@ FN double fused(double a, double b, double c) { return __builtin_fma(a, b, c); }
 FN double truncated(double value) { return __builtin_trunc(value); }
 FN double floored(double value) { return __builtin_floor(value); }
 FN float magnitude(float value) { return __builtin_fabsf(value); }
+FN double magnitude(double value) { return __builtin_fabs(value); }
 FN float saturated(float value) { return __builtin_fminf(__builtin_fmaxf(value, 0), 1); }
 FN float lesserNumber(float a, float b) { return __builtin_fminf(a, b); }
 FN float greaterNumber(float a, float b) { return __builtin_fmaxf(a, b); }
+FN float withinLimit(float value, float limit) { return lesserNumber(greaterNumber(value, -limit), limit); }
 FN int leadingZeros(u64 bits) { return bits == 0 ? 64 : __builtin_clzll(bits); }
 FN u32 greaterHalves(u32 a, u32 b) {
     typedef Vector<u16, 2> Halves;

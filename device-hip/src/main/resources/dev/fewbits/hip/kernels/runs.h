@@ -54,8 +54,6 @@ FN u32 largestCodeIn(const Run<BITS>& run) {
     return BITS == 32 ? largest : greater(largest >> 16, largest & 0xFFFF);
 }
 
-FN float withinLimit(float value, float limit) { return lesserNumber(greaterNumber(value, -limit), limit); }
-
 #if CONVERTS_FP8 && defined(__CUDA_ARCH__)
 
 FN u32 convertPair(float low, float high) {

@@ -37,7 +37,7 @@ struct Product {
     int accumulatorTakesStart;
     int output;
     int partialFormat;
-    u32 nanBits;
+    u32 nanBits;  // 0 if NaNs stay as they are
     int limitsToInt32;
 };
 
@@ -75,7 +75,7 @@ FN void storeAs(const Product& p, PlaceOf placeOf, const float (&sums)[N]) {
         Place at = placeOf(i);
         if (!inside(p, at)) continue;
         float value = p.bias ? sums[i] + ((const float*)p.bias)[at.column] : sums[i];
-        if (isNan(value)) value = asFloat(p.nanBits);
+        if (isNan(value) && p.nanBits) value = asFloat(p.nanBits);
         i64 index = at.row * p.n + at.column;
         if (OUTPUT == OUT_F32) {
             ((float*)p.result)[index] = value;
@@ -203,7 +203,11 @@ FN void runSchedule(const Product& p, PlaceOf placeOf, Sum sum) {
         sumSegment<CUTS>(p, 0, placeOf, sum, dots);
         if (p.scalesSums) applyScales(p.order, scalesOf<N>(p, 0, placeOf), dots);
         if (p.scalesSums || (CUTS == ONE_INTERVAL && !p.accumulatorTakesStart)) {
-            UNROLL for (int i = 0; i < N; i++) dots[i] += startAt(p, placeOf(i));
+            if (p.start) {
+                UNROLL for (int i = 0; i < N; i++) dots[i] += startAt(p, placeOf(i));
+            } else {
+                UNROLL for (float& dot : dots) dot += 0.0f;
+            }
         }
         return store(p, placeOf, dots);
     }

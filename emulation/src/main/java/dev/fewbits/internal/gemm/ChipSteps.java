@@ -1,123 +1,165 @@
 package dev.fewbits.internal.gemm;
 
 import dev.fewbits.chips.MatrixModel;
+import dev.fewbits.chips.MatrixModel.Cut;
+import dev.fewbits.chips.MatrixModel.Flush;
+import dev.fewbits.chips.MatrixModel.Sum;
+import java.util.Arrays;
 
-/** The definition of the chips' matrix units. Every intermediate value is exact in a double. */
-final class ChipSteps {
-    private static final int GROUP = 16;
+/** The definition of a matrix model. Every intermediate value is exact in a double. An instance belongs to one thread. */
+public final class ChipSteps {
+    /** The exponent of a zero product, which plays no part in choosing a grid. */
+    private static final int NONE = -900;
+
+    private static final int QUIET = 0x400000;
 
     private final MatrixModel model;
     private final int minScaleExponent;
+    private final int[] positions;
     private final double[] terms;
     private final int[] exponents;
+    private boolean hasNanOperand;
 
-    ChipSteps(MatrixModel model, int minScaleExponent) {
+    public ChipSteps(MatrixModel model, int minScaleExponent) {
         this.model = model;
         this.minScaleExponent = minScaleExponent;
+        positions = model.positions();
         terms = new double[model.products()];
         exponents = new int[model.products()];
     }
 
-    float sum(Row a, Row b, int from, int to, float start) {
+    /** The accumulator after the products {@code from} (inclusive) to {@code to} (exclusive). */
+    public float sum(Row a, Row b, int from, int to, float start) {
+        boolean pairwise = model.sum() == Sum.PAIRWISE;
         float c = start;
-        for (int k = from; k < to; k += model.products()) {
-            int end = Math.min(k + model.products(), to);
-            c = switch (model.step()) {
-                case TRUNCATE -> truncate(products(a, b, k, end), c);
-                case TRUNCATE_GROUPS -> truncate(groups(a, b, k, end), c);
-                case FLOOR -> floor(products(a, b, k, end), 1, c);
-                case FLOOR_EVEN_ODD -> floor(products(a, b, k, end), 2, c);
-            };
+        for (int span = from; span < to; span += positions.length) {
+            c = pairwise ? flushed(c) + 0f : c;
+            for (int first = 0; first < positions.length; first += terms.length) {
+                load(a, b, span, first, to);
+                float next = pairwise ? flushed(c + inPairs(0, terms.length)) : onGrid(flushed(c));
+                c = Float.isNaN(next) ? Float.intBitsToFloat(nanBits(c)) : next;
+            }
         }
         return c;
     }
 
-    /** Fills in a step's terms and returns their number. A zero plays no part in choosing an exponent. */
-    private int products(Row a, Row b, int from, int to) {
-        for (int k = from; k < to; k++) {
-            terms[k - from] = a.scaledValue(k) * b.scaledValue(k);
-            exponents[k - from] = terms[k - from] == 0 ? model.lowestExponent() : a.exponents[k] + b.exponents[k];
-        }
-        return to - from;
-    }
-
-    private int groups(Row a, Row b, int from, int to) {
-        int count = 0;
-        for (int first = from; first < to; first += GROUP, count++) {
-            terms[count] = 0;
-            exponents[count] = model.lowestExponent();
-            for (int k = first; k < Math.min(first + GROUP, to); k++) {
-                double product = a.scaledValue(k) * b.scaledValue(k);
-                terms[count] += product;
-                if (product != 0) {
-                    exponents[count] =
-                            exponent(a.blockScales[k], minScaleExponent) + exponent(b.blockScales[k], minScaleExponent);
-                }
+    private void load(Row a, Row b, int span, int first, int to) {
+        hasNanOperand = false;
+        for (int i = 0; i < terms.length; i++) {
+            int k = span + positions[first + i];
+            double product = k < to ? input(a, k) * input(b, k) : 0;
+            if (product == 0) {
+                exponents[i] = NONE;
+            } else if (model.sum() == Sum.BLOCKS) {
+                exponents[i] =
+                        exponent(a.blockScales[k], minScaleExponent) + exponent(b.blockScales[k], minScaleExponent);
+            } else {
+                exponents[i] = a.exponents[k] + b.exponents[k];
             }
+            hasNanOperand |=
+                    Double.isNaN(product) && (Double.isNaN(a.scaledValue(k)) || Double.isNaN(b.scaledValue(k)));
+            boolean overflows = model.productsOverflow() && Math.abs(product) >= 0x1p128;
+            terms[i] = overflows ? product * Double.POSITIVE_INFINITY : product;
         }
-        return count;
     }
 
-    private float truncate(int count, float c) {
-        int top = Math.max(topExponent(0, 1, count), c == 0 ? model.lowestExponent() : exponent(c));
-        double sum = alignedSum(0, 1, count, top) + towardZero(c, top - model.alignmentBits());
-        return (float) towardZero(sum, exponent(sum) - model.resultBits()) + 0f;
+    private double input(Row row, int k) {
+        double value = row.scaledValue(k);
+        if (model.flush() == Flush.NONE
+                || !(Math.abs(value) < (model.flush() == Flush.ALL ? power(row.exponents[k]) : Float.MIN_NORMAL))) {
+            return value;
+        }
+        return model.sum() == Sum.PAIRWISE ? 0 : value * 0;
     }
 
-    /** @param chains 2 if even and odd products are summed apart */
-    private float floor(int count, int chains, float c) {
-        for (int i = 0; i < count; i++) {
-            terms[i] = Math.abs(terms[i]) >= 0x1p128 ? terms[i] * Double.POSITIVE_INFINITY : terms[i];
-        }
-        int bits = model.alignmentBits();
-        int top = topExponent(0, 1, count);
-        double products = 0;
-        for (int chain = 0; chain < chains; chain++) {
-            products += down(alignedSum(chain, chains, count, topExponent(chain, chains, count)), top - bits);
-        }
-        int joint = Math.max(top, exponent(c));
-        boolean dropped = chains == 2 && Float.isFinite(c) && exponent(c) < joint - bits - 1;
-        double sum = down(products, joint - 32) + (dropped ? 0 : down(c, joint - bits));
-        return (float) down(sum, exponent(sum) - 31) + 0f;
+    private float flushed(float value) {
+        return model.flush() != Flush.NONE && Math.abs(value) < Float.MIN_NORMAL ? value * 0 : value;
     }
 
-    private int topExponent(int first, int stride, int count) {
-        int top = model.lowestExponent();
-        for (int i = first; i < count; i += stride) {
+    private float inPairs(int first, int count) {
+        int half = count / 2;
+        return flushed(count == 1 ? (float) terms[first] : inPairs(first, half) + inPairs(first + half, half));
+    }
+
+    private float onGrid(float c) {
+        int top = top(0, terms.length);
+        if (top == NONE && c == 0) {
+            return 0;
+        }
+        int ofC = c == 0 ? model.lowestExponent() : exponent(c, Float.MIN_EXPONENT);
+        int grid = Math.max(top - model.alignmentBits(), ofC - model.accumulatorBits());
+        boolean dropped = model.drop().isPresent()
+                && grid > Float.MIN_EXPONENT
+                && Math.abs(c) < power(grid - model.drop().getAsInt());
+        double sum = products(top, grid, c) + (dropped ? 0 : cut(c, grid, model.join()));
+        if (model.sumBits().isPresent()) {
+            sum = cut(sum, exponent(sum, Float.MIN_EXPONENT) - model.sumBits().getAsInt(), Cut.DOWN);
+        }
+        // A unit that flushes has no subnormals to round to.
+        boolean flushes = model.flush() != Flush.NONE;
+        int last = exponent(sum, flushes ? NONE : Float.MIN_EXPONENT) - model.resultBits();
+        double rounded =
+                model.roundsTowardZero() ? cut(sum, last, Cut.ZERO) : Math.rint(sum * power(-last)) * power(last);
+        return flushes && Math.abs(rounded) < Float.MIN_NORMAL ? 0 : (float) rounded + 0f;
+    }
+
+    /** The sum of the step's products, as a multiple of 2^grid. */
+    private double products(int top, int grid, float c) {
+        if (model.sum() == Sum.DIRECT) {
+            double sum = cutTerms(0, terms.length, grid);
+            for (int i = 0; model.cut() == Cut.COMPLEMENT && i < terms.length; i++) {
+                sum += Math.copySign(1, terms[i]) == Math.copySign(1, c) ? 0 : Math.copySign(power(grid), terms[i]);
+            }
+            return sum;
+        }
+        double sum = 0;
+        for (int first = 0; first < terms.length; first += model.group()) {
+            int end = first + model.group();
+            double group = model.sum() == Sum.BLOCKS
+                    ? Arrays.stream(terms, first, end).reduce(0, Double::sum)
+                    : cutTerms(first, end, top(first, end) - model.groupBits());
+            sum += cut(group, model.sum() == Sum.MERGED ? top - model.alignmentBits() : grid, model.join());
+        }
+        return cut(sum, grid, model.join());
+    }
+
+    private int top(int from, int to) {
+        int top = NONE;
+        for (int i = from; i < to; i++) {
             top = Math.max(top, exponents[i]);
         }
         return top;
     }
 
-    private double alignedSum(int first, int stride, int count, int top) {
-        double units = 0;
-        double perUnit = Math.scalb(1.0, model.alignmentBits() - Math.max(top, -900));
-        for (int i = first; i < count; i += stride) {
-            units += truncated(terms[i] * perUnit);
+    private double cutTerms(int from, int to, int place) {
+        double sum = 0;
+        for (int i = from; i < to; i++) {
+            sum += cut(terms[i], place, model.cut());
         }
-        return units / perUnit;
+        return sum;
     }
 
-    private static int exponent(double value) {
-        return exponent(value, Float.MIN_EXPONENT);
+    /** A NaN operand outranks an invalid operation, and that a NaN in c. */
+    private int nanBits(float c) {
+        if (model.operandNanBits().isEmpty() || hasNanOperand) {
+            return model.operandNanBits().orElse(model.nanBits());
+        }
+        boolean passesOn = Float.isNaN(c) && !Double.isNaN(Arrays.stream(terms).reduce(0, Double::sum));
+        return passesOn ? Float.floatToRawIntBits(c) | QUIET : model.nanBits();
     }
 
     // NaN and infinity get an exponent that leaves them as they are and keeps every scaling finite.
     private static int exponent(double value, int lowest) {
-        return Math.clamp(Math.getExponent(value), lowest, 600);
+        return Math.min(Math.max(Math.getExponent(value), lowest), 600);
     }
 
-    private static double truncated(double value) {
-        return value < 0 ? Math.ceil(value) : Math.floor(value);
+    private static double power(int exponent) {
+        return Double.longBitsToDouble((long) (exponent + Double.MAX_EXPONENT) << 52);
     }
 
-    /** Cuts toward zero to a multiple of 2^place. */
-    private static double towardZero(double value, int place) {
-        return Math.scalb(truncated(Math.scalb(value, -place)), place);
-    }
-
-    /** Cuts toward −∞ to a multiple of 2^place. */
-    private static double down(double value, int place) {
-        return Math.scalb(Math.floor(Math.scalb(value, -place)), place);
+    /** Cuts to a multiple of 2^place. */
+    private static double cut(double value, int place, Cut cut) {
+        double units = value * power(-place);
+        return (cut == Cut.DOWN ? Math.floor(units) : Math.copySign(Math.floor(Math.abs(units)), units)) * power(place);
     }
 }

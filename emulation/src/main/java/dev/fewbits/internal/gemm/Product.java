@@ -93,7 +93,9 @@ public final class Product {
     /** Rounds an element to the output format. */
     public long encode(double value) {
         if (output.equals(Formats.F32)) {
-            return Double.isNaN(value) ? schedule.nanBits() : Float.floatToRawIntBits((float) value);
+            return Double.isNaN(value) && !schedule.keepsNans()
+                    ? schedule.nanBits()
+                    : Float.floatToRawIntBits((float) value);
         }
         double signed = Double.isNaN(value) ? Math.copySign(Double.NaN, schedule.nanBits()) : value;
         try {

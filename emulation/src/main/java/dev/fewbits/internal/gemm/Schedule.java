@@ -89,7 +89,7 @@ public final class Schedule {
 
     private List<Interval> cut(List<Integer> segmentStarts) {
         int k = gemm.k();
-        int step = model == null ? 1 : model.products();
+        int step = model == null ? 1 : model.span();
         int sliceLength = Math.ceilDiv(Math.ceilDiv(k, accumulator.splits()), step) * step;
         int intervalLength = promotes ? accumulator.promotion() : k;
         List<Interval> cuts = new ArrayList<>();
@@ -121,7 +121,18 @@ public final class Schedule {
         return intervals.stream().mapToInt(each -> each.to - each.from).max().orElse(0);
     }
 
-    /** The f32 bits that every NaN in the result has. */
+    /** Whether the result is a chip's accumulator as it stands, on a chip whose NaNs differ by their cause. */
+    public boolean keepsNans() {
+        return model != null
+                && model.operandNanBits().isPresent()
+                && accumulatorTakesStart
+                && intervals.size() == 1
+                && accumulator.splits() == 1
+                && gemm.bias().isEmpty()
+                && gemm.output().equals(Formats.F32);
+    }
+
+    /** The f32 bits that every NaN in the result has, unless it {@link #keepsNans}. */
     public int nanBits() {
         return model == null ? Float.floatToRawIntBits(Float.NaN) : model.nanBits();
     }

@@ -10,8 +10,10 @@ import dev.fewbits.internal.cpu.TileKernels;
 import dev.fewbits.quant.BlockGrid;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.ScaleRule;
+import java.util.List;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /** An operand as its schedule presents it: values for the accumulator, and scales for the sums. Threads may share it. */
@@ -104,6 +106,14 @@ public final class Side {
                 schedule.segmentStarts.length,
                 schedule.order == ScaleOrder.INSTRUCTION,
                 schedule.model != null);
+    }
+
+    /** Every row, decoded. */
+    public List<Row> readAll() {
+        RowReader reader = reader();
+        return LongStream.range(0, rows)
+                .mapToObj(row -> read(reader, row, newRow()))
+                .toList();
     }
 
     /** Decodes a whole row into {@code target}, and returns it. */

@@ -44,7 +44,7 @@ final class BlockTask {
         block = new RowBlock(schedule, plan.streamed, plan.blockRows, plan.thin ? THIN_STRIDE : WIDE_STRIDE);
         tiles = new OutputTile[plan.panelsPerTask];
         Arrays.setAll(tiles, i -> new OutputTile(plan));
-        chip = schedule.model == null ? null : new ChipKernels(schedule.model, plan.blockRows);
+        chip = schedule.model == null ? null : new ChipKernels(schedule.model);
         writer = new BlockWriter(plan, block, tiles);
     }
 

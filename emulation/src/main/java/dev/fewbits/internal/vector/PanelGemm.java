@@ -74,6 +74,8 @@ public final class PanelGemm {
         boolean startsFromZero = !schedule.accumulatorTakesStart || !product.hasStart();
         if (PackedGemm.takes(product)) {
             PackedGemm.multiply(product, workers, result);
+        } else if (schedule.model != null && !ChipStepper.covers(schedule.model)) {
+            ScalarGemm.multiply(product, workers, result);
         } else if (schedule.kind != Schedule.Kind.EXACT
                 || schedule.roundsOnce
                 || (startsFromZero && product.sumsFitDoubles())) {

@@ -1,6 +1,6 @@
 package dev.fewbits.internal.vector;
 
-import dev.fewbits.chips.MatrixModel.Step;
+import dev.fewbits.chips.MatrixModel;
 import dev.fewbits.gemm.ScaleOrder;
 import dev.fewbits.internal.cpu.RowReader;
 import dev.fewbits.internal.gemm.Schedule;
@@ -48,9 +48,12 @@ final class RowBlock {
             reader.read(firstRow + row, from, count, values, start);
             if (schedule.model != null) {
                 Floats.clearTail(values, start + count);
+                if (schedule.model.flush() == MatrixModel.Flush.ALL) {
+                    ChipKernels.flush(values, start, count, side.minExponent);
+                }
                 ChipKernels.exponents(values, powers, start, count, side.minExponent);
                 if (schedule.order == ScaleOrder.INSTRUCTION) {
-                    applyBlockScales(row, from, count, schedule.model.step() == Step.TRUNCATE_GROUPS);
+                    applyBlockScales(row, from, count, schedule.model.sum() == MatrixModel.Sum.BLOCKS);
                 }
                 unusual[row] |= !ChipKernels.areOrdinary(values, start, count)
                         || !ChipKernels.areOrdinary(powers, start, count);

@@ -33,10 +33,8 @@ public final class Tf32 {
         return Stream.of(gemm.a(), gemm.b())
                         .allMatch(each -> each.quantized().isEmpty()
                                 && each.elements().format().equals(Formats.F32))
-                && MatrixModel.all().stream()
-                        .anyMatch(
-                                model -> model.chip().equals(gemm.accumulator().name())
-                                        && model.inputs().contains(Formats.TF32));
+                && MatrixModel.named(gemm.accumulator().name()).stream()
+                        .anyMatch(model -> model.multiplies(Formats.TF32, Formats.TF32));
     }
 
     /**

@@ -15,7 +15,7 @@ import java.util.concurrent.ConcurrentHashMap;
  *
  * @param inputs the format in which the operands reach them
  * @param chips one name for each distinct model
- * @param step the fewest products that any of them adds at once
+ * @param step the fewest products that any of them adds before it cuts its sum toward zero
  */
 record Units(FloatFormat inputs, List<String> chips, int step) {
     private static final Map<List<Format>, Units> KNOWN = new ConcurrentHashMap<>();
@@ -31,9 +31,10 @@ record Units(FloatFormat inputs, List<String> chips, int step) {
         Map<List<?>, String> chips = new LinkedHashMap<>();
         int step = Integer.MAX_VALUE;
         for (MatrixModel model : MatrixModel.all()) {
-            if (model.inputs().contains(inputs)) {
-                chips.putIfAbsent(List.of(model.step(), model.products(), model.alignmentBits()), model.chip());
-                step = Math.min(step, model.products());
+            // Sums in pairs are f32's own.
+            if (model.inputs().contains(inputs) && model.sum() != MatrixModel.Sum.PAIRWISE) {
+                chips.putIfAbsent(List.of(model.sum(), model.products(), model.alignmentBits()), model.chip());
+                step = model.roundsTowardZero() ? Math.min(step, model.products()) : step;
             }
         }
         // Integer units do not cut.

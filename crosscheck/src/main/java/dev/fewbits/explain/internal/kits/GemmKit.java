@@ -135,9 +135,18 @@ public record GemmKit(
                 IntStream.of(grouping.ends()).forEach(entry.putArray(GroupedCase.ENDS)::add);
             }
             Tensor expected = writeResults(product, files, entry);
-            entry.put("bit_exact", first.exact());
-            return revealed(product, expected, first.exact(), hidden);
+            boolean exact = first.exact()
+                    && !isCoarse()
+                    && expected.sameBits(product.map(gemm -> gemm.withAccumulator(Accumulator.EXACT))
+                            .run());
+            entry.put("bit_exact", exact);
+            return revealed(product, expected, exact, hidden);
         });
+    }
+
+    private boolean isCoarse() {
+        return target.isPresent()
+                && target.get().trustedBits(a.format(), b.format()).isPresent();
     }
 
     private static boolean isMx(OperandKind kind) {
@@ -169,7 +178,7 @@ public record GemmKit(
         GroupedGemm onChip = product.map(gemm -> target.flatMap(Architecture::accumulator)
                 .flatMap(name -> Arithmetic.checked(gemm.withAccumulator(Accumulator.parse(name))))
                 .orElse(gemm.withAccumulator(Accumulator.EXACT)));
-        GemmBound bound = GemmBound.anyOrder(product);
+        GemmBound bound = isCoarse() ? GemmBound.on(target.orElseThrow(), product) : GemmBound.anyOrder(product);
         Tensor expected = onChip.run();
         Tensor covering = Backends.java()
                 .run(new Cast(covering(bound, expected), Formats.F32, Rounding.UP, Overflow.NON_FINITE, 0));

@@ -34,7 +34,8 @@ final class AmdMatrixKernel extends MatrixKernel {
     private static final List<String> CDNA = List.of("gfx90a", "gfx942", "gfx950");
     private static final List<String> CDNA_FP8 = List.of("gfx942", "gfx950");
     private static final List<String> GFX1250 = List.of("gfx1250");
-    private static final List<String> GFX1100 = List.of("gfx1100");
+    private static final List<String> RDNA = List.of("gfx1100", "gfx1200", "gfx1201");
+    private static final List<String> RDNA4 = List.of("gfx1200", "gfx1201");
     private static final int TILE = 64;
 
     /**
@@ -51,8 +52,12 @@ final class AmdMatrixKernel extends MatrixKernel {
             new AmdMatrixKernel("wmma-fp8-k128", "WMMA_FP8", 128, GFX1250, FP8, Scaling.AFTERWARDS),
             new AmdMatrixKernel("wmma-fp8-k64", "WMMA_FP8", 64, GFX1250, FP8, Scaling.AFTERWARDS),
             new AmdMatrixKernel("wmma-int8", "WMMA_INT8", 64, GFX1250, INT8, Scaling.AFTERWARDS),
-            new AmdMatrixKernel("wmma-half", "WMMA_HALF", 16, GFX1100, HALVES, Scaling.AFTERWARDS),
-            new AmdMatrixKernel("wmma-w4a16", "WMMA_HALF", 16, GFX1100, HALVES, Scaling.WEIGHTS));
+            new AmdMatrixKernel("wmma-half-k32", "WMMA_HALF", 32, GFX1250, HALVES, Scaling.AFTERWARDS),
+            new AmdMatrixKernel("wmma-w4a16-k32", "WMMA_HALF", 32, GFX1250, HALVES, Scaling.WEIGHTS),
+            new AmdMatrixKernel("wmma-fp8-k16", "WMMA_FP8", 16, RDNA4, FP8, Scaling.AFTERWARDS),
+            new AmdMatrixKernel("wmma-int8-k16", "WMMA_INT8", 16, RDNA4, INT8, Scaling.AFTERWARDS),
+            new AmdMatrixKernel("wmma-half", "WMMA_HALF", 16, RDNA, HALVES, Scaling.AFTERWARDS),
+            new AmdMatrixKernel("wmma-w4a16", "WMMA_HALF", 16, RDNA, HALVES, Scaling.WEIGHTS));
 
     private final String unit;
     private final int k;

@@ -7,9 +7,11 @@ import dev.fewbits.backend.CompareQuantized;
 import dev.fewbits.backend.Dequantize;
 import dev.fewbits.backend.ErrorSums;
 import dev.fewbits.backend.Measure;
+import dev.fewbits.backend.MeasureAll;
 import dev.fewbits.backend.Quantize;
 import dev.fewbits.backend.Request;
 import dev.fewbits.formats.Format;
+import dev.fewbits.formats.Formats;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.gemm.GroupedGemm;
 import dev.fewbits.gemm.Operand;
@@ -23,6 +25,8 @@ import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.SegmentAllocator;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 
@@ -55,6 +59,20 @@ public final class Engine {
         }
     }
 
+    /** Runs a plain product on an instruction, whatever that makes of it: no model is consulted, and no test is run. */
+    public Tensor issue(Instruction instruction, Gemm gemm) {
+        MatrixKernel kernel = Selection.MATRIX_KERNELS.stream()
+                .filter(each -> each.name().equals(instruction.kernel()))
+                .findFirst()
+                .orElseThrow();
+        try (Job job = new Job(device, residents, Tensor.HEAP)) {
+            Tensor result = job.output(Formats.F32, gemm.shape());
+            kernel.launch(job, new Schedule(gemm), job.input(result));
+            job.finish();
+            return result;
+        }
+    }
+
     private Object dispatch(Job job, Request<?> request) {
         return switch (request) {
             case Cast cast ->
@@ -70,8 +88,9 @@ public final class Engine {
                         dequantize,
                         job.output(dequantize.format(), dequantize.source().shape()));
             case Quantize quantize -> quantize(job, quantize);
-            case Measure(Quantize quantize) ->
-                quantize.source().size() == 0 ? ErrorSums.NONE : ErrorKernel.measure(job, quantize);
+            case Measure measure ->
+                measure(job, measure.quantization().source(), List.of(measure)).getFirst();
+            case MeasureAll all -> new MeasureAll.Result(measure(job, all.source(), all.parts()));
             case Compare compare -> ErrorKernel.compare(job, compare);
             case CompareQuantized compare -> ErrorKernel.compare(job, compare);
             case Gemm gemm -> multiply(job, gemm.parts(), gemm.output(), gemm.shape());
@@ -81,8 +100,28 @@ public final class Engine {
     }
 
     private <W, T> void launch(Job job, List<? extends Kernel<W, T>> kernels, W work, T target) {
-        kernels.get(Selection.ask(kernels, device.architecture(), work, veto).size() - 1)
-                .launch(job, work, target);
+        choose(kernels, work).launch(job, work, target);
+    }
+
+    private <W, K extends Kernel<W, ?>> K choose(List<K> kernels, W work) {
+        return kernels.get(
+                Selection.ask(kernels, device.architecture(), work, veto).size() - 1);
+    }
+
+    /** The source goes to the device once for all. */
+    private List<ErrorSums> measure(Job job, Tensor source, List<Measure> parts) {
+        if (source.size() == 0) {
+            return Collections.nCopies(parts.size(), ErrorSums.NONE);
+        }
+        List<Quantize> requests = parts.stream().map(Measure::quantization).toList();
+        device.prepare(requests.stream()
+                .flatMap(each -> choose(Selection.MEASURES, each).programs(each))
+                .toList());
+        job.input(source);
+        List<ErrorSums> sums = new ArrayList<>();
+        requests.forEach(
+                each -> job.runPart(() -> choose(Selection.MEASURES, each).launch(job, each, sums::add)));
+        return sums;
     }
 
     private <W> Tensor fill(Job job, List<? extends Kernel<W, Tensor>> kernels, W work, Tensor target) {
@@ -152,6 +191,7 @@ public final class Engine {
                         .run(new Dequantize(residents.copy(dequantize.source(), Tensor.HEAP), dequantize.format()));
             case Quantize quantize -> Backends.java().run(new Measure(onHost(quantize)));
             case Measure(Quantize quantize) -> Backends.java().run(new Measure(onHost(quantize)));
+            case MeasureAll all -> Backends.java().run(new MeasureAll(residents.onHost(all.source()), all.schemes()));
             case Gemm gemm -> Backends.java().run(onHost(gemm));
             case GroupedGemm grouped -> Backends.java().run(grouped.map(this::onHost));
             default -> {}

@@ -3,13 +3,11 @@ package dev.fewbits.hip.internal.kernels;
 import dev.fewbits.backend.Compare;
 import dev.fewbits.backend.CompareQuantized;
 import dev.fewbits.backend.ErrorSums;
-import dev.fewbits.backend.Quantize;
-import dev.fewbits.hip.internal.kernels.QuantizeKernel.Targets;
 import dev.fewbits.hip.internal.runtime.Program;
 import dev.fewbits.hip.internal.runtime.Struct;
-import dev.fewbits.internal.Shapes;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
+import java.util.function.LongFunction;
 
 /** Sums errors. The groups' totals are added on the host, in their order, so a shape always gives the same bits. */
 final class ErrorKernel {
@@ -35,31 +33,36 @@ final class ErrorKernel {
         return sum(job, compare.reference(), scaling, QUANTIZED_TENSOR);
     }
 
-    static ErrorSums measure(Job job, Quantize request) {
-        long bytes = Shapes.size(request.scheme().grid(request.source().shape()).shape()) * Float.BYTES;
-        Targets targets = new Targets(0, job.scratch(bytes), job.scratch(bytes));
-        return sum(job, request.source(), QuantizeKernel.findScales(job, request, targets), ROUND_TRIP);
+    static ErrorSums roundTrip(Job job, Tensor source, Struct scaling) {
+        return sum(job, source, scaling, ROUND_TRIP);
     }
 
     private static ErrorSums sum(Job job, Tensor reference, Struct scaling, int subject) {
-        if (reference.size() == 0) {
-            return ErrorSums.NONE;
-        }
-        int groups = (int) Math.min(Math.ceilDiv(Arguments.octets(reference), Job.THREADS), MOST_GROUPS);
-        long[] words = new long[groups * TALLY_WORDS];
-        long tallies = job.scratch((long) words.length * Long.BYTES);
-        job.launchGroups(
+        return sum(
+                job,
                 PROGRAM,
                 "sum_errors",
-                groups,
-                Job.THREADS,
-                new Struct().struct(scaling).longs(tallies, subject));
+                reference.size(),
+                Arguments.octets(reference),
+                tallies -> new Struct().struct(scaling).longs(tallies, subject));
+    }
+
+    /** Runs a kernel with a thread for each item, whose arguments hold the address of a Tally for each group. */
+    static ErrorSums sum(
+            Job job, Program program, String kernel, long elements, long items, LongFunction<Struct> arguments) {
+        if (elements == 0) {
+            return ErrorSums.NONE;
+        }
+        int groups = (int) Math.min(Math.ceilDiv(items, Job.THREADS), MOST_GROUPS);
+        long[] words = new long[groups * TALLY_WORDS];
+        long tallies = job.scratch((long) words.length * Long.BYTES);
+        job.launchGroups(program, kernel, groups, Job.THREADS, arguments.apply(tallies));
         job.finish();
         job.device.memory().download(MemorySegment.ofArray(words), tallies);
         ErrorSums sums = ErrorSums.NONE;
         for (int at = 0; at < words.length; at += TALLY_WORDS) {
             ErrorSums group = new ErrorSums(
-                    at == 0 ? reference.size() : 0,
+                    at == 0 ? elements : 0,
                     Double.longBitsToDouble(words[at]),
                     Double.longBitsToDouble(words[at + 1]),
                     Double.longBitsToDouble(words[at + 2]),

@@ -112,7 +112,7 @@ final class Job implements AutoCloseable {
         if (groups > 0) {
             long function = device.function(program, kernel);
             arguments.upload(this::input);
-            launches.add(() -> device.launch(function, groups, threads, sharedBytes, arguments));
+            launches.add(device.launch(function, groups, threads, sharedBytes, arguments));
         }
     }
 

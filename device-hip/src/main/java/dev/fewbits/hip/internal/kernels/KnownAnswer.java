@@ -6,6 +6,7 @@ import dev.fewbits.tensor.Tensor;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.LongPredicate;
 
 /**
  * A small request, run once on a device to show that an instruction does what a kernel takes it to do.
@@ -16,8 +17,12 @@ import java.util.function.Function;
 record KnownAnswer(Program program, Function<Job, Optional<String>> run) {
     /** The first element in which two results differ. */
     static Optional<String> difference(Tensor expected, Tensor actual) {
+        return difference(expected, actual, index -> expected.code(index) != actual.code(index));
+    }
+
+    static Optional<String> difference(Tensor expected, Tensor actual, LongPredicate differs) {
         for (long index = 0; index < expected.size(); index++) {
-            if (expected.code(index) != actual.code(index)) {
+            if (differs.test(index)) {
                 return Optional.of(String.format(
                         Locale.ROOT,
                         "at %s it gives %s (0x%X), not %s (0x%X)",

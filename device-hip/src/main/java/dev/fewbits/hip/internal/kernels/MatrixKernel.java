@@ -2,6 +2,7 @@ package dev.fewbits.hip.internal.kernels;
 
 import dev.fewbits.chips.Architecture;
 import dev.fewbits.chips.Fragment;
+import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.formats.IntFormat;
@@ -75,6 +76,30 @@ abstract sealed class MatrixKernel implements Kernel<Schedule, Long> permits Amd
                 .findFirst();
     }
 
+    /** Its instruction on an architecture, for each pair of float formats that is worth probing. */
+    final Stream<Instruction> instructions(Architecture architecture) {
+        if (scaling == Scaling.WEIGHTS || !architectures.contains(architecture.name())) {
+            return Stream.empty();
+        }
+        return architecture.fragments().stream()
+                .filter(fragment -> uses(fragment) && formats.containsAll(fragment.inputs()))
+                .filter(fragment -> fragment.scaleBlocks().isEmpty() == (scaling != Scaling.INSIDE))
+                .flatMap(fragment -> fragment.inputs().stream()
+                        .filter(FloatFormat.class::isInstance)
+                        .flatMap(a -> fragment.inputs().stream()
+                                // Of the 25 pairs with scales: each format with itself, and the widest with the
+                                // narrowest.
+                                .filter(b -> scaling != Scaling.INSIDE
+                                        || a.equals(b)
+                                        || (a.equals(Formats.E4M3FN) && b.equals(Formats.E2M1)))
+                                .map(b -> new Instruction(
+                                        name,
+                                        (FloatFormat) a,
+                                        (FloatFormat) b,
+                                        fragment.k(),
+                                        scaling == Scaling.INSIDE))));
+    }
+
     /** The formats of A and B as the instruction gets them. Integer weights are exact in either 16-bit float. */
     final List<Format> inputs(Schedule schedule) {
         Format a = Products.inputFormat(schedule, schedule.gemm.a());
@@ -117,7 +142,7 @@ abstract sealed class MatrixKernel implements Kernel<Schedule, Long> permits Amd
     private Optional<String> accumulatorMisfit(Architecture architecture, Schedule schedule) {
         Accumulator accumulator = schedule.accumulator;
         List<String> own = new ArrayList<>(architecture.accumulator().stream().toList());
-        // The bound on a native result assumes sums as precise as f32, which Hopper's FP8 sums are not.
+        // Hopper's FP8 sums keep 13 bits, however long they are, so they must be asked for by name.
         if (architecture.isAmd()
                 || !Tier.fp8Of(architecture).contains(inputs(schedule).getFirst())) {
             own.add(Accumulator.NATIVE.name());
@@ -223,11 +248,11 @@ abstract sealed class MatrixKernel implements Kernel<Schedule, Long> permits Amd
         Schedule schedule = lowered(asked);
         Program program = program(architecture, schedule);
         return Optional.of(new KnownAnswer(program, job -> {
-            Probe probe = new Probe(asked.gemm, schedule);
-            Tensor actual = job.output(Formats.F32, probe.gemm.shape());
-            launch(job, lowered(new Schedule(probe.gemm)), program, job.input(actual));
+            SampleProduct sample = new SampleProduct(architecture, asked.gemm, schedule);
+            Tensor actual = job.output(Formats.F32, sample.gemm.shape());
+            launch(job, lowered(new Schedule(sample.gemm)), program, job.input(actual));
             job.finish();
-            return KnownAnswer.difference(probe.answer(), actual);
+            return sample.faultIn(actual);
         }));
     }
 

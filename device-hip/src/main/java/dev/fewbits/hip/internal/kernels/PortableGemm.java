@@ -9,7 +9,7 @@ import dev.fewbits.hip.internal.runtime.Program;
 import dev.fewbits.hip.internal.runtime.Struct;
 import dev.fewbits.internal.gemm.Schedule;
 import dev.fewbits.tensor.Tensor;
-import java.util.Locale;
+import java.lang.foreign.MemorySegment;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -68,13 +68,17 @@ final class PortableGemm implements Kernel<Schedule, Long> {
         Struct panels = new Struct().struct(products.writingTo(result)).longs(a[0], b[0], a[1], b[1]);
         MatrixModel model = schedule.model;
         if (model != null && !paired) {
-            panels.ints(model.products(), model.alignmentBits(), model.resultBits(), model.lowestExponent());
+            String kernel = switch (model.sum()) {
+                case DIRECT -> "gemm_direct";
+                case GROUPED, MERGED, BLOCKS -> "gemm_grouped";
+                case PAIRWISE -> "gemm_pairwise";
+            };
             job.launch(
-                    CHIP, "gemm_" + model.step().name().toLowerCase(Locale.ROOT), threads(gemm, CHIP_COLUMNS), panels);
-            return;
-        }
-        panels.ints(0, 0, 0, 0);
-        if (paired) {
+                    CHIP,
+                    kernel,
+                    threads(gemm, CHIP_COLUMNS),
+                    new Struct().struct(panels).struct(parameters(model)));
+        } else if (paired) {
             job.launch(PAIRED, "gemm_pairs", threads(gemm, PAIRED_COLUMNS), panels);
         } else if (schedule.roundsOnce || schedule.kind == Schedule.Kind.EXACT) {
             job.launch(PLAIN, schedule.roundsOnce ? "gemm_rounded_once" : "gemm_exact", gemm.m() * gemm.n(), panels);
@@ -84,11 +88,31 @@ final class PortableGemm implements Kernel<Schedule, Long> {
         }
     }
 
+    /** The Model of gemm_chip.hip. */
+    @SuppressWarnings("EnumOrdinal") // its enums have the same order
+    private static Struct parameters(MatrixModel model) {
+        return new Struct()
+                .pointerTo(MemorySegment.ofArray(model.positions()))
+                .ints(model.span(), model.products(), model.group(), model.sum().ordinal())
+                .ints(model.alignmentBits(), model.groupBits(), model.accumulatorBits())
+                .ints(
+                        model.cut().ordinal(),
+                        model.join().ordinal(),
+                        model.drop().orElse(-1),
+                        model.sumBits().orElse(-1))
+                .flag(model.roundsTowardZero())
+                .ints(model.resultBits())
+                .flag(model.flush() != MatrixModel.Flush.NONE)
+                .ints(model.lowestExponent())
+                .flag(model.productsOverflow())
+                .ints(model.nanBits(), model.operandNanBits().orElse(0));
+    }
+
     /** Whether it is an MI300's FP8 sum in whole steps, which gemm_pairs.hip does in integers. */
     private static boolean sumsPairs(Schedule schedule) {
         MatrixModel model = schedule.model;
         return model != null
-                && model.step() == MatrixModel.Step.FLOOR_EVEN_ODD
+                && model.multiplies(Formats.E4M3FNUZ, Formats.E4M3FNUZ)
                 && model.chip().equals("cdna3")
                 && schedule.intervals.stream().allMatch(interval -> interval.from() % PAIRED_STEP == 0);
     }

@@ -52,22 +52,26 @@ final class Products {
 
     Struct writingTo(long result) {
         Gemm gemm = schedule.gemm;
-        int order = switch (schedule.order) {
-            case A_THEN_B -> 0;
-            case B_THEN_A -> 1;
-            case PRODUCT, DEQUANTIZE, INSTRUCTION -> 2;
-        };
         return new Struct()
                 .longs(result, addends(gemm, gemm.start()), addends(gemm, gemm.bias()))
                 .longs(job.input(MemorySegment.ofArray(intervals(schedule))))
                 .longs(scalePanel(gemm.a()), scalePanel(gemm.b()), job.status)
                 .longs(gemm.m(), gemm.n(), pitch(gemm.a()), pitch(gemm.b()))
-                .ints(schedule.intervals.size(), order)
+                .ints(schedule.intervals.size(), order(schedule))
                 .flag(schedule.scalesSums)
                 .flag(schedule.accumulatorTakesStart)
                 .ints(OUTPUTS.indexOf(gemm.output()), OUTPUTS.indexOf(schedule.accumulator.partialFormat()))
-                .ints(schedule.nanBits())
+                .ints(schedule.keepsNans() ? 0 : schedule.nanBits())
                 .flag(schedule.limitsToInt32);
+    }
+
+    /** As the ScaleOrder of schedule.h. */
+    static int order(Schedule schedule) {
+        return switch (schedule.order) {
+            case A_THEN_B -> 0;
+            case B_THEN_A -> 1;
+            case PRODUCT, DEQUANTIZE, INSTRUCTION -> 2;
+        };
     }
 
     private long addends(Gemm gemm, Optional<Tensor> given) {
@@ -141,6 +145,8 @@ final class Products {
 
     @SuppressWarnings("EnumOrdinal") // the order is that of operands.hip
     private Struct side(Operand operand, long values, long exponents, long scales) {
+        MatrixModel model = schedule.model;
+        int minExponent = inputFormat(schedule, operand) instanceof FloatFormat floats ? floats.minExponent() : 0;
         Struct dequantized = Arguments.tensor(0, operand.elements(), schedule.gemm.dequantizedFormat());
         return new Struct()
                 .struct(operand.quantized()
@@ -149,14 +155,21 @@ final class Products {
                 .longs(values, exponents, scales, job.input(MemorySegment.ofArray(schedule.segmentStarts)))
                 .longs(schedule.segmentStarts.length, pitch(operand))
                 .ints(presentation(schedule, operand).ordinal())
-                .ints(inputFormat(schedule, operand) instanceof FloatFormat floats ? floats.minExponent() : 0);
+                .ints(minExponent)
+                .floats(
+                        switch (model == null ? MatrixModel.Flush.NONE : model.flush()) {
+                            case NONE -> 0;
+                            case F32 -> Float.MIN_NORMAL;
+                            case ALL -> Math.scalb(1f, minExponent);
+                        })
+                .ints(model != null && model.sum() == MatrixModel.Sum.PAIRWISE ? 0 : Integer.MIN_VALUE);
     }
 
     private static Presentation presentation(Schedule schedule, Operand operand) {
         if (operand.quantized().isEmpty()) {
             return Presentation.BARE;
         }
-        boolean sumsGroups = schedule.model != null && schedule.model.step() == MatrixModel.Step.TRUNCATE_GROUPS;
+        boolean sumsGroups = schedule.model != null && schedule.model.sum() == MatrixModel.Sum.BLOCKS;
         return switch (schedule.order) {
             case DEQUANTIZE -> Presentation.DEQUANTIZED;
             case INSTRUCTION -> sumsGroups ? Presentation.GROUP_SCALED : Presentation.BLOCK_SCALED;

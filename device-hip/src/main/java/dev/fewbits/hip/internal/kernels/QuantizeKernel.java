@@ -73,7 +73,7 @@ record QuantizeKernel(Tier tier) implements Kernel<Quantize, QuantizeKernel.Targ
             Struct scaling = findScales(job, request, targets);
             job.launch(CastKernel.ELEMENTWISE, "encode_any", Arguments.octets(request.source()), scaling);
         } else {
-            launchRuns(job, request, scaling(job, request, targets, 0));
+            launchRuns(job, request, scaling(job, request, targets, 0), targets.codes != 0);
         }
     }
 
@@ -86,7 +86,7 @@ record QuantizeKernel(Tier tier) implements Kernel<Quantize, QuantizeKernel.Targ
     }
 
     /** Where lanes share a block, 64 bytes a thread keep memory busy. A group needs more to hold a row. */
-    private static int heldRuns(Scheme scheme, Format source, long[] shape) {
+    static int heldRuns(Scheme scheme, Format source, long[] shape) {
         int runsPerBlock = Tier.runsPerBlock(scheme, shape);
         if (runsPerBlock < 0) {
             return 4;
@@ -94,7 +94,7 @@ record QuantizeKernel(Tier tier) implements Kernel<Quantize, QuantizeKernel.Targ
         return runsPerBlock > 1 && source.bits() == Short.SIZE ? 2 : 1;
     }
 
-    private void launchRuns(Job job, Quantize request, Struct scaling) {
+    private void launchRuns(Job job, Quantize request, Struct scaling, boolean encodes) {
         Tensor source = request.source();
         Scheme scheme = request.scheme();
         Program program = program(scheme, source.format(), source.shape());
@@ -105,17 +105,14 @@ record QuantizeKernel(Tier tier) implements Kernel<Quantize, QuantizeKernel.Targ
             job.launch(program, "encode_runs", runs, scaling);
             return;
         }
-        if (runsPerBlock == 0
-                || (scheme.scaleRule().isTwoLevel() && scheme.scaleRule().tensorAmax() == 0)) {
-            job.launch(program, "find_amax", Math.min(runs, (long) AMAX_GROUPS * Job.THREADS), scaling);
-        }
+        findAmaxIfNeeded(job, request, program, scaling);
         if (runsPerBlock == 0) {
             job.launch(
                     CastKernel.ELEMENTWISE,
                     "solve_scales",
                     1,
                     new Struct().struct(scaling).longs(1));
-            job.launch(program, "encode_runs", runs, scaling);
+            job.launch(program, "encode_runs", encodes ? runs : 0, scaling);
         } else if (runsPerBlock > 0) {
             job.launch(program, "quantize_blocks", runs / heldRuns, scaling);
         } else {
@@ -132,7 +129,19 @@ record QuantizeKernel(Tier tier) implements Kernel<Quantize, QuantizeKernel.Targ
         }
     }
 
-    private static Struct scaling(Job job, Quantize request, Targets targets, long ranges) {
+    static void findAmaxIfNeeded(Job job, Quantize request, Program program, Struct scaling) {
+        ScaleRule rule = request.scheme().scaleRule();
+        if (Tier.runsPerBlock(request.scheme(), request.source().shape()) == 0
+                || (rule.isTwoLevel() && rule.tensorAmax() == 0)) {
+            job.launch(
+                    program,
+                    "find_amax",
+                    Math.min(request.source().size() / Tier.RUN, (long) AMAX_GROUPS * Job.THREADS),
+                    scaling);
+        }
+    }
+
+    static Struct scaling(Job job, Quantize request, Targets targets, long ranges) {
         Tensor source = request.source();
         BlockGrid grid = request.scheme().grid(source.shape());
         return Arguments.scaling(

@@ -5,6 +5,7 @@ import dev.fewbits.backend.Compare;
 import dev.fewbits.backend.CompareQuantized;
 import dev.fewbits.backend.Dequantize;
 import dev.fewbits.backend.Measure;
+import dev.fewbits.backend.MeasureAll;
 import dev.fewbits.backend.Quantize;
 import dev.fewbits.backend.Request;
 import dev.fewbits.chips.Architecture;
@@ -27,8 +28,13 @@ public final class Selection {
             Stream.of(Tier.values()).map(QuantizeKernel::new).toList();
     static final List<DequantizeKernel> DEQUANTIZERS =
             Stream.of(Tier.RUNS, Tier.PORTABLE).map(DequantizeKernel::new).toList();
+    static final List<MeasureKernel> MEASURES =
+            Stream.of(Tier.RUNS, Tier.PORTABLE).map(MeasureKernel::new).toList();
+    static final List<MatrixKernel> MATRIX_KERNELS = Stream.concat(
+                    AmdMatrixKernel.ALL.stream(), Stream.of(new WgmmaKernel()))
+            .toList();
     static final List<Kernel<Schedule, Long>> GEMMS = Stream.<Kernel<Schedule, Long>>concat(
-                    AmdMatrixKernel.ALL.stream(), Stream.of(new WgmmaKernel(), new PortableGemm()))
+                    MATRIX_KERNELS.stream(), Stream.of(new PortableGemm()))
             .toList();
 
     private Selection() {}
@@ -39,6 +45,10 @@ public final class Selection {
             case Cast _, Compare _ -> Optional.empty();
             case Quantize quantize -> Rules.refusal(quantize.scheme());
             case Measure measure -> refusal(measure.quantization());
+            case MeasureAll all ->
+                all.schemes().stream()
+                        .flatMap(scheme -> Rules.refusal(scheme).stream())
+                        .findFirst();
             case Dequantize dequantize -> Rules.refusal(dequantize.source().scheme());
             case CompareQuantized compare -> Rules.refusal(compare.test().scheme());
             case Gemm gemm -> PortableGemm.refusal(gemm);
@@ -66,6 +76,9 @@ public final class Selection {
             case Cast cast -> ask(CASTS, architecture, cast, veto);
             case Quantize quantize -> ask(QUANTIZERS, architecture, quantize, veto);
             case Dequantize dequantize -> ask(DEQUANTIZERS, architecture, dequantize, veto);
+            case Measure(Quantize quantize) -> ask(MEASURES, architecture, quantize, veto);
+            case MeasureAll all
+            when !all.schemes().isEmpty() -> answers(architecture, all.parts().getFirst(), veto);
             case Gemm gemm -> ask(GEMMS, architecture, new Schedule(gemm), veto);
             case GroupedGemm grouped -> answers(architecture, grouped.groups().getFirst(), veto);
             default -> List.of(new Answer(ErrorKernel.NAME, Optional.empty()));

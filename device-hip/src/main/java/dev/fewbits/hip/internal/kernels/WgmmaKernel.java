@@ -11,6 +11,7 @@ import dev.fewbits.hip.internal.runtime.Struct;
 import dev.fewbits.internal.gemm.Schedule;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 
 /** Hopper's warp-group instruction. */
 final class WgmmaKernel extends MatrixKernel {
@@ -19,7 +20,8 @@ final class WgmmaKernel extends MatrixKernel {
 
     // As in gemm_wgmma.hip.
     private static final int SIDE = 128;
-    private static final int STAGES = 4;
+    private static final int RING_BYTES = 12 * SIDE * SIDE;
+    private static final int CLUSTER = 2;
     private static final int THREADS = 384;
     private static final int STAGE_ALIGNMENT = 1024;
 
@@ -47,6 +49,8 @@ final class WgmmaKernel extends MatrixKernel {
                 .with("WGMMA_FLAGS", integers ? "\"\"" : bytes == 1 ? "\", 1, 1\"" : "\", 1, 1, 0, 0\"")
                 .with("ELEMENT_BYTES", bytes)
                 .with("INTEGERS", integers ? 1 : 0)
+                .with("BLOCK_SCALES", !integers && hasBlockScales(schedule, SIDE / bytes) ? 1 : 0)
+                .with("ORDER", Products.order(schedule))
                 .with("STEPS", wholeTiles ? 4 : 1);
     }
 
@@ -58,9 +62,29 @@ final class WgmmaKernel extends MatrixKernel {
                 .struct(map(job, gemm.a()))
                 .struct(map(job, gemm.b()))
                 .struct(new Products(job, schedule, 2 * SIDE).writingTo(result));
-        int tiles = Math.toIntExact(Math.ceilDiv(gemm.m(), SIDE) * Math.ceilDiv(gemm.n(), halves * SIDE));
-        int sharedBytes = STAGES * (1 + halves) * SIDE * SIDE + STAGE_ALIGNMENT;
-        job.launchExactly(program, "gemm_wgmma", tiles, THREADS, sharedBytes, arguments);
+        int tiles = Math.toIntExact(
+                CLUSTER * Math.ceilDiv(gemm.m(), CLUSTER * SIDE) * Math.ceilDiv(gemm.n(), halves * SIDE));
+        job.launchExactly(
+                program,
+                "gemm_wgmma",
+                Math.min(tiles, job.device.multiprocessors() / CLUSTER * CLUSTER),
+                THREADS,
+                RING_BYTES + STAGE_ALIGNMENT,
+                arguments);
+    }
+
+    /** Whether each stage of so many products is a segment, in which a tile's rows of B have one scale. */
+    private static boolean hasBlockScales(Schedule schedule, int stage) {
+        return schedule.segmentStarts.length > 1
+                && !schedule.promotes
+                && IntStream.range(0, schedule.intervals.size())
+                        .allMatch(i -> schedule.intervals.get(i).from() == i * stage)
+                && Math.ceilDiv(schedule.gemm.k(), stage) == schedule.intervals.size()
+                && schedule.gemm
+                        .b()
+                        .quantized()
+                        .map(b -> b.scheme().granularity().blockRows() % SIDE == 0)
+                        .orElse(false);
     }
 
     private static Struct map(Job job, Operand operand) {

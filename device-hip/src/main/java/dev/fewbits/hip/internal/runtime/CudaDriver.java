@@ -8,6 +8,7 @@ import java.lang.foreign.MemorySegment;
 
 /** libcuda, from CUDA 12 on, in the device's primary context. */
 final class CudaDriver extends Driver {
+    private static final int MULTIPROCESSORS = 16;
     private static final int CAPABILITY_MAJOR = 75;
     private static final int CAPABILITY_MINOR = 76;
     private static final int MAX_DYNAMIC_SHARED_BYTES = 8;
@@ -44,6 +45,10 @@ final class CudaDriver extends Driver {
         return "sm_" + capability + (capability == 90 ? "a" : "");
     }
 
+    int multiprocessors() {
+        return (int) attribute(MULTIPROCESSORS);
+    }
+
     private long attribute(int attribute) {
         return result(out -> checked("cuDeviceGetAttribute", out, attribute, device));
     }
@@ -51,6 +56,11 @@ final class CudaDriver extends Driver {
     @Override
     int version() {
         return (int) result(out -> checked("cuDriverGetVersion", out));
+    }
+
+    @Override
+    NativeLibrary compiler(Settings settings) {
+        return LibrarySearch.NVRTC.load(settings);
     }
 
     @Override

@@ -2,10 +2,14 @@ package dev.fewbits.hip.internal.runtime;
 
 import dev.fewbits.backend.UnavailableException;
 import dev.fewbits.chips.Architecture;
+import dev.fewbits.internal.work.Workers;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.ref.Reference;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
 
@@ -27,12 +31,12 @@ public final class Device implements AutoCloseable {
     @SuppressWarnings("MustBeClosedChecker") // close() closes the arena
     private Device(Driver driver, Settings settings) {
         this.driver = driver;
-        architecture = Architecture.find(driver.target())
+        architecture = Architecture.ofDevice(driver.target())
                 .orElseThrow(() -> new UnavailableException("unsupported device: " + driver.product() + " is "
                         + driver.target() + ", and fewbits knows " + Architecture.all()));
-        compiler = new KernelCompiler(settings, driver.target(), driver.version());
+        compiler = new KernelCompiler(driver.compiler(settings), settings, driver.target(), driver.version());
         arena = Arena.ofShared();
-        memory = new DeviceMemory(driver, arena);
+        memory = new DeviceMemory(driver);
     }
 
     /**
@@ -84,6 +88,19 @@ public final class Device implements AutoCloseable {
                 new Entry(program, name), entry -> driver.function(modules.computeIfAbsent(program, this::load), name));
     }
 
+    /** Compiles programs side by side, so that they are in the cache when they are asked for. */
+    public void prepare(Collection<Program> programs) {
+        List<Program> missing = programs.stream()
+                .distinct()
+                .filter(program -> !modules.containsKey(program) && !failures.containsKey(program))
+                .toList();
+        new Workers(Runtime.getRuntime().availableProcessors())
+                .run(
+                        missing.size(),
+                        () -> number -> compiler.compile(
+                                missing.get(number).file(), missing.get(number).source()));
+    }
+
     private long load(Program program) {
         if (failures.containsKey(program)) {
             throw failures.get(program);
@@ -97,16 +114,21 @@ public final class Device implements AutoCloseable {
         }
     }
 
-    public void launch(long function, int groups, int threads, int sharedBytes, Struct arguments) {
-        try (Arena call = Arena.ofConfined()) {
-            driver.launch(function, groups, threads, sharedBytes, arguments.toBytes(call));
-        }
+    /** A launch that is ready to be issued. */
+    public Runnable launch(long function, int groups, int threads, int sharedBytes, Struct arguments) {
+        MemorySegment bytes = arguments.toBytes(Arena.ofAuto());
+        return () -> {
+            try {
+                driver.launch(function, groups, threads, sharedBytes, bytes);
+            } finally {
+                Reference.reachabilityFence(bytes);
+            }
+        };
     }
 
-    public void upload(long target, Struct value) {
-        try (Arena call = Arena.ofConfined()) {
-            driver.upload(target, value.toBytes(call));
-        }
+    /** On NVIDIA alone. */
+    public int multiprocessors() {
+        return ((CudaDriver) driver).multiprocessors();
     }
 
     /** On NVIDIA alone: see {@link CudaDriver#tensorMap}. */

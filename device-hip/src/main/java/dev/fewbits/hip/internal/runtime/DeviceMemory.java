@@ -1,7 +1,6 @@
 package dev.fewbits.hip.internal.runtime;
 
 import dev.fewbits.backend.UnavailableException;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -11,19 +10,18 @@ import java.util.Objects;
 
 /** A device's memory. Allocating is slow, so the most recently released blocks are kept for requests of the same size. */
 public final class DeviceMemory {
-    private static final int MOST_SPARE_BLOCKS = 32;
-    private static final long STAGING_BYTES = 8 << 20;
+    private static final int MOST_SPARE_BLOCKS = 64;
 
     private final Driver driver;
     private final long mostSpareBytes;
     private final Map<Long, Long> sizes = new HashMap<>();
     private final Deque<Long> spare = new ArrayDeque<>();
-    private final MemorySegment staging;
+    private final Staging staging;
 
-    DeviceMemory(Driver driver, Arena arena) {
+    DeviceMemory(Driver driver) {
         this.driver = driver;
         mostSpareBytes = driver.totalBytes() / 8;
-        staging = arena.allocate(STAGING_BYTES, Long.BYTES);
+        staging = new Staging(driver);
     }
 
     /** The address of at least one byte, holding whatever was there before. */
@@ -66,28 +64,15 @@ public final class DeviceMemory {
         }
     }
 
-    /** C cannot be given heap memory, which therefore goes through a native buffer in pieces. */
     public void upload(long target, MemorySegment source) {
-        if (source.isNative()) {
-            driver.upload(target, source);
-            return;
-        }
-        for (long done = 0; done < source.byteSize(); done += STAGING_BYTES) {
-            long bytes = Math.min(STAGING_BYTES, source.byteSize() - done);
-            driver.upload(target + done, staging.asSlice(0, bytes).copyFrom(source.asSlice(done, bytes)));
-        }
+        staging.inPieces(source, (piece, pinned, offset) -> driver.upload(target + offset, pinned.copyFrom(piece)));
     }
 
     public void download(MemorySegment target, long source) {
-        if (target.isNative() && !target.isReadOnly()) {
-            driver.download(target, source);
-            return;
-        }
-        for (long done = 0; done < target.byteSize(); done += STAGING_BYTES) {
-            long bytes = Math.min(STAGING_BYTES, target.byteSize() - done);
-            driver.download(staging.asSlice(0, bytes), source + done);
-            MemorySegment.copy(staging, 0, target, done, bytes);
-        }
+        staging.inPieces(target, (piece, pinned, offset) -> {
+            driver.download(pinned, source + offset);
+            piece.copyFrom(pinned);
+        });
     }
 
     public void copy(long target, long source, long bytes) {
@@ -103,5 +88,6 @@ public final class DeviceMemory {
         sizes.keySet().forEach(driver::free);
         sizes.clear();
         spare.clear();
+        staging.close();
     }
 }

@@ -17,6 +17,8 @@ abstract sealed class Driver permits HipDriver, CudaDriver {
     private enum Call {
         ALLOCATE("hipMalloc", "cuMemAlloc_v2"),
         FREE("hipFree", "cuMemFree_v2"),
+        ALLOCATE_PINNED("hipHostMalloc", "cuMemHostAlloc"),
+        FREE_PINNED("hipHostFree", "cuMemFreeHost"),
         MEMORY_INFO("hipMemGetInfo", "cuMemGetInfo_v2"),
         UPLOAD("hipMemcpyHtoD", "cuMemcpyHtoD_v2"),
         DOWNLOAD("hipMemcpyDtoH", "cuMemcpyDtoH_v2"),
@@ -56,6 +58,9 @@ abstract sealed class Driver permits HipDriver, CudaDriver {
     abstract String target();
 
     abstract int version();
+
+    /** The library that compiles for this runtime. */
+    abstract NativeLibrary compiler(Settings settings);
 
     abstract String errorName(int status);
 
@@ -124,6 +129,16 @@ abstract sealed class Driver permits HipDriver, CudaDriver {
 
     final void free(long address) {
         checked(Call.FREE, address);
+    }
+
+    /** Host memory that the device can read and write by itself. */
+    final MemorySegment allocatePinned(long bytes) {
+        return MemorySegment.ofAddress(result(out -> checked(Call.ALLOCATE_PINNED, out, bytes, 0)))
+                .reinterpret(bytes);
+    }
+
+    final void freePinned(MemorySegment memory) {
+        checked(Call.FREE_PINNED, memory);
     }
 
     final long freeBytes() {

@@ -46,6 +46,12 @@ final class HipDriver extends Driver {
         return (int) result(out -> checked("hipRuntimeGetVersion", out));
     }
 
+    // Code from another release's compiler may not load.
+    @Override
+    NativeLibrary compiler(Settings settings) {
+        return LibrarySearch.HIPRTC.loadFrom(library.folder("hipInit"), settings);
+    }
+
     @Override
     String errorName(int status) {
         return library.callForText("hipGetErrorName", status) + " (" + status + ")";

@@ -29,10 +29,10 @@ public final class KernelCompiler {
     private final CodeCache cache;
 
     /** @param runtimeVersion tells the releases apart, which hiprtc's own version does not */
-    public KernelCompiler(Settings settings, String target, int runtimeVersion) {
+    public KernelCompiler(NativeLibrary library, Settings settings, String target, int runtimeVersion) {
         this.target = target;
         api = isNvidia(target) ? "nvrtc" : "hiprtc";
-        library = (isNvidia(target) ? LibrarySearch.NVRTC : LibrarySearch.HIPRTC).load(settings);
+        this.library = library;
         cache = new CodeCache(settings.cacheFolder());
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment numbers = arena.allocate(JAVA_INT, 2);

@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** The vendors' libraries, and where each is looked for. */
@@ -38,22 +39,25 @@ public enum LibrarySearch {
         return "FEWBITS_" + name() + "_LIBRARY";
     }
 
-    /** Names for the system's loader, then paths. Newer versions come first. */
+    /** The stated root, then names for the system's loader, or those names and then the usual root. Newer versions come first. */
     List<String> candidates(Settings settings) {
-        Optional<String> stated = settings.get(override());
-        if (stated.isPresent()) {
-            return List.of(stated.get());
-        }
-        List<String> candidates = new ArrayList<>(List.of(file));
-        for (int version = newest; version >= oldest; version--) {
-            candidates.add(file + "." + version);
-        }
-        Path root = Path.of(settings.get(rootVariable).orElse(usualRoot));
-        for (Path folder : List.of(root.resolve("lib"), root.resolve("lib64"))) {
-            candidates.add(folder.resolve(file).toString());
-            candidates.addAll(versionsIn(folder));
-        }
-        return candidates;
+        Stream<String> names = Stream.concat(
+                Stream.of(file),
+                IntStream.iterate(newest, version -> version >= oldest, version -> version - 1)
+                        .mapToObj(version -> file + "." + version));
+        Optional<String> stated = settings.get(rootVariable);
+        Path root = Path.of(stated.orElse(usualRoot));
+        Stream<String> paths = Stream.of("lib", "lib64").map(root::resolve).flatMap(this::candidatesIn);
+        return unlessOverridden(
+                settings, stated.isPresent() ? Stream.concat(paths, names) : Stream.concat(names, paths));
+    }
+
+    private List<String> unlessOverridden(Settings settings, Stream<String> candidates) {
+        return settings.get(override()).map(List::of).orElseGet(candidates::toList);
+    }
+
+    private Stream<String> candidatesIn(Path folder) {
+        return Stream.concat(Stream.of(folder.resolve(file).toString()), versionsIn(folder).stream());
     }
 
     private List<String> versionsIn(Path folder) {
@@ -72,8 +76,17 @@ public enum LibrarySearch {
 
     /** Loads the first candidate that loads. It stays loaded: GPU runtimes do not survive being unloaded. */
     public NativeLibrary load(Settings settings) {
+        return loadFirst(candidates(settings));
+    }
+
+    /** As {@link #load}, from one folder alone. */
+    NativeLibrary loadFrom(Path folder, Settings settings) {
+        return loadFirst(unlessOverridden(settings, candidatesIn(folder)));
+    }
+
+    private NativeLibrary loadFirst(List<String> candidates) {
         List<String> tried = new ArrayList<>();
-        for (String candidate : candidates(settings)) {
+        for (String candidate : candidates) {
             try {
                 return new NativeLibrary(candidate);
             } catch (IllegalArgumentException e) {

@@ -9,6 +9,7 @@ import java.lang.foreign.SymbolLookup;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodType;
+import java.nio.file.Path;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
@@ -30,8 +31,20 @@ public final class NativeLibrary {
         return location;
     }
 
-    boolean has(String function) {
-        return symbols.find(function).isPresent();
+    /** The folder in which the system's loader found it, going by a function that it has. */
+    Path folder(String function) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment info = arena.allocate(ValueLayout.ADDRESS, 4);
+            new NativeLibrary("libdl.so.2").call("dladdr", find(function), info);
+            return Path.of(textAt(info.get(ValueLayout.ADDRESS, 0)))
+                    .toAbsolutePath()
+                    .resolveSibling("");
+        }
+    }
+
+    private MemorySegment find(String function) {
+        return symbols.find(function)
+                .orElseThrow(() -> new UnsatisfiedLinkError(location + " has no function " + function));
     }
 
     /** Calls a function that returns a status. Its parameters have the arguments' types: int, long, byte or pointer. */
@@ -62,12 +75,10 @@ public final class NativeLibrary {
     }
 
     private MethodHandle link(String function, MemoryLayout result, Object[] arguments) {
-        MemorySegment symbol = symbols.find(function)
-                .orElseThrow(() -> new UnsatisfiedLinkError(location + " has no function " + function));
         MemoryLayout[] parameters =
                 Stream.of(arguments).map(NativeLibrary::layoutOf).toArray(MemoryLayout[]::new);
         return Linker.nativeLinker()
-                .downcallHandle(symbol, FunctionDescriptor.of(result, parameters))
+                .downcallHandle(find(function), FunctionDescriptor.of(result, parameters))
                 .asSpreader(Object[].class, arguments.length)
                 .asType(MethodType.methodType(Object.class, Object[].class));
     }

@@ -11,6 +11,7 @@ import dev.fewbits.hip.MatrixCase;
 import dev.fewbits.hip.Toolchains;
 import dev.fewbits.hip.internal.runtime.CompileFailure;
 import dev.fewbits.hip.internal.runtime.KernelCompiler;
+import dev.fewbits.hip.internal.runtime.LibrarySearch;
 import dev.fewbits.hip.internal.runtime.Program;
 import dev.fewbits.hip.internal.runtime.Settings;
 import dev.fewbits.internal.gemm.Schedule;
@@ -63,6 +64,7 @@ class CompilationTest {
                 new QuantizeKernel(Tier.RUNS).program(Scheme.parse("mxfp4"), Formats.BF16, shape), "quantize_blocks"));
         all.add(new Expected(
                 Tier.RUNS.program("dequantize_runs.hip", Scheme.parse("mxfp4"), Formats.BF16, shape), "decode_runs"));
+        all.add(new Expected(MeasureKernel.program(Scheme.parse("nvfp4"), Formats.BF16, shape), "measure_runs"));
         for (MatrixCase kind : MatrixCase.of(chip.name())) {
             Schedule schedule = new Schedule(kind.uneven(new Samples(1, "compile"), 1, 1, 256));
             Kernel<Schedule, Long> kernel = Selection.GEMMS.stream()
@@ -76,11 +78,23 @@ class CompilationTest {
     }
 
     private void assertAllCompile(String architecture, Function<Program, String> disassembly) {
-        kernelsOf(Architecture.of(architecture)).parallelStream()
+        kernelsOf(Architecture.ofDevice(architecture).orElseThrow()).parallelStream()
                 .forEach(expected -> assertThat(
                                 disassembly.apply(expected.program).contains(expected.instruction))
                         .as("%s on %s", expected, architecture)
                         .isTrue());
+    }
+
+    /** Scratch memory is as slow as the device's main memory, and limits how many waves run. */
+    private static void assertNoScratchIfTuned(Program program, Object code) {
+        if (program.file().endsWith("_runs.hip")) {
+            assertThat(Toolchains.run(Toolchains.file("clang/bin/llvm-readelf"), "--notes", code)
+                            .lines()
+                            .filter(line -> line.contains("private_segment_fixed_size")))
+                    .as("%s", program)
+                    .isNotEmpty()
+                    .allMatch(line -> line.endsWith(" 0"));
+        }
     }
 
     private Path write(byte[] bytes) {
@@ -91,21 +105,23 @@ class CompilationTest {
         }
     }
 
-    private static KernelCompiler compiler(String variable, String library, String target) {
+    private static KernelCompiler compiler(LibrarySearch search, String library, String target) {
         Map<String, String> environment = Map.of(
-                variable,
+                "FEWBITS_" + search + "_LIBRARY",
                 Toolchains.file(library).toString(),
                 "FEWBITS_KERNEL_CACHE",
                 Toolchains.work("kernels").toString());
-        return new KernelCompiler(new Settings(environment), target, 0);
+        Settings settings = new Settings(environment);
+        return new KernelCompiler(search.load(settings), settings, target, 0);
     }
 
     private static KernelCompiler hiprtc(String target) {
-        return compiler("FEWBITS_HIPRTC_LIBRARY", "rocm/lib/libhiprtc.so.6", target);
+        return compiler(LibrarySearch.HIPRTC, "rocm/lib/libhiprtc.so.6", target);
     }
 
     static Stream<String> amdTargets() {
-        return Architecture.all().stream().filter(Architecture::isAmd).map(Architecture::name);
+        return Stream.concat(
+                Architecture.all().stream().filter(Architecture::isAmd).map(Architecture::name), Stream.of("gfx1151"));
     }
 
     @ParameterizedTest
@@ -119,6 +135,7 @@ class CompilationTest {
             command.addAll(KernelCompiler.options(target));
             command.addAll(List.of(source, "-o", source + ".co"));
             Toolchains.run(command.toArray());
+            assertNoScratchIfTuned(program, source + ".co");
             return Toolchains.run(clang.resolveSibling("llvm-objdump"), "-d", source + ".co");
         });
     }
@@ -127,14 +144,16 @@ class CompilationTest {
     void hiprtcCompilesTheKernelsOfGfx942() {
         KernelCompiler hiprtc = hiprtc("gfx942:sramecc+:xnack-");
         Path objdump = Toolchains.file("clang/bin/llvm-objdump");
-        assertAllCompile(
-                "gfx942",
-                program -> Toolchains.run(objdump, "-d", write(hiprtc.compile(program.file(), program.source()))));
+        assertAllCompile("gfx942", program -> {
+            Path code = write(hiprtc.compile(program.file(), program.source()));
+            assertNoScratchIfTuned(program, code);
+            return Toolchains.run(objdump, "-d", code);
+        });
     }
 
     @Test
     void nvrtcCompilesTheKernelsOfHopper() {
-        KernelCompiler nvrtc = compiler("FEWBITS_NVRTC_LIBRARY", "nvrtc/lib/libnvrtc.so.13", "sm_90a");
+        KernelCompiler nvrtc = compiler(LibrarySearch.NVRTC, "nvrtc/lib/libnvrtc.so.13", "sm_90a");
         Path nvdisasm = Toolchains.file("nvrtc/bin/nvdisasm");
         assertAllCompile(
                 "sm_90",

@@ -12,7 +12,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 class LibrarySearchTest {
     @Test
-    void namesComeFirstThenEachFolderWithItsNewestVersionFirst(@TempDir Path root) throws IOException {
+    void aStatedRootComesFirstWithItsNewestVersionFirst(@TempDir Path root) throws IOException {
         Path lib = Files.createDirectory(root.resolve("lib"));
         for (String version : List.of("9", "10", "6", "6.3.42134", "bak")) {
             Files.createFile(lib.resolve("libamdhip64.so." + version));
@@ -20,15 +20,18 @@ class LibrarySearchTest {
 
         assertThat(LibrarySearch.HIP.candidates(new Settings(Map.of("ROCM_PATH", root.toString()))))
                 .containsExactly(
-                        "libamdhip64.so",
-                        "libamdhip64.so.8",
-                        "libamdhip64.so.7",
-                        "libamdhip64.so.6",
                         lib + "/libamdhip64.so",
                         lib + "/libamdhip64.so.10",
                         lib + "/libamdhip64.so.9",
                         lib + "/libamdhip64.so.6",
-                        root + "/lib64/libamdhip64.so");
+                        root + "/lib64/libamdhip64.so",
+                        "libamdhip64.so",
+                        "libamdhip64.so.8",
+                        "libamdhip64.so.7",
+                        "libamdhip64.so.6");
+        assertThat(LibrarySearch.HIP.candidates(new Settings(Map.of())))
+                .startsWith("libamdhip64.so")
+                .contains("/opt/rocm/lib/libamdhip64.so");
     }
 
     @Test
