@@ -27,12 +27,15 @@ esac
 access_options=(--enable-native-access=ALL-UNNAMED
   --add-exports java.base/jdk.internal.module=ALL-UNNAMED --add-exports java.base/jdk.internal.misc=ALL-UNNAMED)
 
-# Sets speed_options for long work, leaving alone what the user has chosen.
+# choose_speed_options COMMAND: sets speed_options for long work, leaving alone what the user has chosen.
 choose_speed_options() {
   local chosen="${JAVA_OPTS:-} ${FEWBITS_JAVA_OPTS:-} ${JAVA_TOOL_OPTIONS:-} ${JDK_JAVA_OPTIONS:-} ${_JAVA_OPTIONS:-}"
   speed_options=(-XX:-UsePerfData)
   # Loops make much garbage until they are compiled. A small nursery keeps it in the cache.
-  [[ $chosen =~ GC|-Xm|RAM|Size ]] || speed_options+=(-Xmn32m)
+  # A model's activations are too large for that one, and G1 would collect for each of them.
+  if [[ ! $chosen =~ GC|-Xm|RAM|Size ]]; then
+    if [[ ${1:-} == evaluate ]]; then speed_options+=(-XX:+UseParallelGC -Xmn384m); else speed_options+=(-Xmn32m); fi
+  fi
   # Linux supplies a large result faster in large pages.
   if [[ $chosen != *Pages* ]] && grep -qsF '[madvise]' /sys/kernel/mm/transparent_hugepage/enabled; then
     speed_options+=(-XX:+UseTransparentHugePages)
@@ -67,7 +70,7 @@ start() {
   if is_brief "$@"; then
     options+=(-XX:-UsePerfData -XX:TieredStopAtLevel=1)
   else
-    choose_speed_options
+    choose_speed_options "${1:-}"
     options+=("${speed_options[@]}")
   fi
   choose_user_classpath

@@ -43,7 +43,9 @@ def plain(scratch: Path) -> list[bool]:
         np.save(scratch / "tokens.npy", tokens.numpy())
         ours = fewbits("evaluate", model, "--schemes", "none", "--tokens", scratch / "tokens.npy")
         surprises = -log_chances(model, tokens)[:, :-1].gather(-1, tokens[:, 1:, None]).double()
-        verdicts.append(agrees(f"{name}, perplexity", ours["baseline"]["perplexity"], surprises.mean().exp().item(), 1e-4))
+        verdicts.append(
+            agrees(f"{name}, perplexity", ours["baseline"]["perplexity"], surprises.mean().exp().item(), 1e-4)
+        )
     return verdicts
 
 

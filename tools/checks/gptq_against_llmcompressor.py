@@ -39,7 +39,9 @@ if __name__ == "__main__":
         ours, theirs, ids = Path(folder, "fewbits"), Path(folder, "llm-compressor"), Path(folder, "tokens.npy")
         np.save(ids, calibration.numpy())
         quantize_with_peer(original, calibration, theirs)
-        fewbits("quantize", original, "--scheme=int4/group=64", "--method=gptq", LAYOUT, "--calibration", ids, "-o", ours)
+        fewbits(
+            "quantize", original, "--scheme=int4/group=64", "--method=gptq", LAYOUT, "--calibration", ids, "-o", ours
+        )
         results = fewbits("evaluate", original, "--quantized", ours, "--quantized", theirs)["results"]
     for result in results:
         print(f"{Path(result['scheme']).name}: KL {result['kl']:.4f} ± {result['kl_error']:.4f}")

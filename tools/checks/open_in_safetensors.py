@@ -1,4 +1,4 @@
-"""Checks that Python's safetensors opens the stored layout, and that docs/reference/stored-layout.md suffices to decode it.
+"""Checks that Python's safetensors opens the stored layout, and that its page in the docs suffices to decode it.
 
 Usage: python tools/checks/open_in_safetensors.py
 Needs tools/fixtures/requirements.txt. It decodes the committed files of version 1, and requires both their committed

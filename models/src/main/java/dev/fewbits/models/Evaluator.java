@@ -18,7 +18,7 @@ import java.util.stream.IntStream;
 import org.apache.commons.math3.stat.descriptive.SummaryStatistics;
 
 /**
- * Runs a model beside its quantized variants, layer by layer, so that memory holds one layer and the activations. The
+ * Runs a model beside its quantized variants, layer by layer, so that memory holds one layer of two models and the activations. The
  * same input gives the same figures on any machine, backend and number of threads.
  *
  * {@snippet :
@@ -96,9 +96,12 @@ public final class Evaluator {
         int layers = original.network.layers();
         for (int layer = 0; layer < layers; layer++) {
             progress.at("layer " + layer, layer, layers + batches.size());
-            original.states = original.network.advance(pass, layer, original.states, batches);
-            for (Runner runner : runners) {
-                runner.states = runner.network.advance(pass, layer, runner.states, batches);
+            int number = layer;
+pass.inPairs(runners.size() + 1, i -> {
+ Runner runner = i == 0 ? original : runners.get(i - 1);
+ runner.states = runner.network.advance(pass, number, runner.states, batches);
+});
+for (Runner runner : runners) {
                 runner.layerSqnrDb.add(IntStream.range(0, batches.size())
                         .mapToObj(i -> errors(original.states.get(i), runner.states.get(i)))
                         .reduce(ErrorStats.EMPTY, ErrorStats::merge)
