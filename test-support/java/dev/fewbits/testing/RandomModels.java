@@ -15,7 +15,8 @@ public final class RandomModels {
     public static String draw(Random random, int k) {
         int places = Integer.numberOfTrailingZeros(k);
         int stepPlaces = random.nextInt(1, places + 1);
-        List<Integer> order = new ArrayList<>(IntStream.range(0, places).mapToObj(bit -> 1 << bit).toList());
+        List<Integer> order = new ArrayList<>(
+                IntStream.range(0, places).mapToObj(bit -> 1 << bit).toList());
         if (random.nextBoolean()) {
             Collections.shuffle(order, random);
         }

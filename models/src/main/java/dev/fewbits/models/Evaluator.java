@@ -97,11 +97,11 @@ public final class Evaluator {
         for (int layer = 0; layer < layers; layer++) {
             progress.at("layer " + layer, layer, layers + batches.size());
             int number = layer;
-pass.inPairs(runners.size() + 1, i -> {
- Runner runner = i == 0 ? original : runners.get(i - 1);
- runner.states = runner.network.advance(pass, number, runner.states, batches);
-});
-for (Runner runner : runners) {
+            pass.inPairs(runners.size() + 1, i -> {
+                Runner runner = i == 0 ? original : runners.get(i - 1);
+                runner.states = runner.network.advance(pass, number, runner.states, batches);
+            });
+            for (Runner runner : runners) {
                 runner.layerSqnrDb.add(IntStream.range(0, batches.size())
                         .mapToObj(i -> errors(original.states.get(i), runner.states.get(i)))
                         .reduce(ErrorStats.EMPTY, ErrorStats::merge)

@@ -91,9 +91,11 @@ public final class Execution {
     }
 
     /** Runs whole jobs two at a time, so that one keeps the threads busy while the other does what takes only one. */
-public void inPairs(int jobs, IntConsumer job) { new Workers(Math.min(workers.threads(), 2)).run(jobs, () -> job); }
+    public void inPairs(int jobs, IntConsumer job) {
+        new Workers(Math.min(workers.threads(), 2)).run(jobs, () -> job);
+    }
 
-/** Runs a body for each row, in several threads. */
+    /** Runs a body for each row, in several threads. */
     public void eachRow(int rows, int columns, IntConsumer body) {
         int step = Math.ceilDiv(ELEMENTS_A_TASK, Math.max(columns, 1));
         workers.run(Math.ceilDiv(rows, step), () -> task -> {
