@@ -1,5 +1,6 @@
 package dev.fewbits.models;
 
+import dev.fewbits.backend.Backends;
 import dev.fewbits.backend.Compare;
 import dev.fewbits.checkpoints.Progress;
 import dev.fewbits.gemm.Accumulator;
@@ -127,8 +128,10 @@ public final class Evaluator {
                 /* followsConfig= */ true);
     }
 
+    // The signals are on the host, and a GPU would sum them in another order.
     private ErrorStats errors(Signal original, Signal variant) {
-        return ErrorStats.of(model.pass().backend().run(new Compare(original.tensor(), variant.tensor())));
+        return ErrorStats.of(
+                Backends.java(model.pass().threads()).run(new Compare(original.tensor(), variant.tensor())));
     }
 
     private void score(Runner original, List<Runner> runners, List<Batch> batches, Progress progress) {

@@ -20,11 +20,12 @@ import java.util.stream.Stream;
  * It knows no chip.
  */
 final class ModelSearch {
-    private static final int RESTARTS = 24;
+    private static final int RESTARTS = 30;
     private static final int FIRST_CASES = 400;
     private static final int MORE_CASES = 32;
     private static final String NO_GRID = "bits=/group-bits=/c-bits=/cut=/join=/drop=/sum-bits=/round=/result=/lowest=";
-    private static final String DIRECT = "sum=/group=/group-bits=/sum-bits=/c-bits=/bits=24";
+    private static final List<String> PLAIN_SHAPES =
+            List.of("sum=/group=/group-bits=/sum-bits=/c-bits=/bits=24", "sum=grouped/group=/group-bits=/cut=");
     private static final List<String> CUTS = List.of("zero", "complement", "down");
     private static final List<String> SIMPLER = List.of(
             "sum=/group=/group-bits=",
@@ -97,7 +98,9 @@ final class ModelSearch {
             MatrixModel kept = best;
             int keptMisses = misses;
             List<String> shapes = shapes();
-            String shape = restart < 2 * CUTS.size() ? DIRECT : shapes.get(random.nextInt(shapes.size()));
+            int round = restart / (2 * CUTS.size());
+            String shape =
+                    round < PLAIN_SHAPES.size() ? PLAIN_SHAPES.get(round) : shapes.get(random.nextInt(shapes.size()));
             String rounding =
                     "round=" + (restart % 2 == 0 ? "nearest" : "zero") + "/cut=" + CUTS.get(restart / 2 % CUTS.size());
             MatrixModel start = changed(best, shape).orElse(best);
@@ -114,11 +117,12 @@ final class ModelSearch {
     private void climbFrom(MatrixModel start) {
         best = start;
         misses = missesOf(start, Integer.MAX_VALUE);
-        List<Supplier<List<String>>> moves =
-                List.of(this::precisions, this::roundings, this::orders, this::shapes, this::edges);
+        // The shape changes last, since another one can make up for any parameter that is still wrong.
+        List<Supplier<List<String>>> moves = List.of(this::precisions, this::roundings, this::orders, this::edges);
         for (int before = Integer.MAX_VALUE; misses > 0 && misses < before; ) {
             before = misses;
             moves.forEach(move -> takeBestOf(misses == 0 ? List.of() : move.get()));
+            takeBestOf(misses < before ? List.of() : shapes());
             simplify();
         }
     }
@@ -141,6 +145,13 @@ final class ModelSearch {
     /** What the observations leave open gets its usual value. */
     private void simplify() {
         SIMPLER.forEach(change -> changed(best, change).ifPresent(model -> offer(model, misses + 1)));
+        for (int together : new int[] {best.group(), best.products()}) {
+            List<Integer> sorted = new ArrayList<>(best.order());
+            int inner = Integer.numberOfTrailingZeros(together);
+            sorted.subList(0, inner).sort(null);
+            sorted.subList(inner, inStep.size()).sort(null);
+            changed(best, order(sorted)).ifPresent(model -> offer(model, misses + 1));
+        }
         List<Integer> order = best.order();
         for (int length = order.size(); length >= inStep.size(); length--) {
             changed(best, order(order.subList(0, length))).ifPresent(model -> offer(model, misses + 1));
@@ -238,6 +249,7 @@ final class ModelSearch {
             String groups = "/group=" + (1 << Integer.bitCount(members)) + "/" + order(order) + "/";
             for (String sum : List.of("sum=grouped", "sum=merged")) {
                 cuts().limit(4).forEach(cuts -> changes.add(sum + groups + grid + "/" + cuts));
+                changes.add(sum + groups + "round=" + (best.roundsTowardZero() ? "nearest" : "zero"));
             }
             if (best.groupBits() != best.alignmentBits()) {
                 changes.add("sum=grouped" + groups + "group-bits=");

@@ -95,6 +95,10 @@ public final class Execution {
         new Workers(Math.min(workers.threads(), 2)).run(jobs, () -> job);
     }
 
+    public int threads() {
+        return workers.threads();
+    }
+
     /** Runs a body for each row, in several threads. */
     public void eachRow(int rows, int columns, IntConsumer body) {
         int step = Math.ceilDiv(ELEMENTS_A_TASK, Math.max(columns, 1));
