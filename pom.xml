@@ -46,7 +46,7 @@
     <nd4j.platform>linux-x86_64</nd4j.platform>
 
     <test.jvmArgs>--add-modules jdk.incubator.vector --enable-native-access=ALL-UNNAMED -XX:+UseSerialGC</test.jvmArgs>
-    <test.excludedTags>slow,exhaustive,small-heap,no-vector-module</test.excludedTags>
+    <test.excludedTags>slow,exhaustive,small-heap,no-vector-module,allocation</test.excludedTags>
     <test.skipSlow>true</test.skipSlow>
     <!-- A module that has tests tagged small-heap sets this to ${test.skipSlow}; the others save a JVM start. -->
     <test.skipSmallHeap>true</test.skipSmallHeap>
@@ -275,7 +275,7 @@
       <id>thorough</id>
       <properties>
         <test.skipSlow>false</test.skipSlow>
-        <test.excludedTags>exhaustive,small-heap,no-vector-module</test.excludedTags>
+        <test.excludedTags>exhaustive,small-heap,no-vector-module,allocation</test.excludedTags>
       </properties>
     </profile>
     <profile>
@@ -283,7 +283,7 @@
       <id>exhaustive</id>
       <properties>
         <test.skipSlow>false</test.skipSlow>
-        <test.excludedTags>small-heap,no-vector-module</test.excludedTags>
+        <test.excludedTags>small-heap,no-vector-module,allocation</test.excludedTags>
       </properties>
     </profile>
     <profile>

@@ -61,6 +61,17 @@
             </configuration>
           </execution>
           <execution>
+            <id>allocation</id>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <skip>${test.skipSlow}</skip>
+              <groups>allocation</groups>
+              <excludedGroups>exhaustive</excludedGroups>
+            </configuration>
+          </execution>
+          <execution>
             <id>no-vector-module</id>
             <goals>
               <goal>test</goal>

@@ -11,6 +11,7 @@ import dev.fewbits.backend.Measure;
 import dev.fewbits.backend.Quantize;
 import dev.fewbits.backend.Request;
 import dev.fewbits.formats.Formats;
+import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
@@ -18,6 +19,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -26,13 +28,20 @@ import org.junit.jupiter.params.provider.ValueSource;
 /**
  * Once compiled, the SIMD loops allocate nothing. One that boxed a single vector in each round would allocate more than four
  * bytes for each lane, so a whole request, with its scratch arrays and a record for each tile, is held to a fraction of that.
+ * It has a JVM of its own, since what the JIT makes of a loop depends on all that ran before.
  */
-@Tag("slow")
-@Tag("widths")
+@Tag("allocation")
 class AllocationTest {
     private static final Tensor SOURCE = Samples.normal(1, 2048, 2048).cast(Formats.BF16);
     private static final MemorySegment RESULTS = MemorySegment.ofArray(new long[1 << 22]);
-    private static final Duration TIME_TO_COMPILE = Duration.ofMinutes(1);
+    private static final Duration TIME_TO_COMPILE = Duration.ofSeconds(40);
+
+    /** Using a chip's model must not spoil the other loops. */
+    @BeforeAll
+    static void multiplyAsAChip() {
+        Tensor some = SOURCE.slice(0, 0, 256);
+        Gemm.of(some, some).withAccumulator(Accumulator.parse("cdna3")).run();
+    }
 
     @ParameterizedTest
     @ValueSource(

@@ -116,7 +116,8 @@ final class ChipLoop implements ChipStepper {
         for (int term = 1; term < FLOAT_TERMS; term++) {
             join(scratch.terms, term * SIZE, 0, scratch, term * SIZE, size);
         }
-        round(scratch.sums, scratch.terms, scratch.grids, c, to, size);
+        round(scratch.sums, scratch.terms, scratch.units, size);
+        scale(scratch.units, scratch.grids, c, to, size);
     }
 
     private static void sumPart(Window rows, int first, int height, Window panel, int part, Scratch scratch) {
@@ -316,7 +317,7 @@ final class ChipLoop implements ChipStepper {
     }
 
     /** Adds the terms in double, where the cuts are masks on sign and magnitude. */
-    private static void round(int[] sums, float[] terms, int[] grids, float[] c, int to, int size) {
+    private static void round(int[] sums, float[] terms, float[] units, int size) {
         for (int i = 0; i < size; i += COUNT / 2) {
             DoubleVector total =
                     (DoubleVector) FloatVector.fromArray(HALF_FLOATS, terms, i).convertShape(F2D, DOUBLES, 0);
@@ -342,8 +343,15 @@ final class ChipLoop implements ChipStepper {
                         .add(BELOW_RESULT / 2)
                         .and(~BELOW_RESULT);
             }
-            ((FloatVector) bits.reinterpretAsDoubles().convertShape(D2F, HALF_FLOATS, 0))
-                    .mul(IntVector.fromArray(HALF_INTS, grids, i).reinterpretAsFloats())
+            // A whole vector, whose empty half the next one covers: storing half of one makes other loops allocate.
+            Lanes.FLOAT_CLASS.cast(bits.reinterpretAsDoubles().convert(D2F, 0)).intoArray(units, i);
+        }
+    }
+
+    private static void scale(float[] units, int[] grids, float[] c, int to, int size) {
+        for (int i = 0; i < size; i += COUNT) {
+            FloatVector.fromArray(FLOATS, units, i)
+                    .mul(IntVector.fromArray(INTS, grids, i).reinterpretAsFloats())
                     .add(0f)
                     .intoArray(c, to + i);
         }

@@ -31,6 +31,8 @@ interface ChipStepper {
         /** c, and then each exact sum of a block. */
         final float[] terms;
 
+        final float[] units = new float[SIZE + Lanes.COUNT];
+
         Scratch(int parts) {
             tops = new int[parts * SIZE];
             sums = new int[parts * SIZE];
