@@ -7,6 +7,7 @@ import dev.fewbits.models.Tokens;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -71,6 +72,26 @@ class EvaluateCommandTest {
         assertThat(page).content().contains("class=\"series", "&lt;b&gt;.json").doesNotContain("<b>.json");
         Run.of("evaluate", MODEL, "--tokens", TOKENS, "--plan", plan, "--html", plan, "--force")
                 .isRefused("<b>.json");
+    }
+
+    @Test
+    void calibrationThatWouldDoHarmIsRefused() throws IOException {
+        for (Map.Entry<String, String> file :
+                Map.of("short.txt", "64 tokens", "rows.jsonl", ".txt file").entrySet()) {
+            Path text = Files.writeString(folder.resolve(file.getKey()), "{\"text\": \"hi\"}");
+            Run.of(
+                            "quantize",
+                            MODEL,
+                            "--scheme",
+                            "mxfp4",
+                            "--method",
+                            "gptq",
+                            "--calibration",
+                            text,
+                            "-o",
+                            folder.resolve("out"))
+                    .isRefused(file.getValue());
+        }
     }
 
     @Test

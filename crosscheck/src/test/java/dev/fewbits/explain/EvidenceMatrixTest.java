@@ -24,7 +24,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Faults × schemes × shapes × types. In full it prints the figures of docs/reference/explain.md; -Dfewbits.test.seed draws other data. */
+/** Faults × schemes × shapes × types. In full it prints the figures of docs/evidence.md; -Dfewbits.test.seed draws other data. */
 class EvidenceMatrixTest {
     private static final long SEED = Long.getLong("fewbits.test.seed", 0);
     private static final List<Format> TYPES = List.of(Formats.F32, Formats.BF16, Formats.F16);
@@ -197,7 +197,7 @@ class EvidenceMatrixTest {
             count(id, List.of(id), List.copyOf(found.keySet()), cell -> Optional.of(found.get(cell)), total);
         });
         requireMostNamed(total);
-        // The one known miss, which docs/reference/explain.md gives among the limits.
+        // The one known miss, which docs/evidence.md gives.
         assertThat(passed).isSubsetOf("subnormals-flushed in e4m3fnuz/tensor [32, 32, 4096] f32 seed 1089779099001");
     }
 

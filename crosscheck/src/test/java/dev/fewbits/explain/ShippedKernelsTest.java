@@ -10,7 +10,7 @@ import org.assertj.core.api.SoftAssertions;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** No false alarm: what shipped kernels gave on an H100 and on a CPU. In full it prints figures of docs/reference/explain.md. */
+/** No false alarm: what shipped kernels gave on an H100 and on a CPU. In full it prints figures of docs/evidence.md. */
 class ShippedKernelsTest {
     private static final List<ShippedOutput> ALL = Stream.of("h100", "cpu")
             .flatMap(name -> ShippedOutput.in(SeededOperands.FIXTURES.resolve(name + ".safetensors")).stream())

@@ -35,8 +35,11 @@ import org.jspecify.annotations.Nullable;
  * that are quantized already. It also notes how large the activations grow.
  */
 final class Calibrator implements Execution.Listener {
-    /** More than GPTQ's usual 0.01, since a few thousand tokens say little of a layer's weaker directions. */
+    /** More than GPTQ's usual 0.01, since a few thousand tokens say little of a layer's weaker directions. Fewer get more still. */
     private static final double DAMPING = 0.05;
+
+    /** From fewer, a layer learns their accidents and ends up worse than with plain rounding. */
+    private static final int FEWEST_TOKENS = 64;
 
     private final LanguageModel model;
     private final Map<String, Scheme> schemes;
@@ -62,7 +65,7 @@ final class Calibrator implements Execution.Listener {
         this.memory = memory;
     }
 
-    /** Those that it found. Other tensors, such as embeddings and experts that no token visited, are left to plain rounding. */
+    /** Those that it found. Other tensors, such as embeddings and experts that few tokens visited, are left to plain rounding. */
     Map<String, QuantizedTensor> codes() {
         return codes;
     }
@@ -80,6 +83,10 @@ final class Calibrator implements Execution.Listener {
     }
 
     void run(Tokens tokens, Progress progress) {
+        if (tokens.count() < FEWEST_TOKENS) {
+            throw new BadInputException("calibration needs at least " + FEWEST_TOKENS
+                    + " tokens, and thousands are better, but it got " + tokens.count());
+        }
         Execution pass = model.pass();
         Execution heard = pass.heardBy(this);
         List<Batch> batches = model.batches(tokens, LanguageModel.BATCH_TOKENS);
@@ -149,10 +156,12 @@ final class Calibrator implements Execution.Listener {
     private void quantizeWhatWasHeard() {
         readers.forEach((first, names) -> {
             LayerHessian hessian = Objects.requireNonNull(hessians.remove(first));
-            if (hessian.isZero()) {
+            if (hessian.isZero() || hessian.tokens() < FEWEST_TOKENS) {
                 return;
             }
-            GptqQuantizer gptq = GptqQuantizer.of(hessian).withDamping(DAMPING).withActivationOrder();
+            GptqQuantizer gptq = GptqQuantizer.of(hessian)
+                    .withDamping(Math.max(DAMPING, 2 * DAMPING * hessian.width() / (double) hessian.tokens()))
+                    .withActivationOrder();
             names.stream()
                     .collect(Collectors.groupingBy(this::sharedScale, LinkedHashMap::new, Collectors.toList()))
                     .values()

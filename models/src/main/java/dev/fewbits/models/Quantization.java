@@ -17,6 +17,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -110,6 +111,14 @@ public final class Quantization {
         }
         Map<String, Scheme> upright = new HashMap<>(schemes);
         upright.replaceAll((name, scheme) -> source.model().of(name).inputAxis().orient(scheme));
+        for (Entry entry : selection.chosen()) {
+            if (uniform == null && upright.containsKey(entry.name()) && !exporter.takes(source, entry)) {
+                throw new BadInputException("the plan has '" + entry.name() + "', which is "
+                        + exporter.objection(source, entry, Objects.requireNonNull(upright.get(entry.name())))
+                                .orElseThrow()
+                        + ": give analyze --budget the same --layout, or --exclude it");
+            }
+        }
         Export planned =
                 uniform == null ? exporter.plan(source, upright) : exporter.plan(source, selection.chosen(), uniform);
         return new Quantization(source, selection, planned.schemes(), uniform, planned, calibration);

@@ -119,6 +119,10 @@ public final class Tokens {
 
     /** Reads text that a user saved. Line ends become {@code \n}, as Python reads them. */
     public static String readText(Path file) {
+        if (file.toString().matches("(?i).*\\.(jsonl?|parquet|arrow)")) {
+            throw new BadInputException(
+                    file + " holds records, whose markup would be taken for text: save the text alone, in a .txt file");
+        }
         try {
             if (Files.size(file) > MOST_TEXT_BYTES) {
                 throw new BadInputException(
@@ -130,6 +134,9 @@ public final class Tokens {
                 if (text.contains("\uFFFD") || text.contains("\0")) {
                     throw new BadInputException(
                             file + " is no text in UTF-8, or in UTF-16 with a byte order mark: save it as UTF-8");
+                }
+                if (text.isBlank()) {
+                    throw new BadInputException(file + " holds no text");
                 }
                 return text.replaceAll("\r\n?", "\n");
             }

@@ -245,6 +245,9 @@ final class AnalyzeCommand implements Subcommand {
 
     private void print(BudgetText budget) {
         AnalysisText.section(report, budget.describe(), budget.uses());
-        report.line(plan == null ? "--plan F writes it to a file." : "To apply it: quantize --plan " + plan);
+        report.line(
+                plan == null
+                        ? "--plan F writes it to a file."
+                        : "To apply it: quantize --plan " + plan + layouts.asTyped());
     }
 }

@@ -17,7 +17,7 @@ public final class LayoutOptions {
 
     @Option(
             names = "--dynamic-activations",
-            description = "With compressed-tensors: have servers quantize activations too (W8A8).")
+            description = "With compressed-tensors or quark: have servers quantize activations too (W8A8).")
     private boolean dynamicActivations;
 
     @Option(
@@ -36,6 +36,15 @@ public final class LayoutOptions {
             paramLabel = "NAME",
             description = "The program that must load the result: transformers (the default) or vllm.")
     private @Nullable String loader;
+
+    /** These options as quantize takes them, each after a blank. */
+    public String asTyped() {
+        return (layout.equalsIgnoreCase("fewbits") ? "" : " --layout " + layout)
+                + (dynamicActivations ? " --dynamic-activations" : "")
+                + (staticActivations ? " --static-activations" : "")
+                + (cache == null ? "" : " --kv-scheme " + cache)
+                + (loader == null ? "" : " --loader " + loader);
+    }
 
     /** The exporter that was asked for, or empty for the stored layout. */
     public Optional<CheckpointExporter> exporter() {

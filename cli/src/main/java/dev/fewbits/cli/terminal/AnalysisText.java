@@ -13,6 +13,8 @@ import java.util.stream.Stream;
 
 /** An {@link Analysis} as tables, for the terminal and the page. */
 public record AnalysisText(Analysis analysis, UnaryOperator<String> activationScheme) {
+    private static final int WIDEST_HEADINGS = 100;
+
     public void print(Report report, int worst, boolean predicted) {
         report.line("Analyzed " + extent() + " in " + analysis.source());
         transposedNote(analysis.selection()).ifPresent(report::line);
@@ -112,6 +114,15 @@ public record AnalysisText(Analysis analysis, UnaryOperator<String> activationSc
     }
 
     private Table worstTensors(int count) {
+        if (String.join("  ", analysis.names()).length() > WIDEST_HEADINGS) {
+            Table narrow = new Table("tensor", "scheme", ">SQNR dB");
+            analysis.worst(count)
+                    .forEach(result -> narrow.row(
+                            result.row().name(),
+                            analysis.names().get(result.scheme()),
+                            Numbers.fixed(result.sqnrDb())));
+            return narrow;
+        }
         Table table = new Table(
                 Stream.concat(Stream.of("tensor"), analysis.names().stream().map(scheme -> ">" + scheme))
                         .toArray(String[]::new));

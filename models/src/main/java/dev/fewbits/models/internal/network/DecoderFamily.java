@@ -61,17 +61,21 @@ record DecoderFamily(Names names, Optional<ExpertNames> experts, String defaults
             "ln_f");
     private static final String QWEN = "use_sliding_window: false, sliding_window: 4096, ";
 
-    static final Map<String, DecoderFamily> BY_TYPE = new TreeMap<>(Map.of(
-            "llama", llama(""),
-            "mistral", llama("num_key_value_heads: 8, sliding_window: 4096"),
-            "qwen2", llama(QWEN + "max_window_layers: 28, qkv_bias: true"),
-            "qwen3", llama(QWEN + "max_window_layers: 28, head_dim: 128, qk_norm: true"),
-            "mixtral",
+    static final Map<String, DecoderFamily> BY_TYPE = new TreeMap<>(Map.ofEntries(
+            Map.entry("llama", llama("")),
+            Map.entry("mistral", llama("num_key_value_heads: 8, sliding_window: 4096")),
+            Map.entry("qwen2", llama(QWEN + "max_window_layers: 28, qkv_bias: true")),
+            Map.entry("qwen3", llama(QWEN + "max_window_layers: 28, head_dim: 128, qk_norm: true")),
+            Map.entry(
+                    "mixtral",
                     llama(
                                     "num_key_value_heads: 8, sliding_window: null, rms_norm_eps: 1e-5, rope_theta: 1e6, norm_topk_prob: true")
-                            .withExperts("block_sparse_moe", List.of("w1", "w3", "w2")),
-            "qwen3_moe", llama(QWEN + "num_key_value_heads: 4, qk_norm: true").withExperts("mlp", GATED),
-            "gpt2",
+                            .withExperts("block_sparse_moe", List.of("w1", "w3", "w2"))),
+            Map.entry(
+                    "qwen3_moe",
+                    llama(QWEN + "num_key_value_heads: 4, qk_norm: true").withExperts("mlp", GATED)),
+            Map.entry(
+                    "gpt2",
                     new DecoderFamily(
                             GPT2,
                             Optional.empty(),
@@ -89,7 +93,7 @@ record DecoderFamily(Names names, Optional<ExpertNames> experts, String defaults
                                     "layer_norm_epsilon",
                                     "rms_norm_eps",
                                     "activation_function",
-                                    "hidden_act"))));
+                                    "hidden_act")))));
 
     private static DecoderFamily llama(String defaults) {
         return new DecoderFamily(LLAMA, Optional.empty(), defaults, Map.of("num_experts", "num_local_experts"));
