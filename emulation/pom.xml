@@ -67,6 +67,8 @@
             </goals>
             <configuration>
               <skip>${test.skipSlow}</skip>
+              <!-- Compiling in the foreground gives the same code in every run. -->
+              <argLine>${test.jvmArgs} -Xbatch</argLine>
               <groups>allocation</groups>
               <excludedGroups>exhaustive</excludedGroups>
             </configuration>
