@@ -354,8 +354,6 @@
                       <exclude>*.internal</exclude>
                     </excludes>
                     <onlyModified>true</onlyModified>
-                    <!-- A module that is newer than the baseline. -->
-                    <ignoreMissingOldVersion>true</ignoreMissingOldVersion>
                     <!-- The old jars may mention types that have since moved. -->
                     <ignoreMissingClasses>true</ignoreMissingClasses>
                   </parameter>

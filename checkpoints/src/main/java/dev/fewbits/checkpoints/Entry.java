@@ -6,6 +6,7 @@ import dev.fewbits.backend.Dequantize;
 import dev.fewbits.checkpoints.internal.containers.StoredTensor;
 import dev.fewbits.checkpoints.internal.layouts.ActivationScales;
 import dev.fewbits.checkpoints.internal.layouts.Weight;
+import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.internal.Shapes;

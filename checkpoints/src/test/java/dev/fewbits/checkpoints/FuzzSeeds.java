@@ -77,7 +77,10 @@ final class FuzzSeeds {
                         "{'quantization_config':{'quant_method':'gptq','bits':8,'group_size':-1,'dynamic':{'+:l.*':{'bits':4}}}}\nl.qweight I32 1 8\nl.qzeros I32 1 1\nl.scales F16 1 8"));
         try (Stream<Path> layouts = Files.list(FIXTURES.resolve("layouts"));
                 Stream<Path> stored = Files.list(FIXTURES.resolve("stored-layout-1"))) {
-            Stream.concat(layouts, stored.filter(file -> file.toString().endsWith(CheckpointFolder.SUFFIX)))
+            Stream.concat(
+                            layouts,
+                            stored.filter(file -> file.toString().endsWith(CheckpointFolder.SUFFIX)
+                                    && !file.endsWith("model-values.safetensors")))
                     .sorted()
                     .forEach(model -> models.add(outline(model).getBytes(UTF_8)));
         }

@@ -10,6 +10,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.SplittableRandom;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -129,9 +130,24 @@ final class ModelSearch {
 
     private void takeBestOf(List<String> changes) {
         MatrixModel from = best;
-        for (String change : changes) {
-            changed(from, change).ifPresent(model -> offer(model, misses));
-        }
+        record Tried(MatrixModel model, int misses) {}
+        // Counting stops only past the best so far, so the first of the best wins whatever the timing.
+        AtomicInteger fewest = new AtomicInteger(misses - 1);
+        changes.parallelStream()
+                .flatMap(change -> changed(from, change).stream())
+                .map(model -> {
+                    int found = missesOf(model, fewest.get() + 1);
+                    fewest.accumulateAndGet(found, Math::min);
+                    return new Tried(model, found);
+                })
+                .toList()
+                .stream()
+                .filter(tried -> tried.misses == fewest.get())
+                .findFirst()
+                .ifPresent(tried -> {
+                    best = tried.model;
+                    misses = tried.misses;
+                });
     }
 
     private void offer(MatrixModel model, int limit) {
