@@ -25,8 +25,15 @@ def is_broken(element: ElementTree.Element) -> bool:
     return any("false" in (change.get("binaryCompatible"), change.get("sourceCompatible")) for change in changes)
 
 
-def breaks(report: Path, code: str) -> Iterator[str]:
+def sealed_types(checkout: Path) -> set[str]:
+    sources = "\n".join(source.read_text() for source in checkout.glob("*/src/main/java/**/*.java"))
+    return set(re.findall(r"\bsealed (?:interface|class) (\w+)", sources))
+
+
+def breaks(report: Path, code: str, sealed: set[str]) -> Iterator[str]:
     words = set(re.findall(r"\w+", code))
+    # A method is shown by a call, a reference or its name alone, and not by a word of pseudocode.
+    methods = {after or before for after, before in re.findall(r"(?:[.`]|::)(\w+)|(\w+)\(", code)}
     for java_type in ElementTree.parse(report).iterfind("classes/class"):
         names = java_type.attrib["fullyQualifiedName"].rpartition(".")[2].split("$")
         name = ".".join(names)
@@ -37,7 +44,9 @@ def breaks(report: Path, code: str) -> Iterator[str]:
             continue
         for member in [*java_type.iterfind("methods/method"), *java_type.iterfind("fields/field")]:
             # A new abstract method breaks those who implement the type, shown or not.
-            if is_broken(member) and (member.attrib["name"] in words or member.get("changeStatus") == "NEW"):
+            must_be_implemented = member.get("changeStatus") == "NEW" and name not in sealed
+            is_shown = member.attrib["name"] in (methods if member.tag == "method" else words)
+            if is_broken(member) and (is_shown or must_be_implemented):
                 yield f"{name}.{member.attrib['name']}"
         if f"new {name}(" in code and any(map(is_broken, java_type.iterfind("constructors/constructor"))):
             yield f"new {name}"
@@ -45,7 +54,8 @@ def breaks(report: Path, code: str) -> Iterator[str]:
 
 if __name__ == "__main__":
     shown = shown_code(Path(sys.argv[1]))
-    found = sorted({name for report in sys.argv[2:] for name in breaks(Path(report), shown)})
+    closed = sealed_types(Path(sys.argv[1]))
+    found = sorted({name for report in sys.argv[2:] for name in breaks(Path(report), shown, closed)})
     uncovered = [name for name in found if f"`{name}`" not in CHANGELOG.read_text()]
     for broken in found:
         print(f"{broken}: {'BROKEN, and CHANGELOG.md does not name it' if broken in uncovered else 'see CHANGELOG.md'}")
