@@ -20,7 +20,7 @@ final class AutoRound extends LayerLayout {
 
     AutoRound(Contents contents) {
         super(contents);
-        String format = Settings.oneOf(
+        String format = ConfigFields.oneOf(
                 settings,
                 settings.has("packing_format") ? "packing_format" : "backend",
                 "auto_round:auto_gptq",
@@ -48,7 +48,7 @@ final class AutoRound extends LayerLayout {
     }
 
     private JsonNode settingsOf(String module) {
-        return Settings.overridden(
+        return ConfigFields.overridden(
                 settings,
                 overrides.find(module).orElse(MissingNode.getInstance()),
                 "bits",
@@ -63,7 +63,7 @@ final class AutoRound extends LayerLayout {
         if (skips(layer.module())) {
             throw DamagedException.skipped();
         }
-        Settings.oneOf(own, "data_type", "int", "int_sym", "int_asym");
+        ConfigFields.oneOf(own, "data_type", "int", "int_sym", "int_asym");
         return packing.apply(layer, own);
     }
 

@@ -23,9 +23,9 @@ final class Awq extends LayerLayout {
 
     Awq(Contents contents, JsonNode settings) {
         super(contents, settings);
-        Settings.oneOf(settings, "version", "gemm");
-        Settings.oneOf(settings, "format", "gemm");
-        Settings.oneOf(settings, "checkpoint_format", "gemm");
+        ConfigFields.oneOf(settings, "version", "gemm");
+        ConfigFields.oneOf(settings, "format", "gemm");
+        ConfigFields.oneOf(settings, "checkpoint_format", "gemm");
         skipped = new SkipList(settings, "modules_to_not_convert");
     }
 
@@ -40,8 +40,8 @@ final class Awq extends LayerLayout {
     }
 
     Weight read(Layer layer, JsonNode own) {
-        Settings.oneOf(own, own.has("w_bit") ? "w_bit" : "bits", "4");
-        int group = Settings.number(own, "group_size", "q_group_size");
+        ConfigFields.oneOf(own, own.has("w_bit") ? "w_bit" : "bits", "4");
+        int group = ConfigFields.number(own, "group_size", "q_group_size");
         // Quark alone states a pack_method, and without zero points its codes are signed.
         Nibbles order = Quark.nibbles(settings);
         Format format =

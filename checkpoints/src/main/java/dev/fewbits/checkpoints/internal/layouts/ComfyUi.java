@@ -50,7 +50,7 @@ final class ComfyUi extends LayerLayout {
         String text = contents.metadata().getOrDefault(METADATA, "{\"layers\":{}}");
         JsonNode header = ModelConfig.parse(
                 MemorySegment.ofArray(text.getBytes(UTF_8)), "the " + METADATA + " of " + contents.label());
-        Settings.oneOf(header, "format_version", "1");
+        ConfigFields.oneOf(header, "format_version", "1");
         listed = header.path("layers");
         if (!listed.isObject()) {
             throw new NotReadException("its header's " + METADATA + " lists no layers");
@@ -114,12 +114,12 @@ final class ComfyUi extends LayerLayout {
             throw new NotReadException("none of ComfyUI's marks states its format");
         }
         for (Map.Entry<String, JsonNode> setting : own.properties()) {
-            if (!HARMLESS.contains(setting.getKey()) && Settings.isSet(setting.getValue())) {
+            if (!HARMLESS.contains(setting.getKey()) && ConfigFields.isSet(setting.getValue())) {
                 throw new NotReadException(
                         "its ComfyUI settings have '" + setting.getKey() + "', which may change what the codes mean");
             }
         }
-        String format = Settings.oneOf(own, "format", "float8_e4m3fn", "float8_e5m2", "nvfp4", "mxfp8");
+        String format = ConfigFields.oneOf(own, "format", "float8_e4m3fn", "float8_e5m2", "nvfp4", "mxfp8");
         Weight weight = format.startsWith("float8") ? readFp8(layer, format) : readTiled(layer, scheme(format));
         JsonNode unpadded = own.path("orig_shape");
         if (unpadded.isArray()

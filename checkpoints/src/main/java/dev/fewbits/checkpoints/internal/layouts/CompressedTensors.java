@@ -57,11 +57,11 @@ final class CompressedTensors extends LayerLayout {
 
     CompressedTensors(Contents contents) {
         super(contents);
-        Settings.oneOf(settings, "format", FORMATS);
+        ConfigFields.oneOf(settings, "format", FORMATS);
         ignored = new SkipList(settings, "ignore");
         Map<String, JsonNode> patterns = new TreeMap<>();
         for (JsonNode group : settings.path("config_groups")) {
-            Settings.oneOf(group, "format", FORMATS);
+            ConfigFields.oneOf(group, "format", FORMATS);
             if (group.path("weights").isObject()) {
                 all.add(group);
                 group.path("targets")
@@ -165,8 +165,8 @@ final class CompressedTensors extends LayerLayout {
                 .orElseThrow(
                         () -> new NotReadException("none of the config_groups has the target '" + layer.module() + "'"))
                 .get("weights");
-        int bits = Settings.number(arguments, "num_bits");
-        boolean isFloat = Settings.oneOf(arguments, "type", "int", "float").equals("float");
+        int bits = ConfigFields.number(arguments, "num_bits");
+        boolean isFloat = ConfigFields.oneOf(arguments, "type", "int", "float").equals("float");
         String granularity = granularity(arguments);
         if (isFloat && bits == 4) {
             return arguments.path("strategy").asText().equals("tensor_group")
@@ -182,13 +182,13 @@ final class CompressedTensors extends LayerLayout {
     private static String granularity(JsonNode arguments) {
         int group = arguments.path("group_size").asInt(0);
         String strategy = arguments.hasNonNull("strategy")
-                ? Settings.oneOf(arguments, "strategy", "tensor", "channel", "group", "tensor_group", "block")
+                ? ConfigFields.oneOf(arguments, "strategy", "tensor", "channel", "group", "tensor_group", "block")
                 : group > 0 ? "group" : group < 0 ? "channel" : "tensor";
         return switch (strategy) {
             case "tensor" -> "tensor";
             case "channel" -> "row";
-            case "block" -> Settings.block(arguments.path("block_structure"));
-            default -> "group=" + Settings.number(arguments, "group_size");
+            case "block" -> ConfigFields.block(arguments.path("block_structure"));
+            default -> "group=" + ConfigFields.number(arguments, "group_size");
         };
     }
 

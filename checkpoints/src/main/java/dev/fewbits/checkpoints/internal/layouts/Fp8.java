@@ -32,11 +32,11 @@ final class Fp8 extends LayerLayout {
     /** Under the name of the project whose config these settings stand for, if that is not empty. */
     Fp8(Contents contents, JsonNode settings, String project) {
         super(contents, settings);
-        block = settings.hasNonNull("weight_block_size") ? Settings.block(settings.get("weight_block_size")) : null;
+        block = settings.hasNonNull("weight_block_size") ? ConfigFields.block(settings.get("weight_block_size")) : null;
         name = !project.isEmpty() ? project : block != null ? "block-fp8" : "fp8";
-        Settings.oneOf(settings, "fmt", "e4m3", "e5m2", "e4m3fn", "e4m3fnuz", "float8_e4m3fn");
-        Settings.oneOf(settings, "scale_fmt", "float", "ue8m0", "float32", "fp32");
-        hasStaticInputs = Settings.oneOf(settings, "activation_scheme", "dynamic", "static", "none")
+        ConfigFields.oneOf(settings, "fmt", "e4m3", "e5m2", "e4m3fn", "e4m3fnuz", "float8_e4m3fn");
+        ConfigFields.oneOf(settings, "scale_fmt", "float", "ue8m0", "float32", "fp32");
+        hasStaticInputs = ConfigFields.oneOf(settings, "activation_scheme", "dynamic", "static", "none")
                 .equals("static");
         skipped = new SkipList(settings, "ignored_layers", "modules_to_not_convert", "ignore");
         JsonNode model = contents.config.model();

@@ -43,11 +43,11 @@ final class GptqLayout extends LayerLayout {
     GptqLayout(Contents contents, JsonNode settings) {
         super(contents, settings);
         skipped = new SkipList(settings, "modules_to_not_convert");
-        Settings.oneOf(settings, "pack_dtype", "int32", "torch.int32");
-        labelledV1 = Settings.oneOf(
+        ConfigFields.oneOf(settings, "pack_dtype", "int32", "torch.int32");
+        labelledV1 = ConfigFields.oneOf(
                         settings, settings.has("checkpoint_format") ? "checkpoint_format" : "format", "gptq", "gptq_v2")
                 .equals("gptq");
-        Settings.oneOf(settings, "is_marlin_format", "false");
+        ConfigFields.oneOf(settings, "is_marlin_format", "false");
         for (Map.Entry<String, JsonNode> rule : settings.path("dynamic").properties()) {
             if (rule.getKey().startsWith("-:")) {
                 overrides.put(new ConfigPattern(rule.getKey().substring("-:".length())), MissingNode.getInstance());
@@ -90,14 +90,14 @@ final class GptqLayout extends LayerLayout {
     Weight read(Layer layer) {
         return read(
                 layer,
-                Settings.overridden(
+                ConfigFields.overridden(
                         settings, ruleFor(layer.module()).orElse(settings), "bits", "group_size", "sym", "desc_act"));
     }
 
     Weight read(Layer layer, JsonNode own) {
-        Settings.oneOf(own, "bits", "4", "2", "3", "8");
-        int bits = Settings.number(own, "bits");
-        int group = Settings.number(own, "group_size");
+        ConfigFields.oneOf(own, "bits", "4", "2", "3", "8");
+        int bits = ConfigFields.number(own, "bits");
+        int group = ConfigFields.number(own, "group_size");
         StoredTensor words = layer.takeMatrix("qweight", DType.I32);
         StoredTensor multipliers = layer.takeMatrix("scales");
         StoredTensor zeroWords = layer.takeMatrix("qzeros", DType.I32);

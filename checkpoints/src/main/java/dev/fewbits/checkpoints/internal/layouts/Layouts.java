@@ -71,7 +71,7 @@ public final class Layouts {
         return TABLE.stream()
                 .filter(row -> row.methods.contains(method))
                 .findFirst()
-                .orElseThrow(() -> Settings.unknown(
+                .orElseThrow(() -> ConfigFields.unknown(
                         "quant_method",
                         method,
                         TABLE.stream().map(row -> row.methods.getFirst()).toList()))
@@ -93,7 +93,7 @@ public final class Layouts {
 
     private static String method(JsonNode settings) {
         if (settings.hasNonNull("quant_method")) {
-            return Settings.word(settings.path("quant_method")).toLowerCase(Locale.ROOT);
+            return ConfigFields.word(settings.path("quant_method")).toLowerCase(Locale.ROOT);
         }
         if (settings.has("quant_algo") || settings.has("qformat_weight")) {
             return settings.has("quant_algo") ? "modelopt" : "mistral";
@@ -106,7 +106,7 @@ public final class Layouts {
         for (Map.Entry<String, JsonNode> setting : settings.properties()) {
             // Sparse weights that are stored with their zeros read as any others.
             boolean dense = setting.getValue().path("format").asText().equals("dense");
-            if (CHANGES_MEANING.matcher(setting.getKey()).find() && Settings.isSet(setting.getValue()) && !dense) {
+            if (CHANGES_MEANING.matcher(setting.getKey()).find() && ConfigFields.isSet(setting.getValue()) && !dense) {
                 String value = setting.getValue()
                         .path("format")
                         .asText(setting.getValue().asText());

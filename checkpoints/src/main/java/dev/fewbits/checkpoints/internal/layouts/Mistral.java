@@ -11,15 +11,15 @@ final class Mistral {
 
     static Layout of(Contents contents) {
         JsonNode own = contents.config.quantization();
-        Settings.oneOf(own, "qformat_weight", "fp8_e4m3");
-        boolean isStatic = Settings.oneOf(own, "qscheme_act", "TENSOR", "NO_SCALES", "BLOCK")
+        ConfigFields.oneOf(own, "qformat_weight", "fp8_e4m3");
+        boolean isStatic = ConfigFields.oneOf(own, "qscheme_act", "TENSOR", "NO_SCALES", "BLOCK")
                 .equals("TENSOR");
         ObjectNode settings =
                 JsonNodeFactory.instance.objectNode().put("activation_scheme", isStatic ? "static" : "dynamic");
-        if (Settings.oneOf(own, "qscheme_weight", "TENSOR", "BLOCK").equals("BLOCK")) {
+        if (ConfigFields.oneOf(own, "qscheme_weight", "TENSOR", "BLOCK").equals("BLOCK")) {
             settings.putArray("weight_block_size")
-                    .add(Settings.number(own, "block_size_out"))
-                    .add(Settings.number(own, "block_size_in"));
+                    .add(ConfigFields.number(own, "block_size_out"))
+                    .add(ConfigFields.number(own, "block_size_in"));
         }
         return new Fp8(contents, settings, "mistral");
     }

@@ -31,7 +31,7 @@ final class ModelOpt extends LayerLayout {
     ModelOpt(Contents contents) {
         super(contents);
         isMixed = settings.path("quant_algo").asText().equalsIgnoreCase(MIXED);
-        if (Settings.isSet(settings.path("quant_algo")) && !isMixed) {
+        if (ConfigFields.isSet(settings.path("quant_algo")) && !isMixed) {
             algorithm(settings);
         }
         skipped = new SkipList(settings, "ignore", "exclude_modules");
@@ -50,7 +50,7 @@ final class ModelOpt extends LayerLayout {
         if (!own.hasNonNull("quant_algo")) {
             throw new NotReadException("its config gives no quant_algo for it");
         }
-        return Settings.oneOf(own, "quant_algo", ALGORITHMS);
+        return ConfigFields.oneOf(own, "quant_algo", ALGORITHMS);
     }
 
     /** A layer's own settings, or those of the module that holds it, as for all the experts of a block. */
@@ -68,7 +68,7 @@ final class ModelOpt extends LayerLayout {
         JsonNode own = settingsOf(layer.name());
         String algorithm = algorithm(own);
         if (algorithm.endsWith("NVFP4")) {
-            return readNvfp4(layer, own.hasNonNull("group_size") ? Settings.number(own, "group_size") : 16);
+            return readNvfp4(layer, own.hasNonNull("group_size") ? ConfigFields.number(own, "group_size") : 16);
         }
         StoredTensor codes = layer.take("weight", Layer.FP8);
         if (algorithm.equals("MXFP8")) {

@@ -48,7 +48,7 @@ final class Quark extends LayerLayout {
         excluded = new SkipList(settings, "exclude");
         overrides = LayerSettings.byWildcards(settings.path("layer_quant_config"));
         ofCache = LayerSettings.byWildcards(settings.path("kv_cache_quant_config"));
-        isFake = Settings.oneOf(settings.path("export"), "weight_format", "real_quantized", "fake_quantized")
+        isFake = ConfigFields.oneOf(settings.path("export"), "weight_format", "real_quantized", "fake_quantized")
                 .startsWith("fake");
         for (String algorithm : settings.path("algo_config").findValuesAsText("name")) {
             if (algorithm.matches("(?i).*(rot|svd).*")) {
@@ -69,7 +69,7 @@ final class Quark extends LayerLayout {
     }
 
     static Nibbles nibbles(JsonNode export) {
-        return Settings.oneOf(export, "pack_method", "reorder", "order").equals("order")
+        return ConfigFields.oneOf(export, "pack_method", "reorder", "order").equals("order")
                 ? Nibbles.IN_ORDER
                 : Nibbles.INTERLEAVED;
     }
@@ -96,8 +96,8 @@ final class Quark extends LayerLayout {
         if (!spec.hasNonNull("dtype")) {
             throw new NotReadException("its config has no settings for the weight of '" + layer.module() + "'");
         }
-        String type = Settings.oneOf(spec, "dtype", TYPES);
-        boolean isE8m0 = Settings.oneOf(spec, "scale_format", "float32", "e8m0", "float16", "bfloat16")
+        String type = ConfigFields.oneOf(spec, "dtype", TYPES);
+        boolean isE8m0 = ConfigFields.oneOf(spec, "scale_format", "float32", "e8m0", "float16", "bfloat16")
                 .equals("e8m0");
         if (INTEGERS.containsKey(type)) {
             return readIntegers(layer, spec, INTEGERS.get(type));
@@ -118,14 +118,14 @@ final class Quark extends LayerLayout {
     }
 
     private static String granularity(JsonNode spec) {
-        return switch (Settings.oneOf(spec, "qscheme", "per_tensor", "per_channel", "per_group", "per_block")) {
+        return switch (ConfigFields.oneOf(spec, "qscheme", "per_tensor", "per_channel", "per_group", "per_block")) {
             case "per_tensor" -> "tensor";
-            case "per_block" -> Settings.block(spec.path("block_size"));
+            case "per_block" -> ConfigFields.block(spec.path("block_size"));
             case "per_channel" ->
-                Settings.oneOf(spec, "ch_axis", "0", "1", "-1").equals("0") ? "row" : "column";
+                ConfigFields.oneOf(spec, "ch_axis", "0", "1", "-1").equals("0") ? "row" : "column";
             default -> {
-                Settings.oneOf(spec, "ch_axis", "1", "-1");
-                int group = Settings.number(spec, "group_size");
+                ConfigFields.oneOf(spec, "ch_axis", "1", "-1");
+                int group = ConfigFields.number(spec, "group_size");
                 yield group == -1 ? "row" : "group=" + group;
             }
         };
@@ -138,13 +138,13 @@ final class Quark extends LayerLayout {
                 || !stages.get(1).path("is_scale_quant").asBoolean()) {
             throw new NotReadException("its config quantizes the weight in the stages " + types);
         }
-        Settings.oneOf(stages.get(1), "qscheme", "per_tensor");
+        ConfigFields.oneOf(stages.get(1), "qscheme", "per_tensor");
         return readFp4(layer, "weight", "nvfp4/" + granularity(stages.get(0)), "weight_scale_2");
     }
 
     /** By group, codes, scales and zero points are all stored transposed. Four bits are packed along the stored rows. */
     private Weight readIntegers(Layer layer, JsonNode spec, Format format) {
-        Settings.oneOf(spec, "zero_point_type", "int32");
+        ConfigFields.oneOf(spec, "zero_point_type", "int32");
         boolean isPacked = format.bits() < Byte.SIZE;
         boolean transposed = spec.path("qscheme").asText().equals("per_group");
         if ((isPacked || transposed) && !settings.has("export")) {

@@ -96,7 +96,7 @@ final class AmdMatrixKernel extends MatrixKernel {
     void launch(Job job, Schedule schedule, Program program, long result) {
         Gemm gemm = schedule.gemm;
         Struct arguments = new Struct()
-                .struct(new Products(job, schedule, TILE).writingTo(result))
+                .struct(new GemmArguments(job, schedule, TILE).writingTo(result))
                 .struct(matrix(job, gemm.a()))
                 .struct(matrix(job, gemm.b()))
                 .longs(gemm.k());
@@ -110,7 +110,7 @@ final class AmdMatrixKernel extends MatrixKernel {
         return new Struct()
                 .longs(rows.address(), rows.pitch(), operand.elements().rows())
                 .struct(operand.quantized()
-                        .map(quantized -> Arguments.storedScales(job, quantized.grid(), quantized.scales()))
-                        .orElseGet(Arguments::noScales));
+                        .map(quantized -> KernelArguments.storedScales(job, quantized.grid(), quantized.scales()))
+                        .orElseGet(KernelArguments::noScales));
     }
 }

@@ -50,16 +50,16 @@ record CastKernel(Tier tier) implements Kernel<Cast, Tensor> {
 
     Program program(Format source, Format target) {
         return tier.program("cast_runs.hip", target)
-                .with("SOURCE", Arguments.format(source))
-                .with("TARGET", Arguments.format(target));
+                .with("SOURCE", KernelArguments.format(source))
+                .with("TARGET", KernelArguments.format(target));
     }
 
     @Override
     public void launch(Job job, Cast cast, Tensor target) {
         Tensor source = cast.source();
-        Struct arguments = Arguments.casting(job, cast, job.input(target));
+        Struct arguments = KernelArguments.casting(job, cast, job.input(target));
         if (tier == Tier.PORTABLE) {
-            job.launch(ELEMENTWISE, "cast_any", Arguments.octets(source), arguments);
+            job.launch(ELEMENTWISE, "cast_any", KernelArguments.octets(source), arguments);
         } else {
             job.launch(program(source.format(), cast.format()), "cast_runs", source.size() / Tier.RUN, arguments);
         }

@@ -37,9 +37,9 @@ record DequantizeKernel(Tier tier) implements Kernel<Dequantize, Tensor> {
     @Override
     public void launch(Job job, Dequantize request, Tensor target) {
         QuantizedTensor source = request.source();
-        Struct arguments = scaling(job, Arguments.tensor(job, target), source);
+        Struct arguments = scaling(job, KernelArguments.tensor(job, target), source);
         if (tier == Tier.PORTABLE) {
-            job.launch(CastKernel.ELEMENTWISE, "decode_any", Arguments.octets(target), arguments);
+            job.launch(CastKernel.ELEMENTWISE, "decode_any", KernelArguments.octets(target), arguments);
         } else {
             Program program = tier.program("dequantize_runs.hip", source.scheme(), target.format(), source.shape());
             job.launch(program, "decode_runs", target.size() / Tier.RUN, arguments);
@@ -48,17 +48,21 @@ record DequantizeKernel(Tier tier) implements Kernel<Dequantize, Tensor> {
 
     /** The arguments for reading a quantized tensor. */
     static Struct scaling(Job job, Struct values, QuantizedTensor source) {
-        return Arguments.scaling(
+        return KernelArguments.scaling(
                 job,
                 values,
-                Arguments.tensor(job, source.codes()),
+                KernelArguments.tensor(job, source.codes()),
                 Rules.of(source.scheme()),
-                Arguments.storedScales(job, source.grid(), source.scales()));
+                KernelArguments.storedScales(job, source.grid(), source.scales()));
     }
 
     /** The same for codes without scales. */
     static Struct scaling(Job job, Struct values, Tensor codes) {
-        return Arguments.scaling(
-                job, values, Arguments.tensor(job, codes), Rules.of(Arguments.NO_SCHEME), Arguments.noScales());
+        return KernelArguments.scaling(
+                job,
+                values,
+                KernelArguments.tensor(job, codes),
+                Rules.of(KernelArguments.NO_SCHEME),
+                KernelArguments.noScales());
     }
 }

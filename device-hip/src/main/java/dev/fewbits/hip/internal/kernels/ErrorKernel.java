@@ -24,12 +24,14 @@ final class ErrorKernel {
     private ErrorKernel() {}
 
     static ErrorSums compare(Job job, Compare compare) {
-        Struct scaling = DequantizeKernel.scaling(job, Arguments.tensor(job, compare.reference()), compare.test());
+        Struct scaling =
+                DequantizeKernel.scaling(job, KernelArguments.tensor(job, compare.reference()), compare.test());
         return sum(job, compare.reference(), scaling, PLAIN_TENSOR);
     }
 
     static ErrorSums compare(Job job, CompareQuantized compare) {
-        Struct scaling = DequantizeKernel.scaling(job, Arguments.tensor(job, compare.reference()), compare.test());
+        Struct scaling =
+                DequantizeKernel.scaling(job, KernelArguments.tensor(job, compare.reference()), compare.test());
         return sum(job, compare.reference(), scaling, QUANTIZED_TENSOR);
     }
 
@@ -43,7 +45,7 @@ final class ErrorKernel {
                 PROGRAM,
                 "sum_errors",
                 reference.size(),
-                Arguments.octets(reference),
+                KernelArguments.octets(reference),
                 tallies -> new Struct().struct(scaling).longs(tallies, subject));
     }
 

@@ -102,8 +102,8 @@ abstract sealed class MatrixKernel implements Kernel<Schedule, Long> permits Amd
 
     /** The formats of A and B as the instruction gets them. Integer weights are exact in either 16-bit float. */
     final List<Format> inputs(Schedule schedule) {
-        Format a = Products.inputFormat(schedule, schedule.gemm.a());
-        Format b = Products.inputFormat(schedule, schedule.gemm.b());
+        Format a = GemmArguments.inputFormat(schedule, schedule.gemm.a());
+        Format b = GemmArguments.inputFormat(schedule, schedule.gemm.b());
         return List.of(a, scaling == Scaling.WEIGHTS && b instanceof IntFormat ? a : b);
     }
 
@@ -264,8 +264,8 @@ abstract sealed class MatrixKernel implements Kernel<Schedule, Long> permits Amd
             return new Rows(job.input(codes), pitch);
         }
         long padded = job.scratch(codes.rows() * pitch);
-        Struct padding = new Struct().struct(Arguments.tensor(job, codes)).longs(padded, pitch);
-        job.launch(Products.OPERANDS, "pad_rows", codes.rows() * pitch, padding);
+        Struct padding = new Struct().struct(KernelArguments.tensor(job, codes)).longs(padded, pitch);
+        job.launch(GemmArguments.OPERANDS, "pad_rows", codes.rows() * pitch, padding);
         return new Rows(padded, pitch);
     }
 }

@@ -61,7 +61,7 @@ final class PortableGemm implements Kernel<Schedule, Long> {
     @Override
     public void launch(Job job, Schedule schedule, Long result) {
         Gemm gemm = schedule.gemm;
-        Products products = new Products(job, schedule, ROWS_OF_THREAD);
+        GemmArguments products = new GemmArguments(job, schedule, ROWS_OF_THREAD);
         boolean paired = sumsPairs(schedule);
         long[] a = paired ? products.pairPanels(gemm.a(), PAIRED_STEP) : products.valuePanels(gemm.a());
         long[] b = paired ? products.pairPanels(gemm.b(), PAIRED_STEP) : products.valuePanels(gemm.b());

@@ -71,7 +71,7 @@ record QuantizeKernel(Tier tier) implements Kernel<Quantize, QuantizeKernel.Targ
     public void launch(Job job, Quantize request, Targets targets) {
         if (tier == Tier.PORTABLE) {
             Struct scaling = findScales(job, request, targets);
-            job.launch(CastKernel.ELEMENTWISE, "encode_any", Arguments.octets(request.source()), scaling);
+            job.launch(CastKernel.ELEMENTWISE, "encode_any", KernelArguments.octets(request.source()), scaling);
         } else {
             launchRuns(job, request, scaling(job, request, targets, 0), targets.codes != 0);
         }
@@ -144,15 +144,15 @@ record QuantizeKernel(Tier tier) implements Kernel<Quantize, QuantizeKernel.Targ
     static Struct scaling(Job job, Quantize request, Targets targets, long ranges) {
         Tensor source = request.source();
         BlockGrid grid = request.scheme().grid(source.shape());
-        return Arguments.scaling(
+        return KernelArguments.scaling(
                 job,
-                Arguments.tensor(job, source),
-                Arguments.tensor(targets.codes, source, request.scheme().format()),
+                KernelArguments.tensor(job, source),
+                KernelArguments.tensor(targets.codes, source, request.scheme().format()),
                 Rules.of(request.scheme(), source.format()),
                 request.given()
-                        .map(given -> Arguments.storedScales(job, grid, given))
-                        .orElseGet(
-                                () -> Arguments.solvedScales(targets.multipliers, targets.zeroPoints, ranges, grid)));
+                        .map(given -> KernelArguments.storedScales(job, grid, given))
+                        .orElseGet(() ->
+                                KernelArguments.solvedScales(targets.multipliers, targets.zeroPoints, ranges, grid)));
     }
 
     /** Stores the scales of any scheme, unless they are given, and returns the arguments for encoding under them. */
@@ -165,7 +165,7 @@ record QuantizeKernel(Tier tier) implements Kernel<Quantize, QuantizeKernel.Targ
         Struct scaling = scaling(job, request, targets, job.scratch(blocks * 2 * Integer.BYTES));
         Struct solving = new Struct().struct(scaling).longs(blocks);
         job.launch(CastKernel.ELEMENTWISE, "clear_ranges", blocks, solving);
-        job.launch(CastKernel.ELEMENTWISE, "scan_ranges", Arguments.octets(request.source()), solving);
+        job.launch(CastKernel.ELEMENTWISE, "scan_ranges", KernelArguments.octets(request.source()), solving);
         SearchKernels.narrowToPercentiles(job, request, solving);
         job.launch(CastKernel.ELEMENTWISE, "solve_scales", blocks, solving);
         SearchKernels.minimizeErrors(job, request, solving);

@@ -49,7 +49,7 @@ final class Rules {
                         resolved.sourceType,
                         resolved.scaleWorking,
                         resolved.working)
-                .forEach(format -> struct.struct(Arguments.format(format)));
+                .forEach(format -> struct.struct(KernelArguments.format(format)));
         addChoices(struct, scheme, resolved);
         return struct.floats(rule.max(), rule.limit(), resolved.minScale, rule.minAmax(), rule.tensorAmax())
                 .floats(resolved.middle, resolved.origin, resolved.clipsBelow, resolved.clipsAbove)
@@ -75,7 +75,11 @@ final class Rules {
             case COMPRESSED_TENSORS -> 2;
             case VLLM -> 3;
         };
-        struct.ints(method, zeroPoint, Arguments.rounding(scheme.rounding()), Arguments.overflow(scheme.overflow()))
+        struct.ints(
+                        method,
+                        zeroPoint,
+                        KernelArguments.rounding(scheme.rounding()),
+                        KernelArguments.overflow(scheme.overflow()))
                 .ints(levels, application, quirks)
                 .flag(resolved.shiftsFirst)
                 .flag(resolved.dropsNegativeZero)

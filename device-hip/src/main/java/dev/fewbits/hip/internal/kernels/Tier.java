@@ -90,7 +90,7 @@ enum Tier {
     Program program(String file, Scheme scheme, Format wide, long[] shape) {
         return program(file, scheme.format())
                 .with("RULE", Rules.of(scheme, wide))
-                .with("VALUES", Arguments.format(wide))
+                .with("VALUES", KernelArguments.format(wide))
                 .with("RUNS_PER_BLOCK", runsPerBlock(scheme, shape));
     }
 

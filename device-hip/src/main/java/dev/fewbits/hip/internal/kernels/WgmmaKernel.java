@@ -50,7 +50,7 @@ final class WgmmaKernel extends MatrixKernel {
                 .with("ELEMENT_BYTES", bytes)
                 .with("INTEGERS", integers ? 1 : 0)
                 .with("BLOCK_SCALES", !integers && hasBlockScales(schedule, SIDE / bytes) ? 1 : 0)
-                .with("ORDER", Products.order(schedule))
+                .with("ORDER", GemmArguments.order(schedule))
                 .with("STEPS", wholeTiles ? 4 : 1);
     }
 
@@ -61,7 +61,7 @@ final class WgmmaKernel extends MatrixKernel {
         Struct arguments = new Struct()
                 .struct(map(job, gemm.a()))
                 .struct(map(job, gemm.b()))
-                .struct(new Products(job, schedule, 2 * SIDE).writingTo(result));
+                .struct(new GemmArguments(job, schedule, 2 * SIDE).writingTo(result));
         int tiles = Math.toIntExact(
                 CLUSTER * Math.ceilDiv(gemm.m(), CLUSTER * SIDE) * Math.ceilDiv(gemm.n(), halves * SIDE));
         job.launchExactly(

@@ -46,7 +46,7 @@ class CompilationTest {
                 new Expected(CastKernel.ELEMENTWISE, amd ? "v_div_fixup_f32" : "FCHK"),
                 new Expected(ErrorKernel.PROGRAM, amd ? "s_barrier" : "BAR.SYNC"),
                 new Expected(SearchKernels.PROGRAM, "try_candidates"),
-                new Expected(Products.OPERANDS, "lay_out_values"),
+                new Expected(GemmArguments.OPERANDS, "lay_out_values"),
                 new Expected(PortableGemm.PLAIN, amd ? "fma" : "FFMA"),
                 new Expected(PortableGemm.PAIRED, amd ? "v_cvt_i32_f32" : "F2I"),
                 new Expected(PortableGemm.CHIP, amd ? "v_trunc_f64" : "FRND.F64.TRUNC")));

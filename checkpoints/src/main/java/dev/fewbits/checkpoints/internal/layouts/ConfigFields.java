@@ -11,10 +11,10 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Reads the values of a quantization config. One that fewbits does not know is refused by name. */
-final class Settings {
+final class ConfigFields {
     private static final Pattern WHOLE_NUMBER = Pattern.compile("-?\\d{1,9}");
 
-    private Settings() {}
+    private ConfigFields() {}
 
     static NotReadException unknown(String setting, String value, Collection<String> known) {
         return new NotReadException("its config has the " + setting + " '" + value + "', and fewbits reads " + known);
@@ -65,7 +65,7 @@ final class Settings {
     /** Whether a value says more than that there is nothing. */
     static boolean isSet(JsonNode value) {
         return value.isContainerNode()
-                ? value.valueStream().anyMatch(Settings::isSet)
+                ? value.valueStream().anyMatch(ConfigFields::isSet)
                 : !Set.of("", "null", "false", "none").contains(value.asText());
     }
 }

@@ -20,7 +20,7 @@ import java.util.Optional;
 import java.util.stream.IntStream;
 
 /** Builds the Product of schedule.h, which every GEMM kernel takes, and the panels that it points to. */
-final class Products {
+final class GemmArguments {
     /** The constants of Presentation in operands.hip. */
     private enum Presentation {
         BARE,
@@ -39,7 +39,7 @@ final class Products {
     private final int tile;
 
     /** @param tile a multiple of the rows, of either operand, that the kernel reads together */
-    Products(Job job, Schedule schedule, int tile) {
+    GemmArguments(Job job, Schedule schedule, int tile) {
         this.job = job;
         this.schedule = schedule;
         this.tile = tile;
@@ -84,8 +84,8 @@ final class Products {
             return job.input(tensor);
         }
         long converted = job.scratch(Tensor.byteSize(format, tensor.shape()));
-        Struct casting = Arguments.casting(job, Cast.ieee(tensor, format), converted);
-        job.launch(CastKernel.ELEMENTWISE, "cast_any", Arguments.octets(tensor), casting);
+        Struct casting = KernelArguments.casting(job, Cast.ieee(tensor, format), converted);
+        job.launch(CastKernel.ELEMENTWISE, "cast_any", KernelArguments.octets(tensor), casting);
         return converted;
     }
 
@@ -147,7 +147,7 @@ final class Products {
     private Struct side(Operand operand, long values, long exponents, long scales) {
         MatrixModel model = schedule.model;
         int minExponent = inputFormat(schedule, operand) instanceof FloatFormat floats ? floats.minExponent() : 0;
-        Struct dequantized = Arguments.tensor(0, operand.elements(), schedule.gemm.dequantizedFormat());
+        Struct dequantized = KernelArguments.tensor(0, operand.elements(), schedule.gemm.dequantizedFormat());
         return new Struct()
                 .struct(operand.quantized()
                         .map(quantized -> DequantizeKernel.scaling(job, dequantized, quantized))

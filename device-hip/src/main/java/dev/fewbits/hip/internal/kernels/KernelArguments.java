@@ -15,11 +15,11 @@ import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
 
 /** Builds the structs of format.h, tensor.h, rule.h and operations.h. Enum constants are spelled out as their numbers there. */
-final class Arguments {
+final class KernelArguments {
     /** Fills the place of a rule that a kernel will not read. */
     static final Scheme NO_SCHEME = Scheme.parse("e4m3fn/tensor");
 
-    private Arguments() {}
+    private KernelArguments() {}
 
     static Struct format(Format format) {
         return switch (format) {
