@@ -53,13 +53,13 @@ public record MatrixCase(
             gfx1100 wmma-half bf16 bf16 native v_wmma_f32_16x16x16_bf16
             gfx1100 wmma-w4a16 f16 uint4/group=128/asym/scale-format=f16 native v_wmma_f32_16x16x16_f16
             gfx1100 wmma-w4a16 bf16 int4/group=32/zero=float native:bf16 v_wmma_f32_16x16x16_bf16
-            sm_90 wgmma e4m3fn/row e4m3fn/row hopper QGMMA.64x128x32.F32.E4M3.E4M3
+            sm_90 wgmma e4m3fn/row e4m3fn/row hopper QGMMA.64x256x32.F32.E4M3.E4M3
             sm_90 wgmma e5m2 e4m3fn hopper/promote=128 QGMMA.64x128x32.F32.E5M2.E4M3
             sm_90 wgmma mxfp8 mxfp8-e5m2 hopper QGMMA.64x128x32.F32.E4M3.E5M2
             sm_90 wgmma e4m3fn/group=128 e4m3fn/block=128x128 hopper QGMMA.64x128x32.F32.E4M3.E4M3
             sm_90 wgmma e5m2/group=128 e5m2/row hopper/promote=64 QGMMA.64x128x32.F32.E5M2.E5M2
-            sm_90 wgmma int8/token int8/row integer IGMMA.64x128x32.S8.S8
-            sm_90 wgmma bf16 bf16 hopper HGMMA.64x128x16.F32.BF16
+            sm_90 wgmma int8/token int8/row integer IGMMA.64x256x32.S8.S8
+            sm_90 wgmma bf16 bf16 hopper HGMMA.64x256x16.F32.BF16
             """;
 
     public static List<MatrixCase> of(String architecture) {
