@@ -13,6 +13,8 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 
 class ReportPageTest {
@@ -64,6 +66,13 @@ class ReportPageTest {
                         "beaten by int8/row",
                         "<svg");
         assertThat(page).containsSubsequence("<td class=\"name\">b<", "<td class=\"name\">c<", "<td class=\"name\">a<");
+    }
+
+    @Test
+    @EnabledOnOs(OS.LINUX)
+    void aFullDiskIsNamed() {
+        Path model = Run.save(folder.resolve("model.safetensors"), Map.of("w", Run.normal(2, 8)));
+        Run.of("analyze", model, "--html", "/dev/full").isRefused("cannot write /dev/full");
     }
 
     @Test

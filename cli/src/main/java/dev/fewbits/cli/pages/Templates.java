@@ -27,7 +27,8 @@ final class Templates {
     private Templates() {}
 
     static void fill(String template, Map<String, ?> values, Writer out) throws IOException {
-        COMPILER.compile(resource(template)).execute(values, out);
+        // Filled first, since the engine would wrap a failure to write.
+        out.write(COMPILER.compile(resource(template)).execute(values));
     }
 
     static String resource(String name) throws IOException {
