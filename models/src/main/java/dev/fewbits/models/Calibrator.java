@@ -1,6 +1,7 @@
 package dev.fewbits.models;
 
 import dev.fewbits.checkpoints.Progress;
+import dev.fewbits.checkpoints.model.ExpertMatrix;
 import dev.fewbits.checkpoints.model.InputAxis;
 import dev.fewbits.checkpoints.model.Role;
 import dev.fewbits.formats.BadInputException;
@@ -73,13 +74,8 @@ final class Calibrator implements Execution.Listener {
     /** The largest magnitude of each layer's input by its weight's name, and of keys and values as {@code ATTENTION.k} and {@code .v}. */
     Map<String, Float> ranges() {
         Map<String, Float> all = new HashMap<>(ranges);
-        schemes.keySet().forEach(name -> all.put(name, ranges.getOrDefault(amongExperts(name), 0f)));
+        schemes.keySet().forEach(name -> all.put(name, ranges.getOrDefault(ExpertMatrix.amongExperts(name), 0f)));
         return all;
-    }
-
-    /** Servers keep one scale for all experts of a layer, which also gives one to those that saw no token. */
-    private static String amongExperts(String tensor) {
-        return tensor.replaceFirst("\\.experts\\.\\d+\\.", ".experts.");
     }
 
     void run(Tokens tokens, Progress progress) {
@@ -115,7 +111,8 @@ final class Calibrator implements Execution.Listener {
         if (scheme == null || role == Role.EMBEDDING) {
             return;
         }
-        widen(amongExperts(name), input, from, to);
+        // Servers keep one scale for all experts of a layer, which also gives one to those that saw no token.
+        widen(ExpertMatrix.amongExperts(name), input, from, to);
         if (!method.usesInputs(scheme)) {
             return;
         }

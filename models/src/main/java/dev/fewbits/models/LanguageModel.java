@@ -100,12 +100,8 @@ public final class LanguageModel {
 
     /** The logits [length, vocabulary] of one sequence, with everything computed in f32. */
     public Tensor logits(int... sequence) {
-        List<Batch> batch = batches(Tokens.of(sequence), BATCH_TOKENS);
         Network network = network(Precision.F32);
-        List<Signal> states = network.embed(pass, batch);
-        for (int layer = 0; layer < network.layers(); layer++) {
-            states = network.advance(pass, layer, states, batch);
-        }
+        List<Signal> states = lastStates(network, pass, Tokens.of(sequence), Progress.NONE);
         return network.head().logits(pass, states.getFirst()).tensor();
     }
 
@@ -124,14 +120,19 @@ public final class LanguageModel {
                 listener.hear(checkpoint.entry(layer.tensor()), input.tensor(from, to));
             }
         });
-        List<Batch> batches = batches(tokens, BATCH_TOKENS);
         Network network = network(Precision.F32);
-        List<Signal> states = network.embed(pass, batches);
+        List<Signal> states = lastStates(network, heard, tokens, progress);
+        network.head().announce(heard, states);
+    }
+
+    private List<Signal> lastStates(Network network, Execution execution, Tokens tokens, Progress progress) {
+        List<Batch> batches = batches(tokens, BATCH_TOKENS);
+        List<Signal> states = network.embed(execution, batches);
         for (int layer = 0; layer < network.layers(); layer++) {
             progress.at("layer " + layer, layer, network.layers());
-            states = network.advance(heard, layer, states, batches);
+            states = network.advance(execution, layer, states, batches);
         }
-        network.head().announce(heard, states);
+        return states;
     }
 
     /** Refuses tokens that the model cannot take. */

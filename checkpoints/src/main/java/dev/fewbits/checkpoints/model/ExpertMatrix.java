@@ -16,4 +16,9 @@ public record ExpertMatrix(String name, long expert, long firstOutput, long outp
                 ? whole.slice(1, firstOutput, firstOutput + outputs).transpose()
                 : whole.slice(0, firstOutput, firstOutput + outputs);
     }
+
+    /** The name that a tensor shares with the same projection of its layer's other experts. Any other keeps its own. */
+    public static String amongExperts(String tensor) {
+        return tensor.replaceFirst("\\.experts\\.\\d+\\.", ".experts.");
+    }
 }

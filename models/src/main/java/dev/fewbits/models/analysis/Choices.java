@@ -3,6 +3,7 @@ package dev.fewbits.models.analysis;
 import dev.fewbits.checkpoints.Checkpoint;
 import dev.fewbits.checkpoints.CheckpointExporter;
 import dev.fewbits.checkpoints.Entry;
+import dev.fewbits.checkpoints.model.ExpertMatrix;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.models.TensorSelection;
 import dev.fewbits.quant.Scheme;
@@ -38,10 +39,7 @@ record Choices(List<Unit> units) {
                 .filter(entry -> exporter.isEmpty() || exporter.get().takes(source, entry))
                 .collect(Collectors.groupingBy(
                         entry -> exporter.map(layout -> layout.unit(source, entry))
-                                .orElse(
-                                        poolsExperts
-                                                ? entry.name().replaceFirst("\\.experts\\.\\d+\\.", ".experts.")
-                                                : entry.name()),
+                                .orElse(poolsExperts ? ExpertMatrix.amongExperts(entry.name()) : entry.name()),
                         LinkedHashMap::new,
                         Collectors.toList()));
         List<Unit> units = new ArrayList<>();
