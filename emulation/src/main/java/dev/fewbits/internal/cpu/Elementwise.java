@@ -1,4 +1,6 @@
 package dev.fewbits.internal.cpu;
+import dev.fewbits.quant.Granularity;
+import java.util.function.BiFunction;
 
 import dev.fewbits.backend.Cast;
 import dev.fewbits.backend.Compare;
@@ -18,7 +20,7 @@ public record Elementwise(Workers workers, IntFunction<TileKernels> kernels) {
     public Tensor cast(Cast cast, SegmentAllocator memory) {
         Tensor target = Tensor.allocate(cast.format(), memory, cast.source().shape());
         new Pass(
-                        Tiling.plain(target),
+                        Tiling.forCodes(Granularity.TENSOR, target),
                         workers.reaching(cast.source(), target),
                         kernels,
                         ScaleSource.NONE,
@@ -43,9 +45,7 @@ public record Elementwise(Workers workers, IntFunction<TileKernels> kernels) {
                 Tensor.allocate(request.format(), memory, request.source().shape());
         try {
             decode(
-                    request.source(),
-                    target,
-                    (tile, scales, workspace) ->
+                    request.source(), target, Tiling::forCodes, (tile, scales, workspace) ->
                             workspace.kernels.writeValues(workspace.decoded, Overflow.SATURATE_FINITE, target, tile));
         } catch (BadInputException e) {
             throw new BadInputException("cannot dequantize " + request.source() + ": " + e.getMessage(), e);
@@ -55,14 +55,14 @@ public record Elementwise(Workers workers, IntFunction<TileKernels> kernels) {
 
     public ErrorSums compare(CompareQuantized compare) {
         Tensor reference = compare.reference();
-        return decode(compare.test(), reference, (tile, scales, workspace) -> workspace.tallyDecoded(reference, tile));
+        return decode(compare.test(), reference, Tiling::new, (tile, scales, workspace) -> workspace.tallyDecoded(reference, tile));
     }
 
     /** Runs {@code then}, which touches {@code other}, on each decoded tile. */
-    private ErrorSums decode(QuantizedTensor source, Tensor other, Pass.Step then) {
+    private ErrorSums decode(QuantizedTensor source, Tensor other, BiFunction<Granularity, Tensor, Tiling> tiling, Pass.Step then) {
         StoredScales stored = new StoredScales(source.scheme(), source.scales(), false);
         Workers able = workers.reaching(source.codes(), stored.multipliers, stored.zeroPoints, other);
-        return new Pass(new Tiling(stored.granularity, other), able, kernels, stored, (tile, scales, workspace) -> {
+        return new Pass(tiling.apply(stored.granularity, other), able, kernels, stored, (tile, scales, workspace) -> {
                     workspace.kernels.dequantize(stored.rule, source.codes(), tile, scales, workspace.decoded, 0);
                     then.run(tile, scales, workspace);
                 })

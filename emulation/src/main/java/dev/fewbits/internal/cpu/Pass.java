@@ -101,8 +101,8 @@ final class Pass {
         return shared == null ? Math.ceilDiv(tiling.bandCount(), tiling.bandsPerTask()) : taskCount(shared.band);
     }
 
-    private static long taskCount(Band band) {
-        return Math.ceilDiv(band.tileCount(), Tiling.TILES_PER_TASK);
+    private long taskCount(Band band) {
+        return Math.ceilDiv(band.tileCount(), tiling.tilesPerTask());
     }
 
     private ErrorSums runTask(long task, Workspace workspace) {
@@ -128,7 +128,7 @@ final class Pass {
         if (scan != null) {
             workspace.band.clearRanges(scan.signed());
             for (long tile = 0; tile < tiles; tile++) {
-                workspace.scan(scan.source(), tile == 0 ? first : band.tile(tile), scan.signed());
+                workspace.kernels.scan(scan.source(), tile == 0 ? first : band.tile(tile), scan.signed(), workspace.band);
             }
         }
         scales.finish(band, workspace);
@@ -157,7 +157,7 @@ final class Pass {
             return task -> {
                 workspace.band.clearRanges(scan.signed());
                 for (long tile = firstTile(band, task); tile < firstTile(band, task + 1L); tile++) {
-                    workspace.scan(scan.source(), band.tile(tile), scan.signed());
+                    workspace.kernels.scan(scan.source(), band.tile(tile), scan.signed(), workspace.band);
                 }
                 owner.band.widenBy(workspace.band);
             };
@@ -165,7 +165,7 @@ final class Pass {
         return owner;
     }
 
-    private static long firstTile(Band band, long task) {
-        return Math.min(task * Tiling.TILES_PER_TASK, band.tileCount());
+    private long firstTile(Band band, long task) {
+        return Math.min(task * tiling.tilesPerTask(), band.tileCount());
     }
 }

@@ -38,7 +38,7 @@ final class Percentiles {
         Percentiles negatedLows = signed ? new Percentiles(percentile, counts) : highs;
         for (long number = 0; number < band.tileCount(); number++) {
             Tile tile = band.tile(number);
-            float[] values = workspace.values(source, tile);
+            float[] values = workspace.kernels.values(source, tile);
             scales.forEachRun(tile, (block, from, to) -> {
                 highs.offer(block, values, from, to, signed ? -1 : Integer.MAX_VALUE, 0);
                 if (signed) {

@@ -7,6 +7,7 @@ import dev.fewbits.internal.rule.ElementRule;
 import dev.fewbits.internal.rule.ResolvedScheme;
 import dev.fewbits.internal.work.Workers;
 import dev.fewbits.quant.Granularity;
+import java.util.function.BiFunction;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.ScaleRule;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
@@ -24,14 +25,14 @@ import org.jspecify.annotations.Nullable;
 public record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
     /** How a source's elements get their scales, and who may read them. */
     private record Plan(
-            Tensor source, ElementRule rule, Granularity granularity, ScaleSource scales, Workers workers) {}
+            Tensor source, ElementRule rule, Tiling tiling, ScaleSource scales, Workers workers) {}
 
     public QuantizedTensor quantize(Quantize request, SegmentAllocator memory) {
         Scheme scheme = request.scheme();
         long[] shape = request.source().shape();
         Tensor codes = Tensor.allocate(scheme.format(), memory, shape);
         if (request.given().isPresent()) {
-            store(givenPlan(request, workers.reaching(codes)), codes);
+            store(givenPlan(request, workers.reaching(codes), Tiling::forCodes), codes);
             return QuantizedTensor.of(scheme, codes, request.given().get());
         }
         long[] grid = scheme.grid(shape).shape();
@@ -76,12 +77,12 @@ public record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
 
     private Pass measuring(Quantize request, Supplier<Float> amax) {
         Plan plan = request.given().isPresent()
-                ? givenPlan(request, workers)
+                ? givenPlan(request, workers, Tiling::new)
                 : solvingPlan(request, workers, amax, null, null);
         return pass(plan, (tile, band, workspace) -> {
-            float[] values = workspace.values(plan.source, tile);
+            
             workspace.tally.clipped += workspace.kernels.roundTrip(
-                    plan.rule, values, tile, tile.firstIndex(plan.source), band, workspace.decoded);
+                    plan.rule, plan.source, tile, band, workspace.decoded);
             workspace.tallyDecoded(plan.source, tile);
         });
     }
@@ -90,14 +91,14 @@ public record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
         return scheme.scaleRule().isTwoLevel() && scheme.scaleRule().tensorAmax() == 0;
     }
 
-    private static Plan givenPlan(Quantize request, Workers workers) {
+    private static Plan givenPlan(Quantize request, Workers workers, BiFunction<Granularity, Tensor, Tiling> tiling) {
         StoredScales given = new StoredScales(
                 request.scheme(),
                 request.given().orElseThrow(),
                 true,
                 request.source().format());
         Workers able = workers.reaching(request.source(), given.multipliers, given.zeroPoints);
-        return new Plan(request.source(), given.rule, given.granularity, given, able);
+        return new Plan(request.source(), given.rule, tiling.apply(given.granularity, request.source()), given, able);
     }
 
     private Plan solvingPlan(
@@ -111,8 +112,9 @@ public record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
         Workers able = workers.reaching(source);
         float tensorAmax = needsAmax(scheme) ? amax.get() : scheme.scaleRule().tensorAmax();
         ScaleSolver solver = new ScaleSolver(new ResolvedScheme(scheme, source.format()), tensorAmax);
-        ScaleSearch search = scheme.scaleRule().method() == ScaleRule.Method.MSE
-                ? new ScaleSearch(source, solver, able, kernels)
+        Tiling tiling = multipliers == null ? new Tiling(scheme.granularity(), source) : Tiling.forCodes(scheme.granularity(), source);
+ScaleSearch search = scheme.scaleRule().method() == ScaleRule.Method.MSE
+                ? new ScaleSearch(source, tiling, solver, able, kernels)
                 : null;
         ScaleSource scales = new SolvedScales(
                 new ScaleSource.Scan(source, solver.resolved.zeroPoint != ZeroPoint.NONE),
@@ -120,7 +122,7 @@ public record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
                 search,
                 flat(multipliers),
                 flat(zeroPoints));
-        return new Plan(source, solver.elements, scheme.granularity(), scales, able);
+        return new Plan(source, solver.elements, tiling, scales, able);
     }
 
     private static @Nullable Tensor flat(@Nullable Tensor perBlock) {
@@ -133,7 +135,7 @@ public record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
         }
         // As one row, the tensor has whole vectors in every tile.
         Tensor row = source.format().bits() % Byte.SIZE == 0 ? source.reshape(source.size()) : source;
-        Tiling tiling = Tiling.plain(row);
+        Tiling tiling = Tiling.forCodes(Granularity.TENSOR, row);
         Pass pass =
                 new Pass(tiling, workers.reaching(source), kernels, ScaleSource.NONE, (tile, band, workspace) -> {});
         return Float.intBitsToFloat(pass.scanTogether(tiling.band(0), new ScaleSource.Scan(row, false)).band.high[0]);
@@ -143,11 +145,11 @@ public record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
         pass(
                         plan,
                         (tile, band, workspace) -> workspace.kernels.quantize(
-                                plan.rule, workspace.values(plan.source, tile), tile, band, codes))
+                                plan.rule, plan.source, tile, band, codes))
                 .run();
     }
 
     private Pass pass(Plan plan, Pass.Step step) {
-        return new Pass(new Tiling(plan.granularity, plan.source), plan.workers, kernels, plan.scales, step);
+        return new Pass(plan.tiling, plan.workers, kernels, plan.scales, step);
     }
 }

@@ -71,7 +71,7 @@ public final class RowReader {
         }
         long first = workspace.band.grid.blockOf(tile.row(), tile.column());
         int blocks = (int) (workspace.band.grid.blockOf(tile.row(), tile.column() + tile.columns() - 1) - first + 1);
-        Band band = new Band(tile.row(), 1, tile.column(), tile.columns(), first, blocks, 1);
+        Band band = new Band(tile.row(), 1, tile.column(), tile.columns(), first, blocks, Tile.CAPACITY, 1);
         workspace.band.moveTo(band);
         scales.finish(band, workspace);
         if (!appliesScales) {

@@ -34,13 +34,13 @@ final class ScaleSearch {
         }
     }
 
-    ScaleSearch(Tensor source, ScaleSolver solver, Workers workers, IntFunction<TileKernels> kernels) {
+    ScaleSearch(Tensor source, Tiling tiling, ScaleSolver solver, Workers workers, IntFunction<TileKernels> kernels) {
         this.source = source;
         this.solver = solver;
         this.workers = workers;
         this.kernels = kernels;
         candidates = new Candidates(solver);
-        tiling = new Tiling(solver.resolved.scheme.granularity(), source);
+        this.tiling = tiling;
     }
 
     /** Turns each block's range into its scale. */
@@ -88,12 +88,10 @@ final class ScaleSearch {
         candidates.place(start, step, workspace.band, workspace.kernels);
         Arrays.fill(sums, 0, band.blocks(), 0);
         for (long number = 0; number < band.tileCount(); number++) {
-            Tile tile = band.tile(number);
+            
             workspace.kernels.addSquaredErrors(
                     solver.elements,
-                    workspace.values(source, tile),
-                    tile,
-                    tile.firstIndex(source),
+                    source, band.tile(number),
                     workspace.band,
                     workspace.decoded,
                     sums);

@@ -2,9 +2,9 @@ package dev.fewbits.internal.cpu;
 
 import dev.fewbits.tensor.Tensor;
 
-/** Consecutive elements that fit the first-level cache: whole rows, or a piece of one that starts on a byte. */
+/** Consecutive elements that fit the cache: whole rows, or a piece of one that starts on a byte. */
 public record Tile(long row, int rows, long column, int columns) {
-    /** The most elements in a tile. The order of error sums depends on it. */
+    /** The most elements in a tile whose errors are summed. Their order depends on it. */
     public static final int CAPACITY = 2048;
 
     /** Room after the last element of a scratch array, so that vector loops need no tail. */

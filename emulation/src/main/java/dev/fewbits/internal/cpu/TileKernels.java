@@ -1,4 +1,6 @@
 package dev.fewbits.internal.cpu;
+import dev.fewbits.internal.rule.UnusableValue;
+import org.jspecify.annotations.Nullable;
 
 import dev.fewbits.backend.Cast;
 import dev.fewbits.formats.BadInputException;
@@ -18,6 +20,52 @@ import dev.fewbits.tensor.Tensor;
  * index 0 and have {@link Tile#SLACK} to spare, which a step may overwrite.
  */
 public class TileKernels {
+    /** The length of the scratch arrays. */
+    protected final int length;
+
+    private float[] narrow = {};
+    private double[] wide = {};
+    private @Nullable Tile loaded;
+
+    /** @param capacity the most elements in a tile, and blocks in a band */
+    public TileKernels(int capacity) {
+        length = capacity + Tile.SLACK;
+    }
+
+    /** A tile of the pass's one source, narrowed to f32. The last one is kept. */
+    public final float[] values(Tensor source, Tile tile) {
+        if (tile.equals(loaded)) { return narrow;
+        }
+        float[] room = roomForValues(tile);
+        if (source.format().fitsF32()) {
+            readValues(source, tile, room, 0);
+            return room;
+        }
+        double[] exact = wideValues(source, tile);
+        for (int i = 0; i < tile.size(); i++) {
+            room[i] = (float) exact[i];
+            if (Float.isInfinite(room[i]) && Double.isFinite(exact[i])) {
+                throw new UnusableValue();
+            }
+        }
+        return room;
+    }
+
+    /** The array that {@link #values} will return for this tile, for a step that fills it on its way. */
+    protected final float[] roomForValues(Tile tile) {
+        narrow = narrow.length == 0 ? new float[length] : narrow; loaded = tile; return narrow;
+    }
+
+    protected final double[] wideValues(Tensor source, Tile tile) {
+        readValues(source, tile, wideRoom());
+        return wide;
+    }
+
+    protected final double[] wideRoom() {
+        wide = wide.length == 0 ? new double[length] : wide;
+        return wide;
+    }
+
     public void writeCodes(int[] codes, Tensor target, Tile tile) {
         for (int row = 0, i = 0; row < tile.rows(); row++) {
             for (int column = 0; column < tile.columns(); column++) {
@@ -79,23 +127,11 @@ public class TileKernels {
         }
     }
 
-    /** The bits of the largest magnitude, where NaN counts as larger than infinity. */
-    public int largestMagnitude(float[] values, int size) {
-        int largest = 0;
-        for (int i = 0; i < size; i++) {
-            largest = Math.max(largest, Float.floatToRawIntBits(values[i]) & Integer.MAX_VALUE);
-        }
-        return largest;
-    }
-
-    /** {@link #readValues} and {@link #scan}. */
-    public void readAndScan(Tensor source, Tile tile, float[] values, boolean signed, BandScales band) {
-        readValues(source, tile, values, 0);
-        scan(values, tile, signed, band);
-    }
+    
 
     /** Widens each block's range to hold the tile's values, or only their magnitudes. */
-    public void scan(float[] values, Tile tile, boolean signed, BandScales band) {
+    public void scan(Tensor source, Tile tile, boolean signed, BandScales band) {
+float[] values = values(source, tile);
         for (int i = 0; i < tile.size(); i++) {
             int block = band.entryOf(tile, i);
             int key = signed ? BandScales.key(values[i]) : Float.floatToRawIntBits(values[i]) & Integer.MAX_VALUE;
@@ -112,7 +148,8 @@ public class TileKernels {
     }
 
     /** Encodes and stores a tile. */
-    public void quantize(ElementRule rule, float[] values, Tile tile, BandScales band, Tensor target) {
+    public void quantize(ElementRule rule, Tensor source, Tile tile, BandScales band, Tensor target) {
+float[] values = values(source, tile);
         long first = tile.firstIndex(target);
         for (int i = 0; i < tile.size(); i++) {
             int block = band.entryOf(tile, i);
@@ -121,8 +158,9 @@ public class TileKernels {
     }
 
     /** Encodes and decodes a tile, and returns the number of clipped values. A decoded zero may have either sign. */
-    public int roundTrip(
-            ElementRule rule, float[] values, Tile tile, long firstIndex, BandScales band, float[] decoded) {
+    public int roundTrip(ElementRule rule, Tensor source, Tile tile, BandScales band, float[] decoded) {
+float[] values = values(source, tile);
+long firstIndex = tile.firstIndex(source);
         int clipped = 0;
         for (int i = 0; i < tile.size(); i++) {
             int block = band.entryOf(tile, i);
@@ -134,16 +172,10 @@ public class TileKernels {
     }
 
     /** Adds to each block's sum, in row-major order, the squared errors of a {@link #roundTrip} through {@code decoded}. */
-    public void addSquaredErrors(
-            ElementRule rule,
-            float[] values,
-            Tile tile,
-            long firstIndex,
-            BandScales band,
-            float[] decoded,
-            double[] sums) {
-        roundTrip(rule, values, tile, firstIndex, band, decoded);
-        band.forEachRun(tile, (block, from, to) -> {
+    public void addSquaredErrors(ElementRule rule, Tensor source, Tile tile, BandScales band, float[] decoded, double[] sums) {
+roundTrip(rule, source, tile, band, decoded);
+float[] values = values(source, tile);
+band.forEachRun(tile, (block, from, to) -> {
             double sum = sums[block];
             for (int i = from; i < to; i++) {
                 double error = (double) decoded[i] - values[i];

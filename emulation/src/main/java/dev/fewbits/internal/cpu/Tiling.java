@@ -9,7 +9,8 @@ import dev.fewbits.tensor.Tensor;
  * is what makes sums repeatable.
  */
 final class Tiling {
-    static final int TILES_PER_TASK = 32;
+    private static final int TASK_SIZE = 32 * Tile.CAPACITY;
+private static final int LARGEST_TILE = 4 * Tile.CAPACITY;
 
     // Up to this size a band stays in the second-level cache between finding its scales and using them.
     private static final long LARGEST_BAND_FOR_ONE_TASK = 1 << 18;
@@ -22,18 +23,26 @@ final class Tiling {
     private final long bandColumns;
     private final long bandsPerRow;
     private final long bandSize;
+private final int tileSize;
+private final int rowsPerTile;
 
     Tiling(Granularity granularity, Tensor tensor) {
+this(granularity, tensor, Tile.CAPACITY);
+}
+
+private Tiling(Granularity granularity, Tensor tensor, int tileSize) {
+this.tileSize = tileSize;
         grid = BlockGrid.of(granularity, tensor.shape());
         rows = tensor.rows();
         columns = Math.max(tensor.columns(), 1);
         gridRows = tensor.size() == 0 ? 0 : grid.gridRowOf(rows - 1) + 1;
-        gridRowsPerBand = Math.max(Tile.CAPACITY / (grid.blockRows() * columns), 1);
+        gridRowsPerBand = Math.max(tileSize / (grid.blockRows() * columns), 1);
         // Eight codes of any width fill whole bytes, so bands that meet on multiples of eight share none.
         long unit = grid.blockColumns() * Math.max(8 / Long.lowestOneBit(grid.blockColumns()), 1);
-        bandColumns = columns <= Tile.CAPACITY ? columns : Math.min(unit * Math.max(Tile.CAPACITY / unit, 1), columns);
+        bandColumns = columns <= tileSize ? columns : Math.min(unit * Math.max(tileSize / unit, 1), columns);
         bandsPerRow = Math.ceilDiv(columns, bandColumns);
-        bandSize = gridRowsPerBand * grid.blockRows() * bandColumns;
+        rowsPerTile = (int) Math.max(tileSize / columns, 1);
+bandSize = gridRowsPerBand * grid.blockRows() * bandColumns;
     }
 
     /** The tiling for work that has no blocks. */
@@ -41,7 +50,12 @@ final class Tiling {
         return new Tiling(Granularity.TENSOR, tensor);
     }
 
-    long bandCount() {
+    /** Where no errors are summed, tiles may be larger. That spares calls, if the tensor repays the scratch arrays. */
+static Tiling forCodes(Granularity granularity, Tensor tensor) {
+return new Tiling(granularity, tensor, Math.clamp(Long.highestOneBit(tensor.size() / 256), Tile.CAPACITY, LARGEST_TILE));
+}
+
+long bandCount() {
         return Math.ceilDiv(gridRows, gridRowsPerBand) * bandsPerRow;
     }
 
@@ -58,7 +72,7 @@ final class Tiling {
                 width,
                 grid.blockOf(top, left),
                 (int) ((endGridRow - firstGridRow) * Math.ceilDiv(width, grid.blockColumns())),
-                (int) Math.max(Tile.CAPACITY / columns, 1));
+                tileSize, rowsPerTile);
     }
 
     /** Whether the threads share each band, rather than taking bands of their own. */
@@ -67,11 +81,12 @@ final class Tiling {
     }
 
     long bandsPerTask() {
-        return Math.max((long) TILES_PER_TASK * Tile.CAPACITY / bandSize, 1);
-    }
+        return Math.max(TASK_SIZE / bandSize, 1); }
+
+int tilesPerTask() { return TASK_SIZE / tileSize; }
 
     /** The most elements that a tile, or blocks that a band, can have. */
     int capacity() {
-        return (int) Math.min(Tile.CAPACITY, rows * columns);
+        return (int) Math.min(tileSize, rows * columns);
     }
 }

@@ -1,6 +1,6 @@
 package dev.fewbits.internal.cpu;
 
-import dev.fewbits.internal.rule.UnusableValue;
+
 import dev.fewbits.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
@@ -12,10 +12,9 @@ final class Workspace {
     final float[] decoded;
     ErrorTally tally = new ErrorTally();
 
-    private final float[] values;
-    private double[] wideValues = new double[0];
+    
     private double[] wideDecoded = new double[0];
-    private @Nullable Tile loaded;
+    
     private ScaleSearch.@Nullable Standing standing;
 
     Workspace(TileKernels kernels, Tiling tiling) {
@@ -27,65 +26,27 @@ final class Workspace {
         this.kernels = kernels;
         band = new BandScales(tiling, capacity);
         decoded = new float[capacity + Tile.SLACK];
-        values = new float[decoded.length];
-    }
-
-    /** The tile of the pass's one source, narrowed to f32. A band of one tile is read only once. */
-    float[] values(Tensor source, Tile tile) {
-        if (loaded != null && tile.row() == loaded.row() && tile.column() == loaded.column()) {
-            return values;
-        }
-        if (source.format().fitsF32()) {
-            kernels.readValues(source, tile, values, 0);
-        } else {
-            readWide(source, tile);
-            for (int i = 0; i < tile.size(); i++) {
-                values[i] = (float) wideValues[i];
-                if (Float.isInfinite(values[i]) && Double.isFinite(wideValues[i])) {
-                    throw new UnusableValue();
-                }
-            }
-        }
-        loaded = tile;
-        return values;
-    }
-
-    /** Widens the ranges in {@link #band} to hold a tile of the pass's source. */
-    void scan(Tensor source, Tile tile, boolean signed) {
-        if (source.format().fitsF32()) {
-            kernels.readAndScan(source, tile, values, signed, band);
-            loaded = tile;
-        } else {
-            kernels.scan(values(source, tile), tile, signed, band);
-        }
+        
     }
 
     ScaleSearch.Standing standing() {
         if (standing == null) {
-            standing = new ScaleSearch.Standing(values.length);
+            standing = new ScaleSearch.Standing(decoded.length);
         }
         return standing;
     }
 
-    private void readWide(Tensor source, Tile tile) {
-        if (wideValues.length == 0) {
-            wideValues = new double[values.length];
-            wideDecoded = new double[values.length];
-        }
-        kernels.readValues(source, tile, wideValues);
-    }
+    private double[] wideDecoded() { wideDecoded = wideDecoded.length == 0 ? new double[decoded.length] : wideDecoded; return wideDecoded; }
 
     /** Tallies {@link #decoded} against the exact values of the pass's source. */
     void tallyDecoded(Tensor source, Tile tile) {
         if (source.format().fitsF32()) {
-            kernels.tally(values(source, tile), decoded, tile.size(), tile.firstIndex(source), tally);
+            kernels.tally(kernels.values(source, tile), decoded, tile.size(), tile.firstIndex(source), tally);
             return;
         }
-        readWide(source, tile);
-        for (int i = 0; i < tile.size(); i++) {
-            wideDecoded[i] = decoded[i];
-        }
-        kernels.tally(wideValues, wideDecoded, tile.size(), tile.firstIndex(source), tally);
+        double[] test = wideDecoded();
+for (int i = 0; i < tile.size(); i++) {
+            test[i] = decoded[i]; } kernels.tally(kernels.wideValues(source, tile), test, tile.size(), tile.firstIndex(source), tally);
     }
 
     /** Tallies a tile of another tensor against the pass's source. */
@@ -95,8 +56,6 @@ final class Workspace {
             tallyDecoded(source, tile);
             return;
         }
-        readWide(source, tile);
-        kernels.readValues(test, tile, wideDecoded);
-        kernels.tally(wideValues, wideDecoded, tile.size(), tile.firstIndex(source), tally);
+        kernels.readValues(test, tile, wideDecoded()); kernels.tally(kernels.wideValues(source, tile), wideDecoded, tile.size(), tile.firstIndex(source), tally);
     }
 }

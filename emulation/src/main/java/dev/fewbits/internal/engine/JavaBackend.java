@@ -58,7 +58,7 @@ final class JavaBackend implements Backend {
     }
 
     static Backend scalar(int threads) {
-        return new JavaBackend("scalar", threads, capacity -> new TileKernels(), ScalarGemm::multiply);
+        return new JavaBackend("scalar", threads, TileKernels::new, ScalarGemm::multiply);
     }
 
     /** Call this only when the incubator module is present. */

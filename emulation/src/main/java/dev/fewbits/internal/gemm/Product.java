@@ -29,7 +29,7 @@ public final class Product {
 
     /** On the scalar twin. */
     public Product(Gemm gemm) {
-        this(gemm, capacity -> new TileKernels());
+        this(gemm, TileKernels::new);
     }
 
     public Product(Gemm gemm, IntFunction<TileKernels> kernels) {

@@ -1,10 +1,6 @@
 package dev.fewbits.internal.vector;
 
-import static dev.fewbits.internal.vector.FmaKernels.BROAD;
-import static dev.fewbits.internal.vector.FmaKernels.THIN_STRIDE;
-import static dev.fewbits.internal.vector.FmaKernels.WIDE;
-import static dev.fewbits.internal.vector.FmaKernels.WIDE_STRIDE;
-import static dev.fewbits.internal.vector.Lanes.COUNT;
+
 
 import dev.fewbits.internal.gemm.Schedule;
 import dev.fewbits.internal.gemm.Schedule.Interval;
@@ -15,15 +11,15 @@ import org.jspecify.annotations.Nullable;
 
 /** One thread's walk along K for a block of streamed rows against some panels. */
 final class BlockTask {
-    // So many k of a panel stay in the first-level cache while every row passes. A multiple of each chip's step.
-    private static final int LONGEST_PIECE = 256;
+    
 
     private record Piece(int from, int to, Interval interval) {}
 
     private final PanelGemm plan;
     private final Schedule schedule;
     private final List<Piece> pieces = new ArrayList<>();
-    private final RowBlock block;
+    private final FmaLoop.Multiply loop;
+private final RowBlock block;
     private final OutputTile[] tiles;
     private final @Nullable ChipKernels chip;
     private final BlockWriter writer;
@@ -34,14 +30,15 @@ final class BlockTask {
     BlockTask(PanelGemm plan) {
         this.plan = plan;
         schedule = plan.schedule;
-        int longest = plan.thin ? FmaKernels.THIN_WINDOW / 2 : plan.width == BROAD ? LONGEST_PIECE / 2 : LONGEST_PIECE;
+        int longest = plan.registers.longestPiece();
+loop = Loops.shared(FmaLoop.Multiply.class, plan.registers);
         longest = plan.exactRun > 0 ? Math.min(longest, plan.exactRun) : longest;
         for (Interval interval : schedule.intervals) {
             for (int from = interval.from(); from < interval.to(); from += longest) {
                 pieces.add(new Piece(from, Math.min(from + longest, interval.to()), interval));
             }
         }
-        block = new RowBlock(schedule, plan.streamed, plan.blockRows, plan.thin ? THIN_STRIDE : WIDE_STRIDE);
+        block = new RowBlock(schedule, plan.streamed, plan.blockRows, plan.registers.stride());
         tiles = new OutputTile[plan.panelsPerTask];
         Arrays.setAll(tiles, i -> new OutputTile(plan));
         chip = schedule.model == null ? null : new ChipKernels(schedule.model);
@@ -55,7 +52,7 @@ final class BlockTask {
             tiles[i].clear();
         }
         writer.loadStart(panels);
-        int window = plan.thin ? FmaKernels.THIN_WINDOW : FmaKernels.WIDE_WINDOW;
+        int window = plan.registers.window();
         for (int first = 0, end = 0; first < pieces.size(); first = end) {
             int left = pieces.get(first).from & -8;
             while (end < pieces.size() && pieces.get(end).to - left <= window) {
@@ -93,40 +90,11 @@ final class BlockTask {
 
     // Register tiles run past the last row, over whatever is there; those sums are never read.
     private void accumulate(int first, Panel panel, int from, int count, OutputTile tile) {
-        float[] rows = block.values;
         if (plan.exactRun > 0) {
             tile.makeRoom(count, block.rows);
         }
         if (chip != null) {
-            chip.accumulate(rows, block.powers, first, block.rows, panel, from, count, tile.sums);
-        } else if (plan.thin) {
-            for (int row = 0; row < block.rows; row += FmaKernels.THIN_ROWS) {
-                FmaKernels.thin(
-                        rows, first + row * THIN_STRIDE, panel.values, from * COUNT, count, tile.sums, row * COUNT);
-            }
-        } else if (plan.width == BROAD) {
-            for (int row = 0; row < block.rows; row += FmaKernels.BROAD_ROWS) {
-                FmaKernels.broad(
-                        rows, first + row * WIDE_STRIDE, panel.values, from * BROAD, count, tile.sums, row * BROAD);
-            }
-        } else if (plan.usesDoubles) {
-            for (int half = 0; half < panel.rows; half += COUNT) {
-                for (int row = 0; row < block.rows; row += FmaKernels.WIDE_ROWS) {
-                    FmaKernels.doubles(
-                            rows,
-                            first + row * WIDE_STRIDE,
-                            panel.values,
-                            from * WIDE + half,
-                            count,
-                            tile.wideSums,
-                            row * WIDE + half);
-                }
-            }
-        } else {
-            for (int row = 0; row < block.rows; row += FmaKernels.WIDE_ROWS) {
-                FmaKernels.wide(
-                        rows, first + row * WIDE_STRIDE, panel.values, from * WIDE, count, tile.sums, row * WIDE);
-            }
-        }
-    }
-}
+            chip.accumulate(block, first, panel, from, count, tile.sums);
+} else {
+loop.run(count, block.values, first, block.rows, panel.values, from * plan.width, tile);
+}}}

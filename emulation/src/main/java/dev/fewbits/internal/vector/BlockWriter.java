@@ -1,7 +1,7 @@
 package dev.fewbits.internal.vector;
 
 import static dev.fewbits.internal.vector.Lanes.COUNT;
-import static dev.fewbits.internal.vector.Lanes.FLOATS;
+
 
 import dev.fewbits.formats.Overflow;
 import dev.fewbits.internal.cpu.Tile;
@@ -10,7 +10,7 @@ import dev.fewbits.internal.gemm.Product;
 import dev.fewbits.internal.gemm.Sampler;
 import dev.fewbits.tensor.Packing;
 import java.util.OptionalLong;
-import jdk.incubator.vector.FloatVector;
+
 
 /** Moves values between a task's tiles and the matrices c and C, whichever operand fills the lanes. */
 final class BlockWriter {
@@ -24,8 +24,10 @@ final class BlockWriter {
     private final OutputTile[] tiles;
     private final Sampler definition;
     private final TileKernels kernels;
-    private final float[] line;
+    private final Shuffles.Transposing transposing = Loops.shared(Shuffles.Transposing.class, Shuffles.TRANSPOSING);
+private final float[] line;
     private final float[] bias;
+private final float[] turned;
 
     BlockWriter(PanelGemm plan, RowBlock block, OutputTile[] tiles) {
         this.plan = plan;
@@ -36,7 +38,8 @@ final class BlockWriter {
         int longest = Math.max(plan.blockRows, plan.panelsPerTask * plan.width);
         kernels = product.kernels.apply(longest);
         line = new float[longest + Tile.SLACK];
-        bias = new float[product.hasBias() ? line.length : 0];
+        turned = new float[plan.lanesAreA ? plan.width * Lanes.roundUp(plan.blockRows, COUNT) : 0];
+bias = new float[product.hasBias() ? line.length : 0];
     }
 
     void loadStart(Panel[] panels) {
@@ -75,37 +78,30 @@ final class BlockWriter {
     }
 
     private void writeLanesAsRows(Panel[] panels) {
-        int[] starts = Floats.rowStarts(block.rows, plan.width, COUNT);
-        for (int p = 0; p < panels.length; p++) {
-            for (int lane = 0; lane < panels[p].rows; lane++) {
-                Floats.gatherColumns(tiles[p].totals(), starts, lane, 1, line, 0);
-                writeLine(new Tile(panels[p].firstRow + lane, 1, block.firstRow, block.rows));
+        int stride = turned.length / plan.width;
+for (int p = 0; p < panels.length; p++) {
+for (int row = 0; row < block.rows; row += COUNT) {
+transposing.run(panels[p].rows, block.rows - row, tiles[p].totals(), row * plan.width, plan.width, turned, row, stride);
+}
+for (int lane = 0; lane < panels[p].rows; lane++) {
+System.arraycopy(turned, lane * stride, line, 0, block.rows);
+writeLine(new Tile(panels[p].firstRow + lane, 1, block.firstRow, block.rows));
             }
         }
     }
 
     private void writeLanesAsColumns(Panel[] panels, int columns) {
         for (int row = 0; row < block.rows; row++) {
-            joinRow(row, panels.length);
+            for (int p = 0; p < panels.length; p++) { System.arraycopy(tiles[p].totals(), row * plan.width, line, p * plan.width, plan.width); }
             writeLine(new Tile(block.firstRow + row, 1, panels[0].firstRow, columns));
-        }
-    }
-
-    private void joinRow(int row, int panels) {
-        int width = plan.width;
-        for (int lane = 0; lane < width; lane += COUNT) {
-            for (int p = 0; p < panels; p++) {
-                FloatVector.fromArray(FLOATS, tiles[p].totals(), row * width + lane)
-                        .intoArray(line, p * width + lane);
-            }
         }
     }
 
     private void writeLine(Tile place) {
         if (product.hasBias()) {
-            Floats.add(line, bias, line, place.columns());
+            Floats.add(bias, line, place.columns());
         }
-        if (kernels.largestMagnitude(line, place.columns()) <= Lanes.INFINITY) {
+        if (Floats.largestMagnitude(line, place.columns()) <= Lanes.INFINITY) {
             kernels.writeValues(line, Overflow.NON_FINITE, plan.result, place);
             return;
         }

@@ -1,17 +1,24 @@
 package dev.fewbits.internal.vector;
 
 import static dev.fewbits.internal.vector.Lanes.COUNT;
+import static dev.fewbits.internal.vector.Lanes.FLOATS;
 import static dev.fewbits.internal.vector.Lanes.INFINITY;
+import static dev.fewbits.internal.vector.Lanes.MAGNITUDE;
+import static dev.fewbits.internal.vector.Lanes.SIGN;
+import static jdk.incubator.vector.VectorOperators.ASHR;
+import static jdk.incubator.vector.VectorOperators.EQ;
+import static jdk.incubator.vector.VectorOperators.GT;
+import static jdk.incubator.vector.VectorOperators.LSHR;
 
-import dev.fewbits.formats.Codebook;
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.formats.FloatFormat.Specials;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.formats.IntFormat;
+import dev.fewbits.formats.Rounding;
 import java.util.Arrays;
 
-/** Where a format's values lie among those of f32, as the plain numbers that the loops round and decode with. */
+/** Where a format's values lie among those of f32: how to decode it, and the constants that round to it. */
 final class Grid {
     /** Beyond this the constants that round would overflow. */
     static final float LARGEST_ROUNDED = 0x1p100f;
@@ -19,11 +26,6 @@ final class Grid {
     /** Whether it is a signed float format whose normal numbers are normal in f32. */
     final boolean isFloat;
 
-    /** Whether a code is the top bits of an f32, as in bf16. */
-    final boolean isTopOfF32;
-
-    final boolean isInteger;
-    final boolean isTwosComplement;
     final Specials specials;
 
     /** The fraction bits of an f32 that a float format lacks. */
@@ -32,13 +34,6 @@ final class Grid {
     /** The f32 bits of a float format's smallest normal number. */
     final int minNormal;
 
-    final int signBit;
-    final int maxCode;
-
-    /** An integer format's bias and step. */
-    final int bias;
-
-    final float unit;
     private final Format format;
 
     Grid(Format format) {
@@ -46,44 +41,70 @@ final class Grid {
         FloatFormat floats = format instanceof FloatFormat any ? any : Formats.F32;
         isFloat = format instanceof FloatFormat && floats.min() < 0 && floats.minExponent() >= Float.MIN_EXPONENT;
         specials = floats.specials();
-        isTopOfF32 = isFloat && specials == Specials.IEEE && floats.exponentBits() == 8 && floats.bias() == 127;
         dropped = 23 - floats.mantissaBits();
         minNormal = (floats.minExponent() + 127) << 23;
-        signBit = 1 << (format.bits() - 1);
-        maxCode = (int) format.encode(format.max());
-        isInteger = format instanceof IntFormat;
-        isTwosComplement = format instanceof IntFormat integers && integers.isSigned();
-        bias = format instanceof IntFormat integers ? integers.bias() : 0;
-        unit = (float) format.minPositive();
     }
 
-    /** For a format of up to 8 bits, the f32 bits of each code's value, in two vectors or more. */
-    int[] valueBits() {
-        int codes = format.bits() > Byte.SIZE ? 0 : 1 << format.bits();
-        int[] table = new int[codes == 0 ? 0 : Math.max(codes, 2 * COUNT)];
-        for (int code = 0; code < codes; code++) {
-            table[code] = Float.floatToRawIntBits((float) format.decode(code));
-        }
-        return table;
+    static boolean decodes(Format format) {
+        return format.fitsF32()
+                && (format.bits() <= Byte.SIZE
+                        || format.equals(Formats.F32)
+                        || Encoding.handles(format, Rounding.NEAREST_EVEN));
     }
 
-    /** The bits of a codebook's boundaries, filled up with infinities. */
-    int[] boundaryBits() {
-        float[] boundaries = format instanceof Codebook table ? table.boundaries() : new float[0];
-        int[] bits = new int[valueBits().length];
-        for (int rank = 0; rank < bits.length; rank++) {
-            bits[rank] = rank < boundaries.length ? Float.floatToRawIntBits(boundaries[rank]) : INFINITY;
+    /**
+     * The values of the codes in the top bits of each lane.
+     *
+     * @param isBare whether the bits below those are zeros
+     */
+    Vec decode(Vec top, boolean isBare) {
+        int below = Integer.SIZE - format.bits();
+        if (format instanceof IntFormat integers) {
+            Vec steps = top.apply(integers.isSigned() ? ASHR : LSHR, below).sub(integers.bias());
+            return steps.convert(FLOATS).mul(format.minPositive());
         }
-        return bits;
+        if (!isFloat || (1 << Math.min(format.bits(), Byte.SIZE) <= 2 * COUNT && COUNT == 16)) {
+            int[] table = new int[1 << format.bits()];
+            Arrays.setAll(table, code -> Float.floatToRawIntBits((float) format.decode(code)));
+            return top.apply(LSHR, below).lookUp(table).floats();
+        }
+        if (specials == Specials.IEEE && below == dropped && minNormal == 1 << 23) {
+            return (isBare ? top : top.and(-1 << below)).floats();
+        }
+        return decodeFloat(top, below).floats();
     }
 
-    /** A codebook's codes, or the bits of its values, from the lowest value up. */
-    int[] ascending(boolean asCodes) {
-        int[] values = valueBits();
-        int[] ranked = Arrays.copyOf(format instanceof Codebook table ? table.ascendingCodes() : values, values.length);
-        for (int rank = 0; !asCodes && format instanceof Codebook && rank < ranked.length; rank++) {
-            ranked[rank] = values[ranked[rank]];
+    private Vec decodeFloat(Vec top, int below) {
+        Vec size = top.and(MAGNITUDE & -1 << below).apply(LSHR, below - dropped);
+        Vec bits = size;
+        if (minNormal > 1 << 23) {
+            // Read as a normal number, a subnormal code is halfway from its value to the smallest normal one.
+            Vec normal = size.add(minNormal - (1 << 23));
+            Vec subnormal = normal.floats()
+                    .fma(top.code.broadcast(FLOATS, 2), top.code.broadcast(FLOATS, -Float.intBitsToFloat(minNormal)));
+            bits = normal.min(subnormal);
         }
-        return ranked;
+        int special = specials == Specials.IEEE ? INFINITY : Float.floatToRawIntBits(Float.NaN);
+        if (specials == Specials.IEEE || specials == Specials.NAN_ONLY) {
+            Vec.Mask isSpecial = size.is(GT, (int) format.encode(format.max()) << dropped);
+            bits = bits.blend(size.or(top.code.broadcast(Lanes.INTS, special)), isSpecial);
+        }
+        bits = bits.or(top.and(SIGN));
+        return specials == Specials.FNUZ ? bits.blend(special, bits.is(EQ, SIGN)) : bits;
+    }
+
+    /**
+     * There is no lane-wise rounding, so a magnitude is added to this float, whose last place is the one to round to.
+     *
+     * @param withCode whether the low bits of the sum are to be the code
+     */
+    Vec rounder(Vec size, boolean withCode) {
+        Vec binade = size.and(INFINITY).max(minNormal);
+        // Without fraction bits, it is the code that tells which neighbour is even.
+        return withCode || dropped == 23
+                ? binade.add(binade.apply(LSHR, dropped))
+                        .add((dropped << 23) - (minNormal >>> dropped))
+                        .floats()
+                : binade.add(dropped << 23).floats();
     }
 }

@@ -1,14 +1,14 @@
 package dev.fewbits.internal.vector;
 
 import static dev.fewbits.internal.vector.Lanes.COUNT;
-import static dev.fewbits.internal.vector.Lanes.FLOATS;
+
 
 import dev.fewbits.gemm.ScaleOrder;
 import dev.fewbits.internal.gemm.Definition;
 import dev.fewbits.internal.gemm.Schedule;
 import dev.fewbits.internal.gemm.Schedule.Interval;
 import java.util.Arrays;
-import jdk.incubator.vector.FloatVector;
+
 
 /** The running sums of a row block times a panel, and what {@link Definition} does to them at the end of an interval. */
 final class OutputTile {
@@ -20,7 +20,7 @@ final class OutputTile {
 
     private final Schedule schedule;
     private final int width;
-    private final boolean rowScaleFirst;
+    private final Scale scale;
     private final float[] dots;
 
     private final boolean dotsAreSums;
@@ -37,7 +37,9 @@ final class OutputTile {
         schedule = plan.schedule;
         width = plan.width;
         exactRun = plan.exactRun;
-        rowScaleFirst = (schedule.order == ScaleOrder.A_THEN_B) != plan.lanesAreA;
+        boolean inTurn = schedule.order == ScaleOrder.A_THEN_B || schedule.order == ScaleOrder.B_THEN_A;
+boolean rowFirst = inTurn && (schedule.order == ScaleOrder.A_THEN_B) != plan.lanesAreA;
+scale = Loops.shared(Scale.class, new ScaleLoop(width, inTurn, rowFirst));
         int size = plan.blockRows * width;
         sums = new float[size];
         wideSums = new double[plan.keepsWideSums ? size : 0];
@@ -111,17 +113,11 @@ final class OutputTile {
             narrow(size);
         }
         if (!dotsAreSums) {
-            Floats.add(dots, sums, dots, size);
+            Floats.add(sums, dots, size);
             Arrays.fill(sums, 0, size, 0);
         }
         if (interval.endsSegment() && schedule.scalesSums) {
-            if (schedule.order == ScaleOrder.A_THEN_B || schedule.order == ScaleOrder.B_THEN_A) {
-                addScaledInTurn(rows, rowScales, panel.scales, laneScales);
-            } else {
-                addScaledOnce(rows, rowScales, panel.scales, laneScales);
-            }
-        }
-        if (interval.endsSlice() && partials.length > 0) {
+            scale.run(rows, rowScales, panel.scales, laneScales, dots, totals); } if (interval.endsSlice() && partials.length > 0) {
             System.arraycopy(totals, 0, partials[slices++], 0, size);
             Arrays.fill(totals, 0, size, 0);
         }
@@ -137,38 +133,34 @@ final class OutputTile {
         }
     }
 
-    private void addScaledInTurn(int rows, float[] rowScales, float[] laneScales, int first) {
-        FloatVector zero = FloatVector.zero(FLOATS);
-        for (int lane = 0; lane < width; lane += COUNT) {
-            FloatVector laneScale = FloatVector.fromArray(FLOATS, laneScales, first + lane);
-            for (int row = 0; row < rows; row++) {
-                int i = row * width + lane;
-                FloatVector dot = FloatVector.fromArray(FLOATS, dots, i);
-                FloatVector total = FloatVector.fromArray(FLOATS, totals, i);
-                if (rowScaleFirst) {
-                    total.add(dot.mul(rowScales[row]).mul(laneScale)).intoArray(totals, i);
-                } else {
-                    total.add(dot.mul(laneScale).mul(rowScales[row])).intoArray(totals, i);
-                }
-                zero.intoArray(dots, i);
-            }
-        }
-    }
+    interface Scale {
+/** Adds the scaled dots to the totals, and clears them. */
+int run(int rows, float[] rowScales, float[] laneScales, int first, float[] dots, float[] totals);
+}
 
-    private void addScaledOnce(int rows, float[] rowScales, float[] laneScales, int first) {
-        FloatVector zero = FloatVector.zero(FLOATS);
-        for (int lane = 0; lane < width; lane += COUNT) {
-            FloatVector laneScale = FloatVector.fromArray(FLOATS, laneScales, first + lane);
-            for (int row = 0; row < rows; row++) {
-                int i = row * width + lane;
-                FloatVector scaled = FloatVector.fromArray(FLOATS, dots, i).mul(laneScale.mul(rowScales[row]));
-                FloatVector.fromArray(FLOATS, totals, i).add(scaled).intoArray(totals, i);
-                zero.intoArray(dots, i);
-            }
-        }
-    }
+private record ScaleLoop(int width, boolean inTurn, boolean rowFirst) implements Loops.Plan {
+@Override
+public Value write(Code code, Value rows) {
+Value rowScales = code.parameter();
+Value laneScales = code.parameter();
+Value first = code.parameter();
+Value dots = code.parameter();
+Value totals = code.parameter();
+code.repeat(code.of(width), COUNT, lane -> {
+Vec ofLane = laneScales.load(first.plus(lane));
+code.repeat(rows, 1, row -> {
+Value i = row.times(width).plus(lane);
+Vec ofRow = rowScales.at(row).broadcast(Lanes.FLOATS);
+Vec scaled = inTurn ? dots.load(i).mul(rowFirst ? ofRow : ofLane).mul(rowFirst ? ofLane : ofRow) : dots.load(i).mul(ofLane.mul(ofRow));
+totals.load(i).add(scaled).store(totals, i);
+code.broadcast(Lanes.FLOATS, 0).store(dots, i);
+});
+});
+return rows;
+}
+}
 
-    /** Joins the slices of split-K, if there are any. */
+/** Joins the slices of split-K, if there are any. */
     void finish(int rows) {
         float[] ofElement = new float[slices];
         for (int i = 0; slices > 0 && i < rows * width; i++) {

@@ -1,7 +1,7 @@
 package dev.fewbits.internal.vector;
 
 import static dev.fewbits.internal.vector.Lanes.COUNT;
-import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 
 import dev.fewbits.formats.Formats;
 import dev.fewbits.gemm.ScaleOrder;
@@ -20,25 +20,30 @@ import java.lang.foreign.MemorySegment;
 import java.util.function.IntConsumer;
 
 /**
- * One thread's part in a product of a few rows with integer weights. Each weight is used so seldom there that storing its
+ * One thread's part in a product of a few rows with quantized weights. Each weight is used so seldom there that storing its
  * value would cost more than multiplying. A task is a vector's worth of the weights' rows.
  */
 final class PackedGemm implements IntConsumer {
     private static final int LONGEST_K = 1 << 17;
+private static final int WINDOW = 128;
+private static final int STRIDE = WINDOW + 16;
 
     private final Product product;
     private final QuantizedTensor weights;
     private final BlockGrid grid;
     private final float[] values;
     private final Tensor result;
-    private final PackedDots dots;
+    private final PackedLoop.Multiply loop;
+private final Shuffles.Transposing transposing = Loops.shared(Shuffles.Transposing.class, Shuffles.TRANSPOSING);
     private final Sampler definition;
     private final int wordsPerRow;
-    private final int[] row;
-    private final int[] words;
+    
+/** Some words of codes from each row, as the bits of floats, and the same transposed. */
+private final float[] rows = new float[COUNT * STRIDE];
+private final float[] words = new float[COUNT * WINDOW];
     private final PerBlock scales;
     private final PerBlock zeros;
-    private final float[] sums = new float[PackedDots.MOST_ROWS * COUNT];
+    private final float[] sums = new float[PackedLoop.MOST_ROWS * COUNT];
 
     private PackedGemm(Product product, float[] values, Tensor result) {
         this.product = product;
@@ -46,12 +51,11 @@ final class PackedGemm implements IntConsumer {
         this.result = result;
         weights = product.schedule.gemm.b().quantized().orElseThrow();
         grid = weights.grid();
-        dots = PackedDots.LOOPS.loopFor(new PackedDots.Plan(
+        loop = Loops.shared(PackedLoop.Multiply.class, new PackedLoop(
                 weights.codes().format(), weights.scheme().scaleRule().zeroPoint(), (int) product.a.rows));
         definition = new Sampler(product);
         wordsPerRow = product.schedule.gemm.k() / codesPerWord(weights);
-        row = new int[wordsPerRow];
-        words = new int[COUNT * wordsPerRow];
+        
         scales = new PerBlock(weights.scales().multipliers());
         zeros = weights.scales().zeroPoints().map(PerBlock::new).orElse(scales);
     }
@@ -60,13 +64,13 @@ final class PackedGemm implements IntConsumer {
         Schedule schedule = product.schedule;
         QuantizedTensor weights = schedule.gemm.b().quantized().orElse(null);
         return weights != null
-                && product.a.rows <= PackedDots.MOST_ROWS
+                && product.a.rows <= PackedLoop.MOST_ROWS
                 && schedule.kind == Schedule.Kind.F32
                 && schedule.order == ScaleOrder.DEQUANTIZE
                 && schedule.gemm.dequantizedFormat().equals(Formats.F32)
                 && schedule.accumulatorTakesStart
                 && schedule.accumulator.splits() == 1
-                && PackedDots.handles(weights.codes().format())
+                && PackedLoop.handles(weights.codes().format())
                 && weights.scales().groupIndex().isEmpty()
                 && schedule.gemm.k() <= LONGEST_K
                 && (schedule.gemm.k() | weights.grid().blockColumns()) % codesPerWord(weights) == 0;
@@ -91,27 +95,31 @@ final class PackedGemm implements IntConsumer {
         workers.run(Math.ceilDiv(product.b.rows, COUNT), () -> new PackedGemm(product, values, result));
     }
 
-    private void readCodes(long number, int lane) {
-        long offset = Packing.offset(weights.codes(), number, 0);
-        MemorySegment.copy(weights.codes().data(), JAVA_INT_UNALIGNED, offset, row, 0, row.length);
-        for (int word = 0; word < row.length; word++) {
-            words[word * COUNT + lane] = row[word];
-        }
-    }
+    private void readCodes(long firstRow, int lanes, int firstWord, int count) {
+for (int lane = 0; lane < lanes; lane++) {
+long offset = Packing.offset(weights.codes(), firstRow + lane, 0) + (long) firstWord * Integer.BYTES;
+MemorySegment.copy(weights.codes().data(), JAVA_FLOAT_UNALIGNED, offset, rows, lane * STRIDE, count);
+}
+transposing.run(count, lanes, rows, 0, STRIDE, words, 0, COUNT);
+}
 
-    @Override
+@Override
     public void accept(int task) {
         long first = (long) task * COUNT;
         int lanes = (int) Math.min(COUNT, product.b.rows - first);
         for (int lane = 0; lane < lanes; lane++) {
-            readCodes(first + lane, lane);
+            
             for (int m = 0; m < product.a.rows; m++) {
                 sums[m * COUNT + lane] = (float) product.start(m, first + lane);
             }
         }
         readScales(first, lanes);
         int wordsPerBlock = (int) grid.blockColumns() / codesPerWord(weights);
-        dots.add(words, wordsPerRow, wordsPerBlock, scales.byBlock, zeros.byBlock, values, sums);
+        for (int word = 0; word < wordsPerRow; word += WINDOW) {
+int count = Math.min(WINDOW, wordsPerRow - word);
+readCodes(first, lanes, word, count);
+loop.run(count, words, word, wordsPerBlock, scales.byBlock, zeros.byBlock, values, sums);
+}
 
         for (int m = 0; m < product.a.rows; m++) {
             for (int lane = 0; lane < lanes; lane++) {
@@ -145,7 +153,7 @@ final class PackedGemm implements IntConsumer {
     private final class PerBlock {
         private final int blocks = (int) grid.gridColumns();
         private final float[] byRow = new float[blocks * COUNT + Tile.SLACK];
-        private final float[] byBlock = new float[blocks * COUNT];
+        private final float[] byBlock = new float[(blocks + COUNT) * COUNT];
         private final RowReader reader;
 
         PerBlock(Tensor stored) {
@@ -156,7 +164,7 @@ final class PackedGemm implements IntConsumer {
             for (int lane = 0; lane < lanes; lane++) {
                 reader.read(grid.gridRowOf(first + lane), 0, blocks, byRow, lane * blocks);
             }
-            Floats.gatherColumns(byRow, Floats.rowStarts(lanes, blocks, COUNT), 0, blocks, byBlock, 0);
+            transposing.run(blocks, lanes, byRow, 0, blocks, byBlock, 0, COUNT);
         }
     }
 }

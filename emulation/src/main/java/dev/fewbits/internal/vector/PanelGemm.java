@@ -27,7 +27,7 @@ public final class PanelGemm {
     final Tensor result;
     final boolean lanesAreA;
     final Side streamed;
-    final boolean thin;
+    final FmaLoop registers;
     final int width;
     final int blockRows;
     final int panelsPerTask;
@@ -38,7 +38,7 @@ public final class PanelGemm {
      */
     final int exactRun;
 
-    final boolean usesDoubles;
+    
     final boolean keepsWideSums;
     final @Nullable RoundingOnce roundingOnce;
     private final Side lanes;
@@ -53,11 +53,12 @@ public final class PanelGemm {
         streamed = lanesAreA ? product.b : product.a;
         exactRun = product.productsThatFitF32() < SHORTEST_EXACT_RUN ? 0 : product.productsThatFitF32();
         boolean usesFloats = schedule.kind == Schedule.Kind.F32 || exactRun > 0;
-        usesDoubles = !usesFloats && schedule.kind != Schedule.Kind.CHIP;
+        boolean usesDoubles = !usesFloats && schedule.kind != Schedule.Kind.CHIP;
         keepsWideSums = usesDoubles || (exactRun > 0 && (schedule.roundsOnce || schedule.longestInterval() > exactRun));
-        thin = usesFloats && lanes.rows <= Lanes.COUNT;
-        boolean broad = usesFloats && Lanes.BITS == 512 && lanes.rows > FmaKernels.WIDE;
-        width = thin ? Lanes.COUNT : broad ? FmaKernels.BROAD : FmaKernels.WIDE;
+        boolean thin = usesFloats && lanes.rows <= Lanes.COUNT;
+        boolean broad = usesFloats && Lanes.BITS == 512 && lanes.rows > FmaLoop.WIDE.width();
+registers = thin ? FmaLoop.THIN : broad ? FmaLoop.BROAD : usesDoubles ? FmaLoop.EXACT : FmaLoop.WIDE;
+width = registers.width();
         // A panel is read from memory once per row block, and a row block decoded once per task: both want to be large.
         int mostLanes = (usesFloats && !schedule.scalesSums ? 1024 : 512) / schedule.accumulator.splits();
         boolean panelsStayCached = lanes.rows * k <= CACHED_PANEL_FLOATS;
@@ -74,7 +75,7 @@ public final class PanelGemm {
         boolean startsFromZero = !schedule.accumulatorTakesStart || !product.hasStart();
         if (PackedGemm.takes(product)) {
             PackedGemm.multiply(product, workers, result);
-        } else if (schedule.model != null && !ChipStepper.covers(schedule.model)) {
+        } else if (schedule.model != null && !ChipLoop.covers(schedule.model)) {
             ScalarGemm.multiply(product, workers, result);
         } else if (schedule.kind != Schedule.Kind.EXACT
                 || schedule.roundsOnce
@@ -104,7 +105,7 @@ public final class PanelGemm {
     private Panel[] decodePanels(long first, int count, Workers workers) {
         Panel[] panels = new Panel[count];
         workers.run(count, () -> {
-            RowBlock decoder = new RowBlock(schedule, lanes, (int) Math.min(width, lanes.rows), FmaKernels.WIDE_STRIDE);
+            RowBlock decoder = new RowBlock(schedule, lanes, (int) Math.min(width, lanes.rows), FmaLoop.WIDE.stride());
             return panel -> panels[panel] = new Panel(schedule, decoder, (first + panel) * width, width);
         });
         return panels;

@@ -1,6 +1,6 @@
 package dev.fewbits.internal.vector;
+import org.jspecify.annotations.Nullable;
 
-import dev.fewbits.chips.MatrixModel;
 import dev.fewbits.gemm.ScaleOrder;
 import dev.fewbits.internal.cpu.RowReader;
 import dev.fewbits.internal.gemm.Schedule;
@@ -22,17 +22,24 @@ final class RowBlock {
     long firstRow;
     int rows;
 
-    private final Schedule schedule;
+    private final ChipOperandLoop.@Nullable Prepare prepare;
+
+/** Each value's scale in one row, where the instruction applies scales. */
+private final float[] blockScales;
+
     private final RowReader reader;
 
     RowBlock(Schedule schedule, Side side, int mostRows, int stride) {
-        this.schedule = schedule;
+        
         this.side = side;
         this.stride = stride;
         reader = side.reader();
         values = new float[mostRows * stride];
         powers = new float[schedule.model == null ? 0 : values.length];
         unusual = new boolean[mostRows];
+boolean scales = schedule.order == ScaleOrder.INSTRUCTION;
+blockScales = new float[scales ? stride : 0];
+prepare = schedule.model == null ? null : Loops.shared(ChipOperandLoop.Prepare.class, new ChipOperandLoop(schedule.model, side.minExponent, scales, side.minScaleExponent));
     }
 
     void moveTo(long first, int count) {
@@ -46,34 +53,11 @@ final class RowBlock {
         for (int row = 0; row < rows; row++) {
             int start = row * stride;
             reader.read(firstRow + row, from, count, values, start);
-            if (schedule.model != null) {
-                Floats.clearTail(values, start + count);
-                if (schedule.model.flush() == MatrixModel.Flush.ALL) {
-                    ChipKernels.flush(values, start, count, side.minExponent);
-                }
-                ChipKernels.exponents(values, powers, start, count, side.minExponent);
-                if (schedule.order == ScaleOrder.INSTRUCTION) {
-                    applyBlockScales(row, from, count, schedule.model.sum() == MatrixModel.Sum.BLOCKS);
-                }
-                unusual[row] |= !ChipKernels.areOrdinary(values, start, count)
-                        || !ChipKernels.areOrdinary(powers, start, count);
-            }
-        }
-    }
-
-    // A scale that takes a value to zero or infinity is unusual. A sum of a group has the exponent of its scales alone.
-    private void applyBlockScales(int row, int from, int count, boolean sumsGroups) {
-        int start = row * stride;
-        for (int k = 0, end; k < count; k = end) {
-            end = (int) Math.min(side.blockEnd(from + k) - from, count);
-            float scale = side.blockScale(firstRow + row, from + k);
-            float power = Math.scalb(1f, Math.max(Math.getExponent(scale), side.minScaleExponent));
-            for (int i = start + k; i < start + end; i++) {
-                float value = values[i];
-                values[i] = value * scale;
-                powers[i] = values[i] == 0 ? 0 : sumsGroups ? power : powers[i] * power;
-                unusual[row] |= value != 0 && values[i] == 0;
-            }
-        }
-    }
+            for (int k = 0, end; blockScales.length > 0 && k < count; k = end) {
+end = (int) Math.min(side.blockEnd(from + k) - from, count);
+Arrays.fill(blockScales, k, end, side.blockScale(firstRow + row, from + k));
 }
+if (prepare != null) {
+Arrays.fill(values, start + count, start + Lanes.roundUp(count, Lanes.COUNT), 0);
+unusual[row] |= prepare.run(count, values, powers, start, blockScales) > 0;
+}}}}

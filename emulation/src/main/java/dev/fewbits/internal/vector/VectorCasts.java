@@ -7,7 +7,6 @@ import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 
 import dev.fewbits.backend.Cast;
 import dev.fewbits.formats.Codebook;
-import dev.fewbits.formats.Draws;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
 import dev.fewbits.formats.Overflow;
@@ -18,87 +17,90 @@ import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import dev.fewbits.tensor.Packing;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** The steps of {@link TileKernels} that know formats but no scales: reading, writing and casting. */
 class VectorCasts extends TileKernels {
-    /** The length of the scratch arrays. */
-    final int length;
-
-    final CodeBuffer buffer;
+    final Loops loops = new Loops();
     final Runs runs;
-    final float[] spare;
 
-    // The few loops that this thread uses in its pass, which it finds again without the specializer's lock.
-    private final List<Map.Entry<Decoder.Plan, Decoder>> decoders = new ArrayList<>();
-    private final List<Map.Entry<Encoder.Plan, Encoder>> casts = new ArrayList<>();
-
-    private double[] doubles = new double[0];
+    private final CodeBuffer buffer;
+    private final Cursor decoded = new Cursor();
+    private final Cursor from = new Cursor();
+    private final Cursor to = new Cursor();
+    private final float[] spare;
 
     VectorCasts(int capacity) {
-        length = capacity + Tile.SLACK;
+        super(capacity);
         buffer = new CodeBuffer(length);
         runs = new Runs(length);
         spare = new float[length];
     }
 
-    private Decoder decoder(Format format, MemorySegment memory, Decoder.Job job, int run, ZeroPoint zeroPoint) {
-        for (int i = 0; i < decoders.size(); i++) {
-            Decoder.Plan plan = decoders.get(i).getKey();
-            if (plan.job() == job
-                    && plan.run() == run
-                    && plan.memory() == memory.getClass()
-                    && plan.zeroPoint() == zeroPoint
-                    && plan.format().equals(format)) {
-                return decoders.get(i).getValue();
-            }
-        }
-        Decoder.Plan plan = new Decoder.Plan(format, memory.getClass(), job, run, zeroPoint);
-        decoders.add(Map.entry(plan, Decoder.LOOPS.loopFor(plan)));
-        return decoders.getLast().getValue();
+    private static long offset(Tensor tensor, Tile tile) {
+        return Packing.offset(tensor, tile.row(), tile.column());
     }
 
-    private Map.Entry<Encoder.Plan, Encoder> encoder(Format format, Rounding rounding, Overflow overflow) {
-        for (int i = 0; i < casts.size(); i++) {
-            Encoder.Plan plan = casts.get(i).getKey();
-            if (plan.rounding() == rounding
-                    && plan.overflow() == overflow
-                    && plan.format().equals(format)) {
-                return casts.get(i);
-            }
-        }
-        Encoder.Plan plan = Encoder.Plan.of(format, rounding, overflow);
-        casts.add(Map.entry(plan, Encoder.LOOPS.loopFor(plan)));
-        return casts.getLast();
+    private static Cursor inPlace(Cursor cursor, Tensor tensor, Tile tile) {
+        return cursor.moveTo(tensor.format(), tensor.format().bits(), tensor.data(), offset(tensor, tile));
     }
 
-    /** Runs a {@link Decoder} on a tile: on the tensor's own memory if it can, and otherwise on a copy. */
-    final boolean decode(
-            Tensor source, Tile tile, Decoder.Job job, int run, ZeroPoint zeroPoint, float[] values, int first) {
-        Format format = source.format();
-        MemorySegment memory = source.data();
-        int width = CodeBuffer.bytesPerCode(format);
-        long offset = Packing.offset(source, tile.row(), tile.column());
-        if (!CodeBuffer.isUnpacked(format)
-                || offset + ((tile.size() + COUNT - 1L) & -COUNT) * width > memory.byteSize()
-                || !Lanes.canLoad(width)) {
+    private Cursor inBuffer(Cursor cursor, Format format) {
+        return cursor.moveTo(format, CodeBuffer.width(format), buffer.segment, 0);
+    }
+
+    private static boolean hasWholeSteps(Tensor tensor, Tile tile) {
+        return tile.size() % (2 * COUNT) == 0 && CodeBuffer.isNeedless(tensor.format(), tile);
+    }
+
+    private static boolean isReadInPlace(Tensor source, Tile tile) {
+        return hasWholeSteps(source, tile) && Grid.decodes(source.format());
+    }
+
+    /** A tile of the pass's source in its own memory, or else as f32 values with zeros after them. */
+    final Cursor cursorOn(Tensor source, Tile tile) {
+        return isReadInPlace(source, tile) ? inPlace(from, source, tile) : cursorOn(values(source, tile), tile);
+    }
+
+    private Cursor cursorOn(float[] values, Tile tile) {
+        Floats.clearTail(values, tile.size());
+        return from.moveTo(Formats.F32, Float.SIZE, MemorySegment.ofArray(values), 0);
+    }
+
+    /** The elements that a loop covers for a tile from {@link #cursorOn}. */
+    static int paddedSize(Tile tile) {
+        return Lanes.roundUp(tile.size(), 2 * COUNT);
+    }
+
+    /** Returns what a {@link DecodeLoop} does. */
+    final int decode(Tensor source, Tile tile, @Nullable ZeroPoint zeroPoint, int run, float[] values, int first) {
+        long bytes = (long) Lanes.roundUp(tile.size(), COUNT) * source.format().bits() / Byte.SIZE;
+        if (CodeBuffer.isNeedless(source.format(), tile) && offset(source, tile) + bytes <= source.data().byteSize()) {
+            inPlace(decoded, source, tile);
+        } else {
             buffer.read(source, tile);
-            memory = buffer.segment;
-            offset = 0;
+            inBuffer(decoded, source.format());
         }
-        return decoder(format, memory, job, run, zeroPoint).decode(memory, offset, tile.size(), runs, values, first);
+        return loops.get(DecodeLoop.Decode.class, new DecodeLoop(decoded.layout, zeroPoint, run))
+                .run(tile.size(), decoded, runs, values, first);
+    }
+
+    /** Returns false if it met an unusual value, whose code is then wrong. */
+    final boolean encode(Cursor source, Encoding encoding, int run, Tensor target, Tile tile) {
+        boolean isDirect = hasWholeSteps(target, tile) && (run > 1 || target.format().bits() >= Byte.SIZE);
+        Cursor codes = isDirect ? inPlace(to, target, tile) : inBuffer(to, target.format());
+        int outcome = loops.get(EncodeLoop.Encode.class, new EncodeLoop(source.layout, encoding, run, codes.layout))
+                .run(paddedSize(tile), source, codes, runs);
+        if (!isDirect) {
+            buffer.write(target, tile);
+        }
+        return outcome != Rounder.UNUSUAL;
     }
 
     @Override
     public void writeCodes(int[] codes, Tensor target, Tile tile) {
-        if (CodeBuffer.isUnpacked(target.format())) {
-            buffer.set(codes, tile.size(), target.format());
-            buffer.write(target, tile);
-        } else {
-            super.writeCodes(codes, target, tile);
-        }
+        buffer.set(codes, tile.size(), target.format());
+        buffer.write(target, tile);
     }
 
     @Override
@@ -119,19 +121,15 @@ class VectorCasts extends TileKernels {
     public void readValues(Tensor source, Tile tile, float[] values, int first) {
         if (source.format().equals(Formats.F32)) {
             MemorySegment.copy(source.data(), JAVA_FLOAT_UNALIGNED, offset(source, tile), values, first, tile.size());
-        } else if (Decoder.handles(source.format()) && hasRoom(values, first, tile)) {
-            decode(source, tile, Decoder.Job.NOTHING, COUNT, ZeroPoint.NONE, values, first);
+        } else if (canDecode(source, tile, values, first)) {
+            decode(source, tile, null, 1, values, first);
         } else {
             super.readValues(source, tile, values, first);
         }
     }
 
-    static boolean hasRoom(float[] values, int first, Tile tile) {
-        return first + ((tile.size() + COUNT - 1) & -COUNT) <= values.length;
-    }
-
-    private static long offset(Tensor tensor, Tile tile) {
-        return Packing.offset(tensor, tile.row(), tile.column());
+    static boolean canDecode(Tensor source, Tile tile, float[] values, int first) {
+        return Grid.decodes(source.format()) && first + Lanes.roundUp(tile.size(), COUNT) <= values.length;
     }
 
     @Override
@@ -143,14 +141,26 @@ class VectorCasts extends TileKernels {
 
     @Override
     public void cast(Cast cast, Tile tile, Tensor target) {
-        boolean fits = cast.source().format().fitsF32();
+        Tensor source = cast.source();
+        if (isReadInPlace(source, tile) && encodes(cast, target, tile) && encode(inPlace(from, source, tile), encoding(cast), Runs.LONGEST, target, tile)) { return; }
+        boolean fits = source.format().fitsF32();
         if (fits) {
-            readValues(cast.source(), tile, spare, 0);
+            readValues(source, tile, spare, 0);
         }
-        boolean loaded = fits || (cast.source().format().equals(Formats.F64) && narrow(cast, tile));
+        boolean loaded = fits || (source.format().equals(Formats.F64) && narrow(cast, tile));
         if (!loaded || !write(spare, cast, target, tile)) {
             super.cast(cast, tile, target);
         }
+    }
+
+    private static Encoding encoding(Cast cast) {
+        return Encoding.of(cast.format(), cast.rounding(), cast.overflow());
+    }
+
+    /** Whether a loop covers this tile of a cast. If so, its draws are ready. */
+    private boolean encodes(Cast cast, Tensor target, Tile tile) {
+        runs.drawFrom(cast.seed(), tile.firstIndex(target));
+        return encoding(cast).covers(tile.firstIndex(target), tile.size());
     }
 
     /**
@@ -162,13 +172,12 @@ class VectorCasts extends TileKernels {
         boolean toF32 = format.equals(Formats.F32) && cast.rounding() == Rounding.NEAREST_EVEN;
         boolean canRefuse = cast.overflow() == Overflow.NON_FINITE && format.bits() < Float.SIZE;
         if (!toF32
-                && (!Encoder.handles(format, cast.rounding())
+                && (!Encoding.handles(format, cast.rounding())
                         || format instanceof Codebook
                         || cast.rounding() == Rounding.STOCHASTIC)) {
             return false;
         }
-        double[] wide = doubles();
-        readValues(cast.source(), tile, wide);
+        double[] wide = wideValues(cast.source(), tile);
         for (int i = 0; i < tile.size(); i++) {
             float nearest = (float) wide[i];
             int towardZero = Float.floatToRawIntBits(nearest) - (Math.abs(nearest) > Math.abs(wide[i]) ? 1 : 0);
@@ -176,61 +185,30 @@ class VectorCasts extends TileKernels {
         }
         // A refusal must quote the value as it was.
         float limit = canRefuse ? (float) Math.min(format.max(), -format.min()) : Float.MAX_VALUE;
-        return Float.intBitsToFloat(largestMagnitude(spare, tile.size())) <= limit;
-    }
-
-    private double[] doubles() {
-        if (doubles.length == 0) {
-            doubles = new double[length];
-        }
-        return doubles;
+        return Float.intBitsToFloat(Floats.largestMagnitude(spare, tile.size())) <= limit;
     }
 
     /** Returns false, having written nothing, if the format or the values need the scalar path. */
     private boolean write(float[] values, Cast cast, Tensor target, Tile tile) {
-        Format format = cast.format();
         int size = tile.size();
-        long firstIndex = tile.firstIndex(target);
         int largestUsual = INFINITY - 1;
-        if (Encoder.handles(format, cast.rounding()) && hasOneDrawKey(cast.rounding(), firstIndex, size)) {
-            Map.Entry<Encoder.Plan, Encoder> loop = encoder(format, cast.rounding(), cast.overflow());
-            Floats.clearTail(values, size);
-            int outcome = loop.getValue()
-                    .encode(
-                            values,
-                            size,
-                            runs,
-                            Draws.key(cast.seed(), firstIndex),
-                            (int) firstIndex,
-                            buffer.bytes,
-                            values);
-            buffer.write(target, tile);
-            if (outcome != Encoder.UNUSUAL) {
+        if (encodes(cast, target, tile)) {
+            if (encode(cursorOn(values, tile), encoding(cast), Runs.LONGEST, target, tile)) {
                 return true;
             }
-            largestUsual = Float.floatToRawIntBits(loop.getKey().largestUsual());
-        } else if (format.equals(Formats.F32)) {
+            largestUsual = encoding(cast).largestUsual();
+        } else if (cast.format().equals(Formats.F32)) {
             MemorySegment.copy(values, 0, target.data(), JAVA_FLOAT_UNALIGNED, offset(target, tile), size);
-        } else if (format.equals(Formats.F64)) {
-            double[] wide = doubles();
-            for (int i = 0; i < size; i++) {
-                wide[i] = values[i];
-            }
-            MemorySegment.copy(wide, 0, target.data(), JAVA_DOUBLE_UNALIGNED, offset(target, tile), size);
+        } else if (cast.format().equals(Formats.F64)) {
+            double[] wide = wideRoom();
+for (int i = 0; i < size; i++) { wide[i] = values[i]; }
+MemorySegment.copy(wide, 0, target.data(), JAVA_DOUBLE_UNALIGNED, offset(target, tile), size);
         } else {
             return false;
         }
+        long firstIndex = tile.firstIndex(target);
         Floats.forEachAbove(
                 values, size, largestUsual, i -> write(cast(cast, values[i], firstIndex + i), target, tile, i));
         return true;
-    }
-
-    static boolean hasOneDrawKey(Rounding rounding, long firstIndex, int size) {
-        return rounding != Rounding.STOCHASTIC || firstIndex >>> 32 == (firstIndex + size) >>> 32;
-    }
-
-    @Override
-    public int largestMagnitude(float[] values, int size) {
-        return Floats.largestMagnitude(values, 0, size);
     }
 }

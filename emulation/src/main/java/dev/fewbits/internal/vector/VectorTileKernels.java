@@ -3,7 +3,6 @@ package dev.fewbits.internal.vector;
 import static dev.fewbits.internal.vector.Lanes.COUNT;
 import static dev.fewbits.internal.vector.Lanes.INFINITY;
 
-import dev.fewbits.formats.Draws;
 import dev.fewbits.formats.Rounding;
 import dev.fewbits.internal.cpu.BandScales;
 import dev.fewbits.internal.cpu.ErrorTally;
@@ -13,7 +12,6 @@ import dev.fewbits.internal.cpu.TileKernels;
 import dev.fewbits.internal.rule.ElementRule;
 import dev.fewbits.internal.rule.ResolvedScheme;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
-import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
 import java.util.Arrays;
 import java.util.function.IntConsumer;
@@ -21,170 +19,173 @@ import org.jspecify.annotations.Nullable;
 
 /** The steps of {@link TileKernels} in SIMD loops. A tile with NaN, infinity or an extreme scale goes back to the twin. */
 public final class VectorTileKernels extends VectorCasts {
+    
+    private static final int FARTHEST_FETCH = 16 * Tile.CAPACITY;
 
-    private static final int MOST_TRANSPOSED = 2 * Tile.CAPACITY;
+    private final int[] highs = new int[length];
+    private final int[] negatedLows = new int[length];
+    private @Nullable Errors errors;
+    private @Nullable Solving solving;
+    private @Nullable Rule rule;
+    private float[] transposed = {};
+    private @Nullable Tile transposedTile;
 
-    private @Nullable ScaleKernels scaleKernels;
-    private @Nullable Chosen chosen;
-    private float[] transposed = new float[0];
-    private float[] besideTransposed = transposed;
-    private long transposedFrom = -1;
+    private record Solving(ScaleSolver solver, SolveLoop.Solve loop, int lowest, int highest) {}
 
-    private record Chosen(ResolvedScheme resolved, int run, boolean keepsCodes, Encoder encoder, int largestScale) {}
+    /** @param largestScale the bits of the largest scale or zero point under which no element decodes to infinity */
+    private record Rule(ResolvedScheme resolved, Encoding encoding, int largestScale) {}
 
     public VectorTileKernels(int capacity) {
         super(capacity);
     }
 
     @Override
-    public void readAndScan(Tensor source, Tile tile, float[] values, boolean signed, BandScales band) {
-        if (Decoder.handles(source.format())) {
-            scan(source, tile, tile, values, signed, band);
-        } else {
-            super.readAndScan(source, tile, values, signed, band);
-        }
-    }
-
-    @Override
-    public void scan(float[] values, Tile tile, boolean signed, BandScales band) {
-        scan(Tensor.of(values), new Tile(0, 1, 0, tile.size()), tile, values, signed, band);
-    }
-
-    private void scan(Tensor source, Tile inSource, Tile tile, float[] values, boolean signed, BandScales band) {
+    public void scan(Tensor source, Tile tile, boolean signed, BandScales band) {
         int run = Runs.lengthIn(tile, band);
-        Decoder.Job job = signed ? Decoder.Job.FIND_RANGES : Decoder.Job.FIND_MAGNITUDES;
-        decode(source, inSource, job, run, ZeroPoint.NONE, values, 0);
-        runs.widen(tile, run, signed, band);
+        Cursor from = cursorOn(source, tile);
+        loops.get(ScanLoop.Scan.class, new ScanLoop(from.layout, run, signed))
+                .run(paddedSize(tile), from, highs, negatedLows);
+        Runs.widen(highs, tile, run, band, band.high);
+        if (signed) {
+            Runs.widen(negatedLows, tile, run, band, band.negatedLow);
+        }
     }
 
     @Override
     public void solve(ScaleSolver solver, BandScales band) {
-        if (scaleKernels == null || !scaleKernels.solver.equals(solver)) {
-            scaleKernels = new ScaleKernels(solver, length);
+        if (solving == null || !solving.solver.equals(solver)) {
+            solving = new Solving(
+                    solver,
+                    Loops.shared(SolveLoop.Solve.class, new SolveLoop(solver.resolved)),
+                    Float.floatToRawIntBits(solver.lowestOrdinary()),
+                    Float.floatToRawIntBits(solver.highestOrdinary()));
         }
-        scaleKernels.solve(band);
+        int lowest = solving.lowest;
+        int highest = solving.highest;
+        ElementRule elements = solver.elements;
+        if (band.count() == 1 || lowest > highest) {
+            super.solve(solver, band);
+        } else if (solving.loop.run(band.count(), band, highs, lowest, highest, elements.tensorScale, elements.tensorFactor())
+                > 0) {
+            for (int block = 0; block < band.count(); block++) {
+                if (highs[block] < lowest || highs[block] > highest) {
+                    solver.solve(band, block);
+                }
+            }
+        }
     }
 
-    private Chosen choose(ResolvedScheme resolved, int run, boolean keepsCodes) {
-        if (chosen == null
-                || !chosen.resolved.equals(resolved)
-                || chosen.run != run
-                || chosen.keepsCodes != keepsCodes) {
-            Encoder.Plan plan = Encoder.Plan.of(resolved, run < COUNT ? 1 : run, keepsCodes);
+    private Rule ruleOf(ResolvedScheme resolved) {
+        if (rule == null || !rule.resolved.equals(resolved)) {
             double largestElement =
-                    Math.min(Math.max(resolved.element.max(), -resolved.element.min()), 2 * Grid.LARGEST_ROUNDED);
-            int largestScale = Float.floatToRawIntBits((float) (0x1p125 / Math.max(largestElement, 1)));
-            chosen = new Chosen(resolved, run, keepsCodes, Encoder.LOOPS.loopFor(plan), largestScale);
+                    Math.clamp(Math.max(resolved.element.max(), -resolved.element.min()), 1, 2 * Grid.LARGEST_ROUNDED);
+            rule = new Rule(resolved, Encoding.of(resolved), Float.floatToRawIntBits((float) (0x1p125 / largestElement)));
         }
-        return chosen;
+        return rule;
     }
 
-    /** Returns what {@link Encoder#encode} does. */
-    private int encode(
-            ElementRule rule, float[] values, Tile tile, long firstIndex, BandScales band, float @Nullable [] decoded) {
-        Scheme scheme = rule.resolved.scheme;
-        if (!Encoder.handles(scheme.format(), scheme.rounding())
-                || !hasOneDrawKey(scheme.rounding(), firstIndex, tile.size())) {
-            return Encoder.UNUSUAL;
+    /** The tile's values, with its scales and draws in {@link #runs}. */
+    private Cursor prepare(ElementRule elements, Tensor source, Tile tile, int run, BandScales band, boolean decodes) {
+        Cursor from = cursorOn(source, tile);
+        runs.take(elements, tile, run, band, true, decodes);
+        if (elements.resolved.scheme.rounding() == Rounding.STOCHASTIC) {
+            runs.drawFrom(elements.resolved.scheme.seed(), tile.firstIndex(source));
         }
+        // The next scan starts a tile on, or a block on if that is longer.
+        long ahead = Math.clamp(band.grid.blockColumns(), tile.size(), FARTHEST_FETCH) * from.layout.width() / Byte.SIZE;
+        from.ahead = from.offset + 2 * ahead <= from.memory.byteSize() && tile.size() == paddedSize(tile) ? ahead : 0;
+        return from;
+    }
+
+    @Override
+    public void quantize(ElementRule elements, Tensor source, Tile tile, BandScales band, Tensor target) {
+        Encoding encoding = ruleOf(elements.resolved).encoding;
         int run = Runs.lengthIn(tile, band);
-        Chosen loop = choose(rule.resolved, run, decoded == null);
-        if (decoded != null && !decodesWithinRange(loop, band)) {
-            return Encoder.UNUSUAL;
-        }
-        Floats.clearTail(values, tile.size());
-        runs.take(rule, tile, run, band, true, decoded != null);
-        long key = scheme.rounding() == Rounding.STOCHASTIC ? Draws.key(scheme.seed(), firstIndex) : 0;
-        return loop.encoder.encode(
-                values, tile.size(), runs, key, (int) firstIndex, buffer.bytes, decoded == null ? spare : decoded);
-    }
-
-    private static boolean decodesWithinRange(Chosen loop, BandScales band) {
-        return Floats.largestMagnitude(band.scale, 0, band.count()) <= loop.largestScale
-                && (loop.resolved.zeroPoint != ZeroPoint.FLOAT
-                        || Floats.largestMagnitude(band.zero, 0, band.count()) <= loop.largestScale);
-    }
-
-    @Override
-    public void quantize(ElementRule rule, float[] values, Tile tile, BandScales band, Tensor target) {
-        if (encode(rule, values, tile, tile.firstIndex(target), band, null) == Encoder.UNUSUAL) {
-            super.quantize(rule, values, tile, band, target);
-        } else {
-            buffer.write(target, tile);
+        if (!encoding.covers(tile.firstIndex(source), tile.size())
+                || !encode(prepare(elements, source, tile, run, band, false), encoding, run, target, tile)) {
+            super.quantize(elements, source, tile, band, target);
         }
     }
 
+    private boolean roundTrips(Rule known, Tensor source, Tile tile, BandScales band) {
+        return known.encoding.covers(tile.firstIndex(source), tile.size())
+                && Floats.largestMagnitude(band.scale, band.count()) <= known.largestScale
+                && (known.resolved.zeroPoint != ZeroPoint.FLOAT
+                        || Floats.largestMagnitude(band.zero, band.count()) <= known.largestScale);
+    }
+
     @Override
-    public int roundTrip(
-            ElementRule rule, float[] values, Tile tile, long firstIndex, BandScales band, float[] decoded) {
-        int clipped = encode(rule, values, tile, firstIndex, band, decoded);
-        return clipped == Encoder.UNUSUAL ? super.roundTrip(rule, values, tile, firstIndex, band, decoded) : clipped;
+    public int roundTrip(ElementRule elements, Tensor source, Tile tile, BandScales band, float[] decoded) {
+        Rule known = ruleOf(elements.resolved);
+        if (roundTrips(known, source, tile, band)) {
+            int run = Runs.lengthIn(tile, band);
+            Cursor from = prepare(elements, source, tile, run, band, true);
+            int clipped = loops.get(RoundTripLoop.RoundTrip.class, new RoundTripLoop(from.layout, known.encoding, run))
+                    .run(paddedSize(tile), from, runs, roomForValues(tile), decoded);
+            int padding = paddedSize(tile) - tile.size();
+            if (clipped != Rounder.UNUSUAL) {
+                return padding > 0 && elements.clips(0, 1, 0) ? clipped - padding : clipped;
+            }
+        }
+        return super.roundTrip(elements, source, tile, band, decoded);
     }
 
     /** Where the band is one tile of equal blocks, it is transposed, so that each lane adds up a block of its own. */
     @Override
     public void addSquaredErrors(
-            ElementRule rule,
-            float[] values,
-            Tile tile,
-            long firstIndex,
-            BandScales band,
-            float[] decoded,
-            double[] sums) {
-        int width = (int) Math.min(band.grid.blockColumns(), MOST_TRANSPOSED);
-        int lanes = Math.max(
-                Integer.highestOneBit(2 * band.count() - 1), 2 * COUNT / Math.min(Integer.lowestOneBit(width), 2));
-        Scheme scheme = rule.resolved.scheme;
-        boolean transposes = band.grid.blockRows() == 1
-                && width > 1
+            ElementRule elements, Tensor source, Tile tile, BandScales band, float[] decoded, double[] sums) {
+        Rule known = ruleOf(elements.resolved);
+        int width = (int) Math.min(band.grid.blockColumns(), length);
+        int lanes = Lanes.roundUp(band.count(), COUNT);
+        if (band.grid.blockRows() == 1
                 && width * band.count() == tile.size()
-                && lanes * width <= MOST_TRANSPOSED
-                && scheme.rounding() != Rounding.STOCHASTIC
-                && Encoder.handles(scheme.format(), scheme.rounding());
-        if (transposes) {
-            transpose(values, firstIndex, lanes, band.count(), width);
-            runs.takeColumns(rule, band, lanes);
-            Chosen loop = choose(rule.resolved, 1, false);
-            if (decodesWithinRange(loop, band)
-                    && loop.encoder.encode(transposed, lanes * width, runs, 0, 0, buffer.bytes, besideTransposed)
-                            != Encoder.UNUSUAL) {
-                Errors.sumColumns(transposed, besideTransposed, lanes, width, sums);
+                && band.count() > 1
+                && known.encoding.rounding() != Rounding.STOCHASTIC
+                && roundTrips(known, source, tile, band)) {
+            transpose(source, tile, width);
+            Arrays.fill(band.factor, band.count(), lanes, band.factor[band.count() - 1]);
+            Arrays.fill(band.zero, band.count(), lanes, 0);
+            runs.takeBlocks(elements, band, true);
+            if (loops.get(SearchLoop.Search.class, new SearchLoop(known.encoding))
+                            .run(band.count(), width, transposed, runs, sums)
+                    != Rounder.UNUSUAL) {
                 return;
             }
+            Arrays.fill(sums, 0, band.count(), 0);
         }
-        super.addSquaredErrors(rule, values, tile, firstIndex, band, decoded, sums);
+        super.addSquaredErrors(elements, source, tile, band, decoded, sums);
     }
 
-    @SuppressWarnings("ReferenceEquality") // It asks which of two arrays holds the result.
-    private void transpose(float[] values, long firstIndex, int rows, int filled, int columns) {
-        if (firstIndex == transposedFrom) {
+    private void transpose(Tensor source, Tile tile, int width) {
+        if (tile.equals(transposedTile)) {
             return;
         }
-        float[] matrix = transposed.length == 0 ? new float[MOST_TRANSPOSED] : transposed;
-        float[] other = transposed.length == 0 ? new float[MOST_TRANSPOSED] : besideTransposed;
-        System.arraycopy(values, 0, matrix, 0, filled * columns);
-        Arrays.fill(matrix, filled * columns, rows * columns, 0);
-        transposed = Floats.transpose(matrix, rows, columns, other);
-        besideTransposed = transposed == matrix ? other : matrix;
-        transposedFrom = firstIndex;
+        int room = tile.size() + COUNT * (width + COUNT);
+transposed = transposed.length < room ? new float[room] : transposed;
+        Shuffles.Transposing transposing = loops.get(Shuffles.Transposing.class, Shuffles.TRANSPOSING);
+        float[] values = values(source, tile);
+        for (int first = 0; first < tile.size(); first += COUNT * width) {
+            transposing.run(width, (tile.size() - first) / width, values, first, width, transposed, first, COUNT);
+        }
+        transposedTile = tile;
     }
 
     @Override
-    public void dequantize(ElementRule rule, Tensor source, Tile tile, BandScales band, float[] values, int first) {
-        if (Decoder.handles(source.format()) && hasRoom(values, first, tile)) {
+    public void dequantize(ElementRule elements, Tensor source, Tile tile, BandScales band, float[] values, int first) {
+        if (canDecode(source, tile, values, first)) {
             int run = Runs.lengthIn(tile, band);
-            runs.take(rule, tile, run, band, false, true);
-            if (decode(
-                    source, tile, Decoder.Job.SCALE, run < COUNT ? 1 : run, rule.resolved.zeroPoint, values, first)) {
+            runs.take(elements, tile, run, band, false, true);
+            if (decode(source, tile, elements.resolved.zeroPoint, run, values, first) < INFINITY) {
                 return;
             }
         }
-        super.dequantize(rule, source, tile, band, values, first);
+        super.dequantize(elements, source, tile, band, values, first);
     }
 
     @Override
     public void tally(float[] reference, float[] test, int size, long firstIndex, ErrorTally tally) {
-        if (Errors.tally(reference, test, size, firstIndex, tally)) {
+        errors = errors == null ? new Errors(length) : errors;
+        if (errors.tally(reference, test, size, firstIndex, tally)) {
             return;
         }
         // Non-finite pairs are only counted, so in copies they can give way to zeros, which add nothing.
@@ -197,7 +198,7 @@ public final class VectorTileKernels extends VectorCasts {
         };
         Floats.forEachAbove(finiteReference, size, INFINITY - 1, setAside);
         Floats.forEachAbove(finiteTest, size, INFINITY - 1, setAside);
-        if (!Errors.tally(finiteReference, finiteTest, size, firstIndex, tally)) {
+        if (!errors.tally(finiteReference, finiteTest, size, firstIndex, tally)) {
             super.tally(finiteReference, finiteTest, size, firstIndex, tally);
         }
     }

@@ -6,15 +6,20 @@ package dev.fewbits.internal.vector;
  * given real work is also called on nothing, many times.
  */
 final class WarmUp {
-    private static final int SMALLEST_REAL_WORK = 1024;
+    private static final int REAL_WORK = 4096;
     private static final int EMPTY_CALLS = 4000;
 
-    // Threads race for this, which only moves the end of the warm-up.
+    // Threads race for these, which only moves the ends of the warm-up.
+    private int work;
     private int rounds = 100;
 
     /** How many empty calls to make beside one on so many elements. */
     int emptyCalls(int count) {
-        if (rounds <= 0 || count < SMALLEST_REAL_WORK) {
+        if (rounds <= 0) {
+            return 0;
+        }
+        work += count;
+        if (work < REAL_WORK) {
             return 0;
         }
         rounds--;

@@ -1,0 +1,168 @@
+package dev.fewbits.internal.vector;
+import java.util.Map;
+import java.util.HashMap;
+import java.util.function.Supplier;
+import java.nio.IntBuffer;
+
+import static dev.fewbits.internal.vector.Lanes.COUNT;
+import static dev.fewbits.internal.vector.Lanes.INTS;
+
+import java.lang.classfile.CodeBuilder;
+import java.lang.classfile.Label;
+import java.lang.classfile.TypeKind;
+import java.lang.constant.ClassDesc;
+import java.lang.constant.ConstantDescs;
+import java.lang.constant.DynamicConstantDesc;
+import java.lang.constant.MethodTypeDesc;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Deque;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.IntUnaryOperator;
+import jdk.incubator.vector.VectorSpecies;
+
+/**
+ * A method that is being written. Java code that computes with its {@link Value}s and {@link Vec}s runs once, and leaves
+ * those steps behind as bytecode. So a loop is built from small functions, yet no vector crosses a call, where the JIT
+ * might allocate it.
+ */
+final class Code {
+    final CodeBuilder out;
+
+    
+
+    private final List<Object> constants;
+    private final Deque<Value> parameters = new ArrayDeque<>();
+
+/** The constant vectors, which are made once, before the loop. */
+private final Map<Object, Value> invariants = new HashMap<>();
+
+private final List<Runnable> prologue = new ArrayList<>();
+
+    Code(CodeBuilder out, List<Object> constants, List<Class<?>> types) {
+        this.out = out;
+        this.constants = constants;
+        types.forEach(type -> parameters.add(new Value(this, type, out.parameterSlot(parameters.size()))));
+        
+    }
+
+    static ClassDesc describe(Class<?> type) {
+        return ClassDesc.ofDescriptor(type.descriptorString());
+    }
+
+    static MethodTypeDesc signature(Class<?> result, List<Class<?>> parameters) {
+        List<ClassDesc> described = new ArrayList<>();
+        parameters.forEach(type -> described.add(describe(type)));
+        return MethodTypeDesc.of(describe(result), described);
+    }
+
+    /** Writes the whole method. Its prologue runs first, but stands last, since only then is it known. */
+void write(Supplier<Value> body) {
+Label end = out.newLabel();
+Label start = out.goto_(end).newBoundLabel();
+body.get().push();
+out.ireturn().labelBinding(end);
+prologue.forEach(Runnable::run);
+out.goto_(start);
+}
+
+private Value invariant(Object key, Class<?> type, Supplier<Value> value) {
+return invariants.computeIfAbsent(key, unknown -> {
+Value variable = new Value(this, type, out.allocateLocal(TypeKind.from(type)));
+prologue.add(() -> variable.set(value.get()));
+return variable;
+});
+}
+
+private Vec invariant(Object key, VectorSpecies<?> species, Supplier<Vec> value) {
+return Vec.in(invariant(key, Vec.publicClass(species), () -> value.get().value()), species);
+}
+
+/** Room for a vector of a table's indices. */
+Value indices() {
+return invariant("indices", int[].class, () -> new Value(this, int[].class, () -> out.loadConstant(COUNT).newarray(TypeKind.INT)));
+}
+
+/** The method's next parameter. */
+    Value parameter() {
+        return parameters.remove();
+    }
+
+    List<Value> remainingParameters() {
+        return List.copyOf(parameters);
+    }
+
+    Value of(int number) {
+        return of(int.class, number);
+    }
+
+    /** A number of a primitive type, which must hold it exactly. */
+    Value of(Class<?> type, double number) {
+        return new Value(this, type, () -> {
+            switch (TypeKind.from(type)) {
+                case FLOAT -> out.loadConstant((float) number);
+                case DOUBLE -> out.loadConstant(number);
+                case LONG -> out.loadConstant((long) number);
+                default -> out.loadConstant((int) number);
+            }
+        });
+    }
+
+    /** An object that the JIT takes for a constant. */
+    Value constant(Class<?> type, Object object) {
+        if (!constants.contains(object)) {
+            constants.add(object);
+        }
+        DynamicConstantDesc<?> entry = DynamicConstantDesc.ofNamed(
+                ConstantDescs.BSM_CLASS_DATA_AT, "_", describe(type), constants.indexOf(object));
+        return new Value(this, type, () -> out.ldc(entry));
+    }
+
+    Value callStatic(Class<?> result, Class<?> owner, String name, Value... arguments) {
+        return new Value(this, result, () -> out.invokestatic(describe(owner), name, pushAll(result, arguments)));
+    }
+
+    /** Pushes a call's arguments, and returns its signature. */
+    MethodTypeDesc pushAll(Class<?> result, Value... arguments) {
+        List<Class<?>> types = new ArrayList<>();
+        for (Value argument : arguments) {
+            argument.push();
+            types.add(argument.type);
+        }
+        return signature(result, types);
+    }
+
+    Vec broadcast(VectorSpecies<?> species, double number) {
+        return invariant(List.of(species, number), species, () -> of(species.elementType(), number).broadcast(species));
+    }
+
+    /** A constant vector of ints. */
+    Vec lanes(IntUnaryOperator ofLane) {
+        int[] values = new int[COUNT];
+        Arrays.setAll(values, ofLane);
+        return invariant(IntBuffer.wrap(values), INTS, () -> constant(int[].class, values).load(INTS, of(0)));
+    }
+
+    /** {@code for (int i = 0; i < end; i += step)}. */
+    void repeat(Value end, int step, Consumer<Value> body) {
+        Value limit = end.kept();
+        Value index = of(0).kept();
+        Label top = out.newBoundLabel();
+        Label done = out.newLabel();
+        pushAll(void.class, index, limit);
+        out.if_icmpge(done);
+        body.accept(index);
+        index.set(index.plus(step));
+        out.goto_(top).labelBinding(done);
+    }
+
+    void returnUnless(Value nonZero, Value result) {
+        Label goOn = out.newLabel();
+        nonZero.push();
+        out.ifne(goOn);
+        result.push();
+        out.ireturn().labelBinding(goOn);
+    }
+}

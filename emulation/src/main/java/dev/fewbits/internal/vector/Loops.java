@@ -1,0 +1,99 @@
+package dev.fewbits.internal.vector;
+
+import static java.lang.classfile.ClassFile.ACC_PUBLIC;
+import static java.lang.classfile.ClassFile.ACC_STATIC;
+import static java.lang.constant.ConstantDescs.CD_Object;
+import static java.lang.constant.ConstantDescs.INIT_NAME;
+import static java.lang.constant.ConstantDescs.MTD_void;
+
+import java.lang.classfile.ClassFile;
+import java.lang.classfile.CodeBuilder;
+import java.lang.constant.ClassDesc;
+import java.lang.constant.MethodTypeDesc;
+import java.lang.invoke.MethodHandles;
+import java.lang.reflect.Method;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+
+/**
+ * Gives each plan a loop of its own, as a hidden class. A loop is an interface with one method, which takes an amount of
+ * work first and returns an int. An instance belongs to one thread, and finds that thread's loops again without a lock.
+ */
+final class Loops {
+    /** The loops that are kept. The JVM unloads one that has been dropped. */
+    static final int MOST_LOOPS = 512;
+
+    private static final LinkedHashMap<Plan, Object> KEPT = new LinkedHashMap<>(16, 0.75f, true);
+
+    /** All that a loop is specialized for. Equal plans write the same loop. */
+    interface Plan {
+        /** Writes the loop, and returns its result. */
+        Value write(Code code, Value count);
+    }
+
+    private final List<Plan> plans = new ArrayList<>();
+    private final List<Object> loops = new ArrayList<>();
+
+    <L> L get(Class<L> type, Plan plan) {
+        int known = plans.indexOf(plan);
+        if (known >= 0) {
+            return type.cast(loops.get(known));
+        }
+        loops.add(shared(type, plan));
+        plans.add(plan);
+        return type.cast(loops.getLast());
+    }
+
+    static synchronized <L> L shared(Class<L> type, Plan plan) {
+        Object loop = KEPT.computeIfAbsent(plan, unknown -> define(type, plan));
+        if (KEPT.size() > MOST_LOOPS) {
+            KEPT.pollFirstEntry();
+        }
+        return type.cast(loop);
+    }
+
+    private static Object define(Class<?> type, Plan plan) {
+        Method method = type.getMethods()[0];
+        List<Class<?>> parameters = List.of(method.getParameterTypes());
+        MethodTypeDesc signature = Code.signature(int.class, parameters);
+        ClassDesc self = ClassDesc.of(type.getName() + "$Written");
+        List<Object> constants = new ArrayList<>();
+        byte[] bytes = ClassFile.of().build(self, file -> file.withInterfaceSymbols(Code.describe(type))
+                .withMethodBody(INIT_NAME, MTD_void, ACC_PUBLIC, out -> out.aload(0)
+                        .invokespecial(CD_Object, INIT_NAME, MTD_void)
+                        .return_())
+                .withMethodBody(method.getName(), signature, ACC_PUBLIC, out -> {
+                    writeEntry(new Code(out, constants, parameters), out, self, signature);
+                })
+                .withMethodBody("loop", signature, ACC_STATIC, out -> {
+                    Code code = new Code(out, constants, parameters);
+                    Value count = code.parameter();
+                    code.returnUnless(count, count);
+                    code.write(() -> plan.write(code, count));
+                }));
+        try {
+            return MethodHandles.lookup()
+                    .defineHiddenClassWithClassData(bytes, List.copyOf(constants), true)
+                    .lookupClass()
+                    .getDeclaredConstructor()
+                    .newInstance();
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError("cannot define a loop for " + plan, e);
+        }
+    }
+
+    private static void writeEntry(Code code, CodeBuilder out, ClassDesc self, MethodTypeDesc signature) {
+        Value count = code.parameter();
+        List<Value> others = code.remainingParameters();
+        Value emptyCalls = code.constant(WarmUp.class, new WarmUp()).call(int.class, "emptyCalls", count);
+        code.repeat(emptyCalls, 1, call -> {
+            out.iconst_0();
+            others.forEach(Value::push);
+            out.invokestatic(self, "loop", signature).pop();
+        });
+        count.push();
+        others.forEach(Value::push);
+        out.invokestatic(self, "loop", signature).ireturn();
+    }
+}
