@@ -17,7 +17,7 @@ final class Errors {
         int run(int count, float[] reference, float[] test, ErrorTally tally, Errors errors);
     }
 
-    private static final Sum SUM = Loops.shared(Sum.class, Errors::write);
+    private static final Loops.Plan PLAN = Errors::write;
 
     /** Each error, rounded to f32. */
     final float[] rounded;
@@ -25,14 +25,17 @@ final class Errors {
     int mismatches;
     int flushed;
 
-    Errors(int length) {
+    private final Sum sum;
+
+Errors(int length, Loops loops) {
+sum = loops.get(Sum.class, PLAN);
         rounded = new float[length];
     }
 
     /** Returns false, having tallied nothing, if a value or a difference is not finite. */
     boolean tally(float[] reference, float[] test, int size, long firstIndex, ErrorTally tally) {
         Floats.clearTail(reference, size);
-        int largest = SUM.run(Floats.clearTail(test, size), reference, test, tally, this);
+        int largest = sum.run(Floats.clearTail(test, size), reference, test, tally, this);
         if (largest >= INFINITY) {
             tally.clearLanes();
             return false;

@@ -1,4 +1,6 @@
 package dev.fewbits.internal.vector;
+import dev.fewbits.tensor.Tensor;
+import java.lang.classfile.Label;
 
 import static java.lang.classfile.ClassFile.ACC_PUBLIC;
 import static java.lang.classfile.ClassFile.ACC_STATIC;
@@ -24,7 +26,8 @@ final class Loops {
     /** The loops that are kept. The JVM unloads one that has been dropped. */
     static final int MOST_LOOPS = 512;
 
-    private static final LinkedHashMap<Plan, Object> KEPT = new LinkedHashMap<>(16, 0.75f, true);
+    private static final long WORTH_WAITING = 1 << 19;
+private static final LinkedHashMap<Plan, Written> KEPT = new LinkedHashMap<>(16, 0.75f, true);
 
     /** All that a loop is specialized for. Equal plans write the same loop. */
     interface Plan {
@@ -32,28 +35,48 @@ final class Loops {
         Value write(Code code, Value count);
     }
 
-    private final List<Plan> plans = new ArrayList<>();
-    private final List<Object> loops = new ArrayList<>();
+    private record Written(Object loop, WarmUp warmUp) {}
 
-    <L> L get(Class<L> type, Plan plan) {
-        int known = plans.indexOf(plan);
-        if (known >= 0) {
-            return type.cast(loops.get(known));
-        }
-        loops.add(shared(type, plan));
-        plans.add(plan);
-        return type.cast(loops.getLast());
-    }
+private final List<Plan> plans = new ArrayList<>();
+private final List<Object> loops = new ArrayList<>();
+private boolean isWorthWaiting;
 
-    static synchronized <L> L shared(Class<L> type, Plan plan) {
-        Object loop = KEPT.computeIfAbsent(plan, unknown -> define(type, plan));
-        if (KEPT.size() > MOST_LOOPS) {
-            KEPT.pollFirstEntry();
-        }
-        return type.cast(loop);
-    }
+/** Says that the loops will work their way through this tensor. */
+void expect(Tensor tensor) {
+isWorthWaiting = tensor.size() >= WORTH_WAITING;
+}
 
-    private static Object define(Class<?> type, Plan plan) {
+/** For a loop that may run twice on the same work. */
+<L> L get(Class<L> type, Plan plan) {
+int known = plans.indexOf(plan);
+if (known >= 0) {
+return type.cast(loops.get(known));
+}
+Written written = find(type, plan);
+written.warmUp.isWorthWaiting |= isWorthWaiting;
+plans.add(plan);
+loops.add(written.loop);
+return type.cast(written.loop);
+}
+
+static <L> L shared(Class<L> type, Plan plan) {
+return type.cast(find(type, plan).loop);
+}
+
+private static synchronized Written find(Class<?> type, Plan plan) {
+Written written = KEPT.get(plan);
+if (written == null) {
+WarmUp warmUp = new WarmUp();
+written = new Written(define(type, plan, warmUp), warmUp);
+KEPT.put(plan, written);
+}
+if (KEPT.size() > MOST_LOOPS) {
+KEPT.pollFirstEntry();
+}
+return written;
+}
+
+private static Object define(Class<?> type, Plan plan, WarmUp warmUp) {
         Method method = type.getMethods()[0];
         List<Class<?>> parameters = List.of(method.getParameterTypes());
         MethodTypeDesc signature = Code.signature(int.class, parameters);
@@ -64,7 +87,7 @@ final class Loops {
                         .invokespecial(CD_Object, INIT_NAME, MTD_void)
                         .return_())
                 .withMethodBody(method.getName(), signature, ACC_PUBLIC, out -> {
-                    writeEntry(new Code(out, constants, parameters), out, self, signature);
+                    writeEntry(new Code(out, constants, parameters), warmUp, out, self, signature);
                 })
                 .withMethodBody("loop", signature, ACC_STATIC, out -> {
                     Code code = new Code(out, constants, parameters);
@@ -83,16 +106,20 @@ final class Loops {
         }
     }
 
-    private static void writeEntry(Code code, CodeBuilder out, ClassDesc self, MethodTypeDesc signature) {
+    private static void writeEntry(Code code, WarmUp warmUp, CodeBuilder out, ClassDesc self, MethodTypeDesc signature) {
         Value count = code.parameter();
         List<Value> others = code.remainingParameters();
-        Value emptyCalls = code.constant(WarmUp.class, new WarmUp()).call(int.class, "emptyCalls", count);
-        code.repeat(emptyCalls, 1, call -> {
-            out.iconst_0();
-            others.forEach(Value::push);
-            out.invokestatic(self, "loop", signature).pop();
-        });
-        count.push();
+        Value calls = code.of(0).kept();
+Label top = out.newBoundLabel();
+Label done = out.newLabel();
+Value trial = code.constant(WarmUp.class, warmUp).call(int.class, "rehearsal", calls, count).kept();
+calls.set(calls.plus(1));
+trial.push();
+out.iflt(done);
+trial.push();
+others.forEach(Value::push);
+out.invokestatic(self, "loop", signature).pop().goto_(top).labelBinding(done);
+count.push();
         others.forEach(Value::push);
         out.invokestatic(self, "loop", signature).ireturn();
     }

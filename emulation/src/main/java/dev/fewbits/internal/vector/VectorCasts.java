@@ -59,7 +59,8 @@ class VectorCasts extends TileKernels {
 
     /** A tile of the pass's source in its own memory, or else as f32 values with zeros after them. */
     final Cursor cursorOn(Tensor source, Tile tile) {
-        return isReadInPlace(source, tile) ? inPlace(from, source, tile) : cursorOn(values(source, tile), tile);
+        loops.expect(source);
+return isReadInPlace(source, tile) ? inPlace(from, source, tile) : cursorOn(values(source, tile), tile);
     }
 
     private Cursor cursorOn(float[] values, Tile tile) {
@@ -74,7 +75,8 @@ class VectorCasts extends TileKernels {
 
     /** Returns what a {@link DecodeLoop} does. */
     final int decode(Tensor source, Tile tile, @Nullable ZeroPoint zeroPoint, int run, float[] values, int first) {
-        long bytes = (long) Lanes.roundUp(tile.size(), COUNT) * source.format().bits() / Byte.SIZE;
+        loops.expect(source);
+long bytes = (long) Lanes.roundUp(tile.size(), COUNT) * source.format().bits() / Byte.SIZE;
         if (CodeBuffer.isNeedless(source.format(), tile) && offset(source, tile) + bytes <= source.data().byteSize()) {
             inPlace(decoded, source, tile);
         } else {
@@ -87,7 +89,8 @@ class VectorCasts extends TileKernels {
 
     /** Returns false if it met an unusual value, whose code is then wrong. */
     final boolean encode(Cursor source, Encoding encoding, int run, Tensor target, Tile tile) {
-        boolean isDirect = hasWholeSteps(target, tile) && (run > 1 || target.format().bits() >= Byte.SIZE);
+        loops.expect(target);
+boolean isDirect = hasWholeSteps(target, tile) && (run > 1 || target.format().bits() >= Byte.SIZE);
         Cursor codes = isDirect ? inPlace(to, target, tile) : inBuffer(to, target.format());
         int outcome = loops.get(EncodeLoop.Encode.class, new EncodeLoop(source.layout, encoding, run, codes.layout))
                 .run(paddedSize(tile), source, codes, runs);

@@ -56,7 +56,7 @@ public final class VectorTileKernels extends VectorCasts {
         if (solving == null || !solving.solver.equals(solver)) {
             solving = new Solving(
                     solver,
-                    Loops.shared(SolveLoop.Solve.class, new SolveLoop(solver.resolved)),
+                    loops.get(SolveLoop.Solve.class, new SolveLoop(solver.resolved)),
                     Float.floatToRawIntBits(solver.lowestOrdinary()),
                     Float.floatToRawIntBits(solver.highestOrdinary()));
         }
@@ -184,7 +184,7 @@ transposed = transposed.length < room ? new float[room] : transposed;
 
     @Override
     public void tally(float[] reference, float[] test, int size, long firstIndex, ErrorTally tally) {
-        errors = errors == null ? new Errors(length) : errors;
+        errors = errors == null ? new Errors(length, loops) : errors;
         if (errors.tally(reference, test, size, firstIndex, tally)) {
             return;
         }

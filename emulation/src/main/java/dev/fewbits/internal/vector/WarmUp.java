@@ -1,28 +1,67 @@
 package dev.fewbits.internal.vector;
 
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Hurries one loop to the optimizing compiler. Until it is compiled, a SIMD loop is a hundred times slower, and the Vector
  * API's fallback code fills the compiler's queue ahead of it. The JIT goes by the number of calls, so a loop that has been
- * given real work is also called on nothing, many times.
+ * given real work is also called on nothing, many times. Threads race for the fields, which only moves the warm-up's ends.
  */
 final class WarmUp {
     private static final int REAL_WORK = 4096;
-    private static final int EMPTY_CALLS = 4000;
+    private static final int CALLS_IN_A_ROUND = 2000;
+    private static final int MOST_ROUNDS = 200;
+    private static final int TRIAL_SIZE = Runs.LONGEST;
+    private static final long COMPILED_TRIAL_NANOS = 1000;
+    private static final long PAUSE_NANOS = 2_000_000;
 
-    // Threads race for these, which only moves the ends of the warm-up.
+    /** Whether so much work is to come that it pays to wait for the compiler. Only for a loop that may run twice. */
+    boolean isWorthWaiting;
+
+    private final AtomicReference<@Nullable Thread> rehearser = new AtomicReference<>();
     private int work;
-    private int rounds = 100;
+    private volatile int rounds;
+    private long trialStart;
 
-    /** How many empty calls to make beside one on so many elements. */
-    int emptyCalls(int count) {
-        if (rounds <= 0) {
-            return 0;
-        }
-        work += count;
+    /** The amount of work for one more call ahead of the real one, after so many of them, or −1. */
+    int rehearsal(int calls, int count) {
+        return rounds >= MOST_ROUNDS ? -1 : isWorthWaiting ? whileWaiting(calls, count) : inPassing(calls, count);
+    }
+
+    private int inPassing(int calls, int count) {
         if (work < REAL_WORK) {
+            work += count;
+            return -1;
+        }
+        return calls < CALLS_IN_A_ROUND ? 0 : endRound(-1);
+    }
+
+    /** A round starts with two trials on a little of the real work. The second shows whether the loop is compiled. */
+    private int whileWaiting(int calls, int count) {
+        rehearser.compareAndSet(null, Thread.currentThread());
+        if (!Thread.currentThread().equals(rehearser.get())) {
+            LockSupport.parkNanos(PAUSE_NANOS);
+            return calls < MOST_ROUNDS ? 0 : end();
+        }
+        int phase = calls % CALLS_IN_A_ROUND;
+        if (phase < 2) {
+            trialStart = System.nanoTime();
+            return Math.min(count, TRIAL_SIZE);
+        }
+        if (phase > 2) {
             return 0;
         }
-        rounds--;
-        return EMPTY_CALLS;
+        if (System.nanoTime() - trialStart < COMPILED_TRIAL_NANOS) { return end(); }
+        LockSupport.parkNanos(PAUSE_NANOS);
+        return endRound(0);
+    }
+
+    private int end() { rounds = MOST_ROUNDS; return -1; }
+
+private synchronized int endRound(int result) {
+        rounds++;
+        return result;
     }
 }
