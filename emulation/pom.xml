@@ -61,6 +61,20 @@
             </configuration>
           </execution>
           <execution>
+            <id>vectors-512</id>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <skip>${test.skipSlow}</skip>
+              <!-- Without AVX-512, the Vector API runs these lane by lane. -->
+              <argLine>${test.jvmArgs} -Dfewbits.test.vectorBits=512</argLine>
+              <groups>widths</groups>
+              <excludedGroups>exhaustive,small-heap,no-vector-module</excludedGroups>
+              <reportNameSuffix>vectors-512</reportNameSuffix>
+            </configuration>
+          </execution>
+          <execution>
             <id>allocation</id>
             <goals>
               <goal>test</goal>

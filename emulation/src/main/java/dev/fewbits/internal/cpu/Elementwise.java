@@ -46,7 +46,7 @@ public record Elementwise(Workers workers, IntFunction<TileKernels> kernels) {
         try {
             decode(
                     request.source(), target, Tiling::forCodes, (tile, scales, workspace) ->
-                            workspace.kernels.writeValues(workspace.decoded, Overflow.SATURATE_FINITE, target, tile));
+                            workspace.kernels.writeValues(workspace.decoded(), Overflow.SATURATE_FINITE, target, tile));
         } catch (BadInputException e) {
             throw new BadInputException("cannot dequantize " + request.source() + ": " + e.getMessage(), e);
         }
@@ -63,7 +63,7 @@ public record Elementwise(Workers workers, IntFunction<TileKernels> kernels) {
         StoredScales stored = new StoredScales(source.scheme(), source.scales(), false);
         Workers able = workers.reaching(source.codes(), stored.multipliers, stored.zeroPoints, other);
         return new Pass(tiling.apply(stored.granularity, other), able, kernels, stored, (tile, scales, workspace) -> {
-                    workspace.kernels.dequantize(stored.rule, source.codes(), tile, scales, workspace.decoded, 0);
+                    workspace.kernels.dequantize(stored.rule, source.codes(), tile, scales, workspace.decoded(), 0);
                     then.run(tile, scales, workspace);
                 })
                 .run();

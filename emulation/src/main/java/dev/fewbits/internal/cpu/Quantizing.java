@@ -82,7 +82,7 @@ public record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
         return pass(plan, (tile, band, workspace) -> {
             
             workspace.tally.clipped += workspace.kernels.roundTrip(
-                    plan.rule, plan.source, tile, band, workspace.decoded);
+                    plan.rule, plan.source, tile, band, workspace.decoded());
             workspace.tallyDecoded(plan.source, tile);
         });
     }

@@ -82,8 +82,8 @@ public final class RowReader {
             return;
         }
         Tile start = new Tile(0, 1, 0, tile.columns());
-        kernels.dequantize(scales.rule, elements, tile, workspace.band, workspace.decoded, 0);
-        kernels.writeValues(workspace.decoded, Overflow.SATURATE_FINITE, rounded, start);
+        kernels.dequantize(scales.rule, elements, tile, workspace.band, workspace.decoded(), 0);
+        kernels.writeValues(workspace.decoded(), Overflow.SATURATE_FINITE, rounded, start);
         kernels.readValues(rounded, start, target, offset);
     }
 }

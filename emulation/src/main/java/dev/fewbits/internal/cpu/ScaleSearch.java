@@ -75,7 +75,7 @@ final class ScaleSearch {
     }
 
     private double[][] tryTogether(Candidates.Start start, int[] steps, Band band) {
-        double[][] errors = new double[steps.length][tiling.capacity() + Tile.SLACK];
+        double[][] errors = new double[steps.length][tiling.mostBlocks() + Tile.SLACK];
         workers.run(steps.length, () -> {
             Workspace workspace = new Workspace(kernels.apply(tiling.capacity()), tiling);
             workspace.band.moveTo(band);
@@ -93,7 +93,7 @@ final class ScaleSearch {
                     solver.elements,
                     source, band.tile(number),
                     workspace.band,
-                    workspace.decoded,
+                    workspace.decoded(),
                     sums);
         }
         return sums;

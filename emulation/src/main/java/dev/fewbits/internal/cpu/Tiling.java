@@ -85,7 +85,12 @@ long bandCount() {
 
 int tilesPerTask() { return TASK_SIZE / tileSize; }
 
-    /** The most elements that a tile, or blocks that a band, can have. */
+    /** The most blocks that a band can have. */
+int mostBlocks() {
+return (int) Math.min(gridRowsPerBand * Math.ceilDiv(bandColumns, grid.blockColumns()), capacity());
+}
+
+/** The most elements that a tile can have. */
     int capacity() {
         return (int) Math.min(tileSize, rows * columns);
     }

@@ -9,34 +9,36 @@ final class Workspace {
     final TileKernels kernels;
     final BandScales band;
 
-    final float[] decoded;
     ErrorTally tally = new ErrorTally();
 
     
-    private double[] wideDecoded = new double[0];
+    private float[] decoded = new float[0];
+private double[] wideDecoded = new double[0];
     
     private ScaleSearch.@Nullable Standing standing;
 
     Workspace(TileKernels kernels, Tiling tiling) {
-        this(kernels, tiling, tiling.capacity());
+        this(kernels, tiling, tiling.mostBlocks());
     }
 
-    /** @param capacity the most elements in a tile, and blocks in a band */
-    Workspace(TileKernels kernels, Tiling tiling, int capacity) {
+    
+    Workspace(TileKernels kernels, Tiling tiling, int mostBlocks) {
         this.kernels = kernels;
-        band = new BandScales(tiling, capacity);
-        decoded = new float[capacity + Tile.SLACK];
-        
-    }
+        band = new BandScales(tiling, mostBlocks); }
+
+float[] decoded() {
+decoded = decoded.length == 0 ? new float[kernels.length] : decoded;
+return decoded;
+}
 
     ScaleSearch.Standing standing() {
         if (standing == null) {
-            standing = new ScaleSearch.Standing(decoded.length);
+            standing = new ScaleSearch.Standing(band.high.length);
         }
         return standing;
     }
 
-    private double[] wideDecoded() { wideDecoded = wideDecoded.length == 0 ? new double[decoded.length] : wideDecoded; return wideDecoded; }
+    private double[] wideDecoded() { wideDecoded = wideDecoded.length == 0 ? new double[kernels.length] : wideDecoded; return wideDecoded; }
 
     /** Tallies {@link #decoded} against the exact values of the pass's source. */
     void tallyDecoded(Tensor source, Tile tile) {
@@ -52,7 +54,7 @@ for (int i = 0; i < tile.size(); i++) {
     /** Tallies a tile of another tensor against the pass's source. */
     void tally(Tensor source, Tensor test, Tile tile) {
         if (test.format().fitsF32()) {
-            kernels.readValues(test, tile, decoded, 0);
+            kernels.readValues(test, tile, decoded(), 0);
             tallyDecoded(source, tile);
             return;
         }

@@ -31,6 +31,9 @@ import jdk.incubator.vector.VectorSpecies;
 final class Code {
     final CodeBuilder out;
 
+/** The first parameter: the amount of work. */
+final Value count;
+
     
 
     private final List<Object> constants;
@@ -40,11 +43,18 @@ final class Code {
 private final Map<Object, Value> invariants = new HashMap<>();
 
 private final List<Runnable> prologue = new ArrayList<>();
+private final Deque<Label> exits = new ArrayDeque<>();
+private final Label prologueStart;
+private final Label bodyStart;
+private boolean hasBegun;
 
     Code(CodeBuilder out, List<Object> constants, List<Class<?>> types) {
         this.out = out;
         this.constants = constants;
         types.forEach(type -> parameters.add(new Value(this, type, out.parameterSlot(parameters.size()))));
+count = parameter();
+prologueStart = out.newLabel();
+bodyStart = out.newLabel();
         
     }
 
@@ -58,17 +68,25 @@ private final List<Runnable> prologue = new ArrayList<>();
         return MethodTypeDesc.of(describe(result), described);
     }
 
-    /** Writes the whole method. Its prologue runs first, but stands last, since only then is it known. */
-void write(Supplier<Value> body) {
-Label end = out.newLabel();
-Label start = out.goto_(end).newBoundLabel();
-body.get().push();
-out.ireturn().labelBinding(end);
+    /** Writes the whole method. Its prologue stands last, since only then is it known. */
+void write(Loops.Plan plan) {
+plan.write(this, count).push();
+out.ireturn().labelBinding(prologueStart);
 prologue.forEach(Runnable::run);
-out.goto_(start);
+out.goto_(bodyStart);
+}
+
+/** What was written so far is all that a call on no work does. */
+private void begin() {
+if (!hasBegun) {
+hasBegun = true;
+returnUnless(count, count);
+out.goto_(prologueStart).labelBinding(bodyStart);
+}
 }
 
 private Value invariant(Object key, Class<?> type, Supplier<Value> value) {
+begin();
 return invariants.computeIfAbsent(key, unknown -> {
 Value variable = new Value(this, type, out.allocateLocal(TypeKind.from(type)));
 prologue.add(() -> variable.set(value.get()));
@@ -147,18 +165,34 @@ return invariant("indices", int[].class, () -> new Value(this, int[].class, () -
 
     /** {@code for (int i = 0; i < end; i += step)}. */
     void repeat(Value end, int step, Consumer<Value> body) {
-        Value limit = end.kept();
-        Value index = of(0).kept();
+repeat(of(0), end, step, body);
+}
+
+void repeat(Value start, Value end, int step, Consumer<Value> body) {
+        begin();
+Value limit = end.kept();
+        Value index = start.kept();
         Label top = out.newBoundLabel();
         Label done = out.newLabel();
         pushAll(void.class, index, limit);
         out.if_icmpge(done);
-        body.accept(index);
+        exits.push(done);
+body.accept(index);
+exits.pop();
         index.set(index.plus(step));
         out.goto_(top).labelBinding(done);
     }
 
-    void returnUnless(Value nonZero, Value result) {
+    /**
+ * Keeps the JIT from loading later operands early, for which AVX2 lacks the registers. It is an exit from the innermost
+ * loop that is never taken, given a number that is not negative and that the JIT cannot foresee.
+ */
+void fence(Value number) {
+number.and(Integer.MIN_VALUE).push();
+out.ifne(exits.element());
+}
+
+void returnUnless(Value nonZero, Value result) {
         Label goOn = out.newLabel();
         nonZero.push();
         out.ifne(goOn);

@@ -18,7 +18,7 @@ record DecodeLoop(Cursor.Layout source, @Nullable ZeroPoint zeroPoint, int run) 
 
     @Override
     public Value write(Code code, Value count) {
-        Cursor.Access from = new Cursor.Access(code, source, 1);
+        Codes from = Codes.source(code, source, 1);
         LaneScales.Fields runs = LaneScales.Fields.of(code.parameter());
         Value values = code.parameter();
         Value first = code.parameter();

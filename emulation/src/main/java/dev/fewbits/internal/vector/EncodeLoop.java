@@ -17,8 +17,8 @@ record EncodeLoop(Cursor.Layout source, Encoding encoding, int run, Cursor.Layou
         // A lane takes two neighbours where they come as one word, or leave as one byte.
         boolean pairs = target.width() == 4 || (source.width() == 16 && target.width() <= 16 && run > 1);
         int perLane = pairs ? 2 : 1;
-        Cursor.Access from = new Cursor.Access(code, source, perLane);
-        Cursor.Access to = new Cursor.Access(code, target, perLane);
+        Codes from = Codes.source(code, source, perLane);
+        Codes to = Codes.target(code, target, perLane);
         LaneScales.Fields runs = LaneScales.Fields.of(code.parameter());
         Rounder rounder = new Rounder(code, encoding);
         code.repeat(count.over(COUNT * perLane), 1, step -> {

@@ -56,15 +56,15 @@ record FmaLoop(int rows, int vectors, boolean inDoubles, int width, int window, 
             }
             List<Vec> totals = places.stream().map(place -> sums.load(place).variable()).toList();
             Value start = first.plus(top.times(stride())).kept();
-            Value origin = from.plus(lane).kept();
-            code.repeat(count, 1, k -> {
+            Value origin = from.plus(lane).plus(start.times(-width)).kept();
+code.repeat(start, start.plus(count), 1, k -> {
                 List<Vec> right = new ArrayList<>();
                 for (int vector = 0; vector < vectors; vector++) {
                     Value at = origin.plus(k.times(width)).plus(vector * lanes);
                     right.add(inDoubles ? Floats.loadDoubles(panel, at) : panel.load(at));
                 }
                 for (int row = 0; row < rows; row++) {
-                    Vec value = left.at(start.plus(k).plus(row * stride())).broadcast(species);
+                    Vec value = left.at(k.plus(row * stride())).broadcast(species);
                     for (int vector = 0; vector < vectors; vector++) {
                         Vec total = totals.get(row * vectors + vector);
                         total.set(value.fma(right.get(vector), total));

@@ -1,4 +1,5 @@
 package dev.fewbits.internal.vector;
+import java.lang.classfile.Attributes;
 import dev.fewbits.tensor.Tensor;
 import java.lang.classfile.Label;
 
@@ -26,7 +27,8 @@ final class Loops {
     /** The loops that are kept. The JVM unloads one that has been dropped. */
     static final int MOST_LOOPS = 512;
 
-    private static final long WORTH_WAITING = 1 << 19;
+    private static final int LONGEST_COMPILED = 8000;
+private static final long WORTH_WAITING = 1 << 19;
 private static final LinkedHashMap<Plan, Written> KEPT = new LinkedHashMap<>(16, 0.75f, true);
 
     /** All that a loop is specialized for. Equal plans write the same loop. */
@@ -89,13 +91,9 @@ private static Object define(Class<?> type, Plan plan, WarmUp warmUp) {
                 .withMethodBody(method.getName(), signature, ACC_PUBLIC, out -> {
                     writeEntry(new Code(out, constants, parameters), warmUp, out, self, signature);
                 })
-                .withMethodBody("loop", signature, ACC_STATIC, out -> {
-                    Code code = new Code(out, constants, parameters);
-                    Value count = code.parameter();
-                    code.returnUnless(count, count);
-                    code.write(() -> plan.write(code, count));
-                }));
-        try {
+                .withMethodBody("loop", signature, ACC_STATIC, out -> new Code(out, constants, parameters).write(plan)));
+        assert isCompilable(bytes) : "the JIT would never compile the loop for " + plan;
+try {
             return MethodHandles.lookup()
                     .defineHiddenClassWithClassData(bytes, List.copyOf(constants), true)
                     .lookupClass()
@@ -106,8 +104,12 @@ private static Object define(Class<?> type, Plan plan, WarmUp warmUp) {
         }
     }
 
-    private static void writeEntry(Code code, WarmUp warmUp, CodeBuilder out, ClassDesc self, MethodTypeDesc signature) {
-        Value count = code.parameter();
+    private static boolean isCompilable(byte[] bytes) {
+return ClassFile.of().parse(bytes).methods().stream().allMatch(method -> method.findAttribute(Attributes.code()).orElseThrow().codeLength() <= LONGEST_COMPILED);
+}
+
+private static void writeEntry(Code code, WarmUp warmUp, CodeBuilder out, ClassDesc self, MethodTypeDesc signature) {
+        Value count = code.count;
         List<Value> others = code.remainingParameters();
         Value calls = code.of(0).kept();
 Label top = out.newBoundLabel();

@@ -49,19 +49,18 @@ record PackedLoop(Format format, ZeroPoint zeroPoint, int rows) implements Loops
             Value block = firstWord.plus(w).over(wordsPerBlock).times(COUNT).kept();
             Vec scale = scales.load(block);
             Vec zero = zeroPoint == ZeroPoint.NONE ? scale : zeros.load(block);
-            code.repeat(code.of(perWord), 1, j -> {
-                Vec top = word.apply(LSHL, j.times(-format.bits()).plus(Integer.SIZE - format.bits()));
-                Vec weight = LaneScales.decode(new Grid(format).decode(top, false), format, zeroPoint, scale, zero);
-                Value at = firstWord.plus(w).times(perWord).plus(j).times(rows).kept();
-                for (int row = 0; row < rows; row++) {
-                    if (row == MOST_ROWS / 2) {
-                        // An exit that is never taken. Without it all values are loaded first, and AVX2 runs out of registers.
-                        code.returnUnless(at.plus(count), count);
-                    }
-                    Vec total = totals.get(row);
-                    total.set(weight.fma(values.at(at.plus(row)).broadcast(Lanes.FLOATS), total));
-                }
-            });
+            Value first = firstWord.plus(w).times(perWord * rows).kept();
+for (int j = 0; j < perWord; j++) {
+Vec top = word.apply(LSHL, Integer.SIZE - (j + 1) * format.bits());
+Vec weight = LaneScales.decode(new Grid(format).decode(top, false), format, zeroPoint, scale, zero);
+for (int row = 0; row < rows; row++) {
+Vec total = totals.get(row);
+total.set(weight.fma(values.at(first.plus(j * rows + row)).broadcast(Lanes.FLOATS), total));
+if (row == 0 || row == 3 || row == rows - 1) {
+code.fence(first.plus(j * rows + row));
+}
+}
+}
         });
         for (int row = 0; row < rows; row++) {
             totals.get(row).store(sums, code.of(row * COUNT));

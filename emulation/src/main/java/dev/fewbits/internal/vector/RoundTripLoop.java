@@ -11,7 +11,7 @@ record RoundTripLoop(Cursor.Layout source, Encoding encoding, int run) implement
 
     @Override
     public Value write(Code code, Value count) {
-        Cursor.Access from = new Cursor.Access(code, source, 1);
+        Codes from = Codes.source(code, source, 1);
         LaneScales.Fields runs = LaneScales.Fields.of(code.parameter());
         Value values = code.parameter();
         Value decoded = code.parameter();

@@ -23,7 +23,7 @@ record ScanLoop(Cursor.Layout source, int run, boolean signed) implements Loops.
     @Override
     public Value write(Code code, Value count) {
         int perLane = comparesCodes() ? 2 : 1;
-        Cursor.Access from = new Cursor.Access(code, source, perLane);
+        Codes from = Codes.source(code, source, perLane);
         List<Value> ends = code.remainingParameters().subList(0, signed ? 2 : 1);
         int steps = Math.max(run / perLane / COUNT, 1);
         code.repeat(count.over(steps * perLane * COUNT), 1, number -> scan(from, number, steps, ends));
@@ -46,7 +46,7 @@ record ScanLoop(Cursor.Layout source, int run, boolean signed) implements Loops.
     }
 
     /** Leaves one vector of keys for a run, or for a step if runs are shorter. */
-    private void scan(Cursor.Access from, Value number, int steps, List<Value> ends) {
+    private void scan(Codes from, Value number, int steps, List<Value> ends) {
         Code code = number.code;
         Value first = number.as(long.class).times(steps);
 Vec high = loadKeys(from, first).variable();
@@ -66,7 +66,7 @@ Vec high = loadKeys(from, first).variable();
         }
     }
 
-    private Vec loadKeys(Cursor.Access from, Value step) {
+    private Vec loadKeys(Codes from, Value step) {
         Vec bits = (comparesCodes() ? from.loadBits(step) : from.load(step).getFirst()).as(keys());
         return signed ? bits.key() : bits.and(comparesCodes() ? Short.MAX_VALUE : Lanes.MAGNITUDE);
     }

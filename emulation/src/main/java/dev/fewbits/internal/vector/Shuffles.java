@@ -1,4 +1,6 @@
 package dev.fewbits.internal.vector;
+import java.util.ArrayList;
+import java.util.stream.IntStream;
 
 import static dev.fewbits.internal.vector.Lanes.COUNT;
 import static jdk.incubator.vector.VectorOperators.GT;
@@ -22,12 +24,15 @@ final class Shuffles {
         return code.lanes(lane -> lane & bit).is(GT, 0);
     }
 
-    /** Swaps the first vector's lanes whose number has the bit {@code distance} with the second's that lack it. */
-    static List<Vec> exchange(Vec first, Vec second, int distance) {
-        Vec.Mask hasBit = haveBit(first.code, distance);
-        Vec moved = second.blend(first, hasBit).permute(lane -> lane ^ distance);
-        return List.of(first.blend(moved, hasBit), moved.blend(second, hasBit));
-    }
+    /** Swaps a row's lanes whose number has the bit {@code distance} with those that lack it, so many rows on. */
+private static void exchange(List<Vec> square, int row, int distance) {
+Vec upper = square.get(row);
+Vec lower = square.get(row + distance);
+Vec.Mask hasBit = haveBit(upper.code, distance);
+Vec moved = lower.blend(upper, hasBit).permute(lane -> lane ^ distance);
+square.set(row, upper.blend(moved, hasBit));
+square.set(row + distance, moved.blend(lower, hasBit));
+}
 
     /** The even lanes, and then the odd ones. */
     static Vec unzip(Vec vector) {
@@ -42,21 +47,21 @@ final class Shuffles {
         Value to = code.parameter();
         Value start = code.parameter();
         Value toStride = code.parameter();
-        Value length = columns.plus(COUNT - 1).and(-COUNT);
-        code.repeat(length, 1, i -> {
-            Value row = i.and(COUNT - 1).min(lastRow);
-            from.load(first.plus(row.times(stride)).plus(i.and(-COUNT))).store(to, start.plus(i.times(toStride)));
-        });
-        for (int bit = 1; bit < COUNT; bit *= 2) {
-            int distance = bit;
-            code.repeat(length.over(2), 1, pair -> {
-                Value upper = start.plus(pair.plus(pair.and(-distance)).times(toStride)).kept();
-                Value lower = upper.plus(toStride.times(distance));
-                List<Vec> swapped = exchange(to.load(upper).bits(), to.load(lower).bits(), distance);
-                swapped.getFirst().store(to, upper);
-                swapped.getLast().store(to, lower);
-            });
-        }
-        return columns;
+        List<Value> starts = IntStream.range(0, COUNT).mapToObj(row -> first.plus(lastRow.min(code.of(row)).times(stride)).kept()).toList();
+code.repeat(columns, COUNT, left -> {
+List<Vec> square = new ArrayList<>();
+starts.forEach(row -> square.add(from.load(row.plus(left)).bits()));
+for (int distance = 1; distance < COUNT; distance *= 2) {
+for (int row = 0; row < COUNT; row = (row + distance + 1) & ~distance) {
+exchange(square, row, distance);
+}
+}
+Value at = start.plus(left.times(toStride)).kept();
+for (Vec column : square) {
+column.store(to, at);
+at.set(at.plus(toStride));
+}
+});
+return columns;
     }
 }

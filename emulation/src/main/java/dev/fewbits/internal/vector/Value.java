@@ -126,7 +126,12 @@ final class Value {
         });
     }
 
-    /** A whole vector of this array's elements. */
+    void setAt(Value index, Value element) {
+code.pushAll(void.class, this, index, element);
+code.out.arrayStore(TypeKind.from(element.type));
+}
+
+/** A whole vector of this array's elements. */
     Vec load(Value index) {
         return load(Lanes.species(type.componentType(), Lanes.BITS), index);
     }

@@ -257,9 +257,11 @@ static Class<?> publicClass(VectorSpecies<?> species) {
                     ? select(lower)
                     : step("selectFrom", operand(lower), operand(code.lanes(lane -> table[COUNT + lane])));
         }
-        store(code.indices(), code.of(0));
-        return make(INTS, "fromArray", code.constant(int[].class, table), code.of(0), code.indices(), code.of(0));
-    }
+        // The JIT often leaves a gather boxed, and on AVX2 it is no faster.
+Value room = code.indices();
+store(room, code.of(0));
+code.repeat(code.of(COUNT), 1, lane -> room.setAt(lane, code.constant(int[].class, table).at(room.at(lane))));
+return room.load(code.of(0)); }
 
     Value largest() {
         return call(int.class, "reduceLanes", code.constant(VectorOperators.Associative.class, VectorOperators.MAX));

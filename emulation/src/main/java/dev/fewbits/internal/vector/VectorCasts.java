@@ -24,18 +24,22 @@ class VectorCasts extends TileKernels {
     final Loops loops = new Loops();
     final Runs runs;
 
-    private final CodeBuffer buffer;
+    private final CodeBuffer buffer = new CodeBuffer();
     private final Cursor decoded = new Cursor();
     private final Cursor from = new Cursor();
     private final Cursor to = new Cursor();
-    private final float[] spare;
+    private float[] spare = {};
 
     VectorCasts(int capacity) {
         super(capacity);
-        buffer = new CodeBuffer(length);
+        
         runs = new Runs(length);
-        spare = new float[length];
-    }
+        }
+
+private float[] spare() {
+spare = spare.length == 0 ? new float[length] : spare;
+return spare;
+}
 
     private static long offset(Tensor tensor, Tile tile) {
         return Packing.offset(tensor, tile.row(), tile.column());
@@ -45,8 +49,8 @@ class VectorCasts extends TileKernels {
         return cursor.moveTo(tensor.format(), tensor.format().bits(), tensor.data(), offset(tensor, tile));
     }
 
-    private Cursor inBuffer(Cursor cursor, Format format) {
-        return cursor.moveTo(format, CodeBuffer.width(format), buffer.segment, 0);
+    private Cursor inBuffer(Cursor cursor, Format format, Tile tile) {
+        return cursor.moveTo(format, CodeBuffer.width(format), buffer.reserve(tile.size()), 0);
     }
 
     private static boolean hasWholeSteps(Tensor tensor, Tile tile) {
@@ -80,8 +84,8 @@ long bytes = (long) Lanes.roundUp(tile.size(), COUNT) * source.format().bits() /
         if (CodeBuffer.isNeedless(source.format(), tile) && offset(source, tile) + bytes <= source.data().byteSize()) {
             inPlace(decoded, source, tile);
         } else {
-            buffer.read(source, tile);
-            inBuffer(decoded, source.format());
+            inBuffer(decoded, source.format(), tile);
+buffer.read(source, tile);
         }
         return loops.get(DecodeLoop.Decode.class, new DecodeLoop(decoded.layout, zeroPoint, run))
                 .run(tile.size(), decoded, runs, values, first);
@@ -91,7 +95,7 @@ long bytes = (long) Lanes.roundUp(tile.size(), COUNT) * source.format().bits() /
     final boolean encode(Cursor source, Encoding encoding, int run, Tensor target, Tile tile) {
         loops.expect(target);
 boolean isDirect = hasWholeSteps(target, tile) && (run > 1 || target.format().bits() >= Byte.SIZE);
-        Cursor codes = isDirect ? inPlace(to, target, tile) : inBuffer(to, target.format());
+        Cursor codes = isDirect ? inPlace(to, target, tile) : inBuffer(to, target.format(), tile);
         int outcome = loops.get(EncodeLoop.Encode.class, new EncodeLoop(source.layout, encoding, run, codes.layout))
                 .run(paddedSize(tile), source, codes, runs);
         if (!isDirect) {
@@ -111,7 +115,7 @@ boolean isDirect = hasWholeSteps(target, tile) && (run > 1 || target.format().bi
         if (source.format().equals(Formats.F64)) {
             MemorySegment.copy(source.data(), JAVA_DOUBLE_UNALIGNED, offset(source, tile), values, 0, tile.size());
         } else if (source.format().fitsF32()) {
-            readValues(source, tile, spare, 0);
+            readValues(source, tile, spare(), 0);
             for (int i = 0; i < tile.size(); i++) {
                 values[i] = spare[i];
             }
@@ -148,7 +152,7 @@ boolean isDirect = hasWholeSteps(target, tile) && (run > 1 || target.format().bi
         if (isReadInPlace(source, tile) && encodes(cast, target, tile) && encode(inPlace(from, source, tile), encoding(cast), Runs.LONGEST, target, tile)) { return; }
         boolean fits = source.format().fitsF32();
         if (fits) {
-            readValues(source, tile, spare, 0);
+            readValues(source, tile, spare(), 0);
         }
         boolean loaded = fits || (source.format().equals(Formats.F64) && narrow(cast, tile));
         if (!loaded || !write(spare, cast, target, tile)) {
@@ -181,10 +185,11 @@ boolean isDirect = hasWholeSteps(target, tile) && (run > 1 || target.format().bi
             return false;
         }
         double[] wide = wideValues(cast.source(), tile);
+float[] narrowed = spare();
         for (int i = 0; i < tile.size(); i++) {
             float nearest = (float) wide[i];
             int towardZero = Float.floatToRawIntBits(nearest) - (Math.abs(nearest) > Math.abs(wide[i]) ? 1 : 0);
-            spare[i] = toF32 || nearest == wide[i] ? nearest : Float.intBitsToFloat(towardZero | 1);
+            narrowed[i] = toF32 || nearest == wide[i] ? nearest : Float.intBitsToFloat(towardZero | 1);
         }
         // A refusal must quote the value as it was.
         float limit = canRefuse ? (float) Math.min(format.max(), -format.min()) : Float.MAX_VALUE;

@@ -23,7 +23,7 @@ public final class VectorTileKernels extends VectorCasts {
     private static final int FARTHEST_FETCH = 16 * Tile.CAPACITY;
 
     private final int[] highs = new int[length];
-    private final int[] negatedLows = new int[length];
+private int[] negatedLows = {};
     private @Nullable Errors errors;
     private @Nullable Solving solving;
     private @Nullable Rule rule;
@@ -42,7 +42,8 @@ public final class VectorTileKernels extends VectorCasts {
     @Override
     public void scan(Tensor source, Tile tile, boolean signed, BandScales band) {
         int run = Runs.lengthIn(tile, band);
-        Cursor from = cursorOn(source, tile);
+        negatedLows = signed && negatedLows.length == 0 ? new int[length] : negatedLows;
+Cursor from = cursorOn(source, tile);
         loops.get(ScanLoop.Scan.class, new ScanLoop(from.layout, run, signed))
                 .run(paddedSize(tile), from, highs, negatedLows);
         Runs.widen(highs, tile, run, band, band.high);

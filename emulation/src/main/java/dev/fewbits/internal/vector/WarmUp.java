@@ -7,27 +7,28 @@ import org.jspecify.annotations.Nullable;
 /**
  * Hurries one loop to the optimizing compiler. Until it is compiled, a SIMD loop is a hundred times slower, and the Vector
  * API's fallback code fills the compiler's queue ahead of it. The JIT goes by the number of calls, so a loop that has been
- * given real work is also called on nothing, many times. Threads race for the fields, which only moves the warm-up's ends.
+ * given real work is also called on nothing, many times.
  */
 final class WarmUp {
     private static final int REAL_WORK = 4096;
-    private static final int CALLS_IN_A_ROUND = 2000;
-    private static final int MOST_ROUNDS = 200;
-    private static final int TRIAL_SIZE = Runs.LONGEST;
+    private static final int CALLS_IN_A_ROUND = 1000;
+    private static final int MOST_ROUNDS = 300;
     private static final long COMPILED_TRIAL_NANOS = 1000;
     private static final long PAUSE_NANOS = 2_000_000;
 
     /** Whether so much work is to come that it pays to wait for the compiler. Only for a loop that may run twice. */
     boolean isWorthWaiting;
 
+    // Threads race for the others, which only moves the ends of the warm-up.
     private final AtomicReference<@Nullable Thread> rehearser = new AtomicReference<>();
+    private volatile boolean isOver;
     private int work;
-    private volatile int rounds;
+    private int rounds;
     private long trialStart;
 
     /** The amount of work for one more call ahead of the real one, after so many of them, or −1. */
     int rehearsal(int calls, int count) {
-        return rounds >= MOST_ROUNDS ? -1 : isWorthWaiting ? whileWaiting(calls, count) : inPassing(calls, count);
+        return isOver || count == 0 ? -1 : isWorthWaiting ? whileWaiting(calls, count) : inPassing(calls, count);
     }
 
     private int inPassing(int calls, int count) {
@@ -35,33 +36,33 @@ final class WarmUp {
             work += count;
             return -1;
         }
-        return calls < CALLS_IN_A_ROUND ? 0 : endRound(-1);
+        return calls < CALLS_IN_A_ROUND ? 0 : ++rounds < MOST_ROUNDS ? -1 : end();
     }
 
     /** A round starts with two trials on a little of the real work. The second shows whether the loop is compiled. */
     private int whileWaiting(int calls, int count) {
         rehearser.compareAndSet(null, Thread.currentThread());
         if (!Thread.currentThread().equals(rehearser.get())) {
-            LockSupport.parkNanos(PAUSE_NANOS);
-            return calls < MOST_ROUNDS ? 0 : end();
+            return pause(calls);
         }
         int phase = calls % CALLS_IN_A_ROUND;
         if (phase < 2) {
             trialStart = System.nanoTime();
-            return Math.min(count, TRIAL_SIZE);
+            return Math.min(count, Runs.LONGEST);
         }
-        if (phase > 2) {
-            return 0;
+        if (phase == 2) {
+            return System.nanoTime() - trialStart < COMPILED_TRIAL_NANOS ? end() : pause(calls / CALLS_IN_A_ROUND);
         }
-        if (System.nanoTime() - trialStart < COMPILED_TRIAL_NANOS) { return end(); }
-        LockSupport.parkNanos(PAUSE_NANOS);
-        return endRound(0);
+        return 0;
     }
 
-    private int end() { rounds = MOST_ROUNDS; return -1; }
+    private int pause(int earlierPauses) {
+        LockSupport.parkNanos(PAUSE_NANOS);
+        return earlierPauses < MOST_ROUNDS ? 0 : end();
+    }
 
-private synchronized int endRound(int result) {
-        rounds++;
-        return result;
+    private int end() {
+        isOver = true;
+        return -1;
     }
 }
