@@ -112,10 +112,9 @@ public record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
         Workers able = workers.reaching(source);
         float tensorAmax = needsAmax(scheme) ? amax.get() : scheme.scaleRule().tensorAmax();
         ScaleSolver solver = new ScaleSolver(new ResolvedScheme(scheme, source.format()), tensorAmax);
-        Tiling tiling = multipliers == null ? new Tiling(scheme.granularity(), source) : Tiling.forCodes(scheme.granularity(), source);
-ScaleSearch search = scheme.scaleRule().method() == ScaleRule.Method.MSE
-                ? new ScaleSearch(source, tiling, solver, able, kernels)
-                : null;
+        boolean searches = scheme.scaleRule().method() == ScaleRule.Method.MSE;
+Tiling tiling = multipliers == null ? new Tiling(scheme.granularity(), source) : searches ? Tiling.forSearch(scheme.granularity(), source) : Tiling.forCodes(scheme.granularity(), source);
+ScaleSearch search = searches ? new ScaleSearch(source, tiling, solver, able, kernels) : null;
         ScaleSource scales = new SolvedScales(
                 new ScaleSource.Scan(source, solver.resolved.zeroPoint != ZeroPoint.NONE),
                 solver,

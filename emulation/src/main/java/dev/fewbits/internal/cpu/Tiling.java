@@ -55,6 +55,12 @@ static Tiling forCodes(Granularity granularity, Tensor tensor) {
 return new Tiling(granularity, tensor, Math.clamp(Long.highestOneBit(tensor.size() / 256), Tile.CAPACITY, LARGEST_TILE));
 }
 
+/** A search for scales wants many blocks in a tile, since the vector kernels give each a lane. */
+static Tiling forSearch(Granularity granularity, Tensor tensor) {
+long width = Math.min(granularity.blockColumns(), tensor.columns());
+return new Tiling(granularity, tensor, Math.clamp(32 * Long.highestOneBit(width), Tile.CAPACITY, TASK_SIZE));
+}
+
 long bandCount() {
         return Math.ceilDiv(gridRows, gridRowsPerBand) * bandsPerRow;
     }

@@ -93,7 +93,7 @@ Cursor from = cursorOn(source, tile);
             runs.drawFrom(elements.resolved.scheme.seed(), tile.firstIndex(source));
         }
         // The next scan starts a tile on, or a block on if that is longer.
-        long ahead = Math.clamp(band.grid.blockColumns(), tile.size(), FARTHEST_FETCH) * from.layout.width() / Byte.SIZE;
+        long ahead = Math.max(Math.min(band.grid.blockColumns(), FARTHEST_FETCH), tile.size()) * from.layout.width() / Byte.SIZE;
         from.ahead = from.offset + 2 * ahead <= from.memory.byteSize() && tile.size() == paddedSize(tile) ? ahead : 0;
         return from;
     }
@@ -140,18 +140,19 @@ Cursor from = cursorOn(source, tile);
         int lanes = Lanes.roundUp(band.count(), COUNT);
         if (band.grid.blockRows() == 1
                 && width * band.count() == tile.size()
-                && band.count() > 1
+                && 2 * band.count() >= COUNT
                 && known.encoding.rounding() != Rounding.STOCHASTIC
                 && roundTrips(known, source, tile, band)) {
             transpose(source, tile, width);
             Arrays.fill(band.factor, band.count(), lanes, band.factor[band.count() - 1]);
             Arrays.fill(band.zero, band.count(), lanes, 0);
             runs.takeBlocks(elements, band, true);
-            if (loops.get(SearchLoop.Search.class, new SearchLoop(known.encoding))
-                            .run(band.count(), width, transposed, runs, sums)
-                    != Rounder.UNUSUAL) {
-                return;
-            }
+            SearchLoop.Search search = loops.get(SearchLoop.Search.class, new SearchLoop(known.encoding));
+int block = 0;
+while (block < band.count() && search.run(width, transposed, block * width, runs, block, sums) != Rounder.UNUSUAL) {
+block += COUNT;
+}
+if (block >= band.count()) { return; }
             Arrays.fill(sums, 0, band.count(), 0);
         }
         super.addSquaredErrors(elements, source, tile, band, decoded, sums);
