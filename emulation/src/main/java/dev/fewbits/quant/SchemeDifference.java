@@ -32,6 +32,11 @@ public record SchemeDifference(
 
     private record Tally(long count, long first) {}
 
+    /** Whether any code, scale or value differs. */
+    public boolean exists() {
+        return first.isPresent() || scales.orElse(0L) > 0;
+    }
+
     /** Quantizes the tensor under both schemes. It takes about ten bytes an element off the heap meanwhile. */
     public static SchemeDifference between(Scheme a, Scheme b, Tensor source) {
         Quantizer quantizer = Services.get(Quantizer.class);

@@ -3,6 +3,7 @@ package dev.fewbits.models;
 import dev.fewbits.checkpoints.Checkpoint;
 import dev.fewbits.checkpoints.Entry;
 import dev.fewbits.checkpoints.model.Role;
+import dev.fewbits.formats.BadInputException;
 import dev.fewbits.quant.Scheme;
 import java.util.Map;
 import java.util.Optional;
@@ -22,6 +23,10 @@ public record Variant(String name, Checkpoint checkpoint, Map<String, Scheme> sc
 
     /** The chosen tensors under one scheme, or with {@link #NONE} only their activations. */
     public static Variant ofScheme(Checkpoint source, TensorSelection selection, String scheme) {
+        if (!source.layout().equals("plain") && !scheme.equalsIgnoreCase(NONE)) {
+            throw new BadInputException(source.label()
+                    + " is quantized already: evaluate its original, with --quantized " + source.label());
+        }
         selection.requireChosen(source);
         Set<String> layers = selection.chosen().stream().map(Entry::name).collect(Collectors.toSet());
         if (scheme.equalsIgnoreCase(NONE)) {

@@ -18,15 +18,10 @@ import dev.fewbits.cli.terminal.ProgressBar;
 import dev.fewbits.cli.terminal.Report;
 import dev.fewbits.cli.terminal.Status;
 import dev.fewbits.formats.BadInputException;
-import dev.fewbits.models.LanguageModel;
-import dev.fewbits.models.Skipped;
-import dev.fewbits.models.TensorSelection;
-import dev.fewbits.models.Tokens;
 import dev.fewbits.models.analysis.Analysis;
-import dev.fewbits.models.analysis.Analyzer;
 import dev.fewbits.models.analysis.Budget;
 import dev.fewbits.models.analysis.Harm;
-import dev.fewbits.models.analysis.LayerOutputs;
+import dev.fewbits.models.analysis.Study;
 import dev.fewbits.models.analysis.SyntheticModel;
 import dev.fewbits.quant.Scheme;
 import java.io.PrintWriter;
@@ -123,81 +118,40 @@ final class AnalyzeCommand implements Subcommand {
                 Checkpoint checkpoint = source == null ? SyntheticModel.create() : report.open(source);
                 Checkpoint captured = activations.open(report)) {
             checkFiles(Stream.of(checkpoint, captured).filter(Objects::nonNull).toList());
-            TensorSelection selection = tensors.filter().select(checkpoint);
-            Optional<LanguageModel> model = model(checkpoint, captured != null, backend);
-            Analyzer analyzer = Analyzer.of(
-                    names(model.isPresent()
-                            && exporter.map(layout -> layout.holds(Scheme.parse(Budget.SCHEMES.getFirst())))
-                                    .orElse(true)),
-                    backend);
-            analyzer = exporter.map(analyzer::with).orElse(analyzer);
-            analyzer = predict ? analyzer.withPredictions() : analyzer;
-            if (budgetBits != null && model.isEmpty() && !selection.measured().isEmpty()) {
-                Budget.requireReachable(budgetBits, checkpoint, selection, analyzer.schemes(), exporter);
-            }
-            Analysis analysis;
-            Optional<Budget> budget;
-            Harm harm;
+            Study study = study(checkpoint).activationScheme(activationScheme);
+            exporter.ifPresent(study::layout);
+            Optional.ofNullable(captured).ifPresent(study::activations);
+            Study.Result result;
             try (ProgressBar progress = report.progress()) {
-                Optional<Tokens> tokens = model.map(runnable -> calibration.fewTokens(runnable, report));
-                LayerOutputs outputs = new LayerOutputs(selection, analyzer.schemes(), activationScheme, backend);
-                if (captured != null && !selection.measured().isEmpty()) {
-                    Skipped.summarize(outputs.measure(captured, checkpoint))
-                            .forEach(line -> report.warn("of the activations, left out " + line));
-                } else if (calibration.isGiven() && budgetBits == null) {
-                    outputs.measure(model.orElseThrow(), tokens.orElseThrow(), progress);
-                }
-                analysis = analyzer.with(outputs).run(checkpoint, selection, progress);
-                budget = Optional.ofNullable(budgetBits)
-                        .map(bits -> model.isEmpty()
-                                ? Budget.byError(analysis, bits)
-                                : Budget.bySensitivity(analysis, bits, model.get(), tokens.orElseThrow(), progress));
-                harm = budget.map(Budget::harm)
-                        .orElseGet(() -> model.isPresent() && html != null
-                                ? Harm.onPredictions(analysis, model.get(), tokens.orElseThrow(), progress)
-                                : Harm.ofErrors(analysis));
+                result = study.run(backend, backends.threads(), progress, warning -> {
+                    progress.wipe();
+                    report.warn(warning);
+                });
             }
-            if (budget.isPresent() && captured != null) {
-                budget.get().planned().stream()
-                        .filter(row -> row.outputs().isEmpty())
-                        .findFirst()
-                        .ifPresent(row -> report.warn("the plan goes by the errors of the weights alone: '" + row.name()
-                                + "' has no activations, and errors of two kinds cannot be added"));
-            }
-            deliver(analysis, harm, budget);
+            deliver(result.analysis(), result.harm(), result.budget());
         }
         return Status.DONE;
     }
 
-    /** The model, if it is to be run. A budget runs it unasked, and says so if it cannot. */
-    private Optional<LanguageModel> model(Checkpoint checkpoint, boolean hasCaptured, Backend backend) {
+    private Study study(Checkpoint checkpoint) {
+        Study study = new Study(checkpoint, tensors.filter().select(checkpoint));
+        if (schemeNames != null) {
+            study.schemes(schemeNames.stream()
+                    .map(String::strip)
+                    .filter(name -> !name.isEmpty())
+                    .toList());
+        }
         if (calibration.isGiven()) {
-            if (hasCaptured) {
-                throw new BadInputException("give either --activations or --calibration");
-            }
-            return Optional.of(LanguageModel.of(checkpoint, backend, backends.threads()));
+            study.calibration(model ->
+                    calibration.path().isPresent() ? calibration.tokens(model, report) : Study.builtInTokens(model));
         }
-        if (budgetBits == null || hasCaptured || checkpoint.model().type().isEmpty() || checkpoint.isNarrowed()) {
-            return Optional.empty();
+        if (budgetBits != null) {
+            study.budget(budgetBits);
         }
-        try {
-            LanguageModel model = LanguageModel.of(checkpoint, backend, backends.threads());
-            model.requireTokenizer();
-            return Optional.of(model);
-        } catch (BadInputException e) {
-            report.warn("the plan goes by the errors of the weights alone: " + e.getMessage());
-            return Optional.empty();
+        if (predict) {
+            study.predictSqnr();
         }
-    }
-
-    private List<String> names(boolean plansIntegers) {
-        if (schemeNames == null) {
-            return plansIntegers && budgetBits != null ? Budget.SCHEMES : Analyzer.USUAL_SCHEMES;
-        }
-        return schemeNames.stream()
-                .map(String::strip)
-                .filter(name -> !name.isEmpty())
-                .toList();
+        return html == null ? study : study.estimateKl();
     }
 
     private Optional<ReportFile> file(@Nullable Path path, ReportFile.Kind kind) {

@@ -55,12 +55,7 @@ final class CompareCommand implements Subcommand {
             comparison = Comparison.of(expected, actual, backend, progress);
         }
         report.print(() -> json(comparison), () -> printText(comparison));
-        boolean passes = comparison.isPaired()
-                && comparison.rows().stream()
-                        .map(Comparison.Row::errors)
-                        .allMatch(errors -> errors.mismatches() == 0
-                                || (minSqnr < Double.POSITIVE_INFINITY && errors.sqnrDb() >= minSqnr));
-        return passes ? Status.DONE : Status.FOUND;
+        return comparison.reaches(minSqnr) ? Status.DONE : Status.FOUND;
     }
 
     private static Map<String, ?> json(Comparison comparison) {

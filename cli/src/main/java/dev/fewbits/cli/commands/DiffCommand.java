@@ -36,7 +36,7 @@ final class DiffCommand implements Subcommand {
             Tensor source = open.entry().tensor();
             SchemeDifference difference = SchemeDifference.between(schemes.get(0), schemes.get(1), source);
             report.print(() -> json(difference), () -> printText(difference, source.shape()));
-            return difference.first().isPresent() || difference.scales().orElse(0L) > 0 ? Status.FOUND : Status.DONE;
+            return difference.exists() ? Status.FOUND : Status.DONE;
         }
     }
 

@@ -159,10 +159,6 @@ final class EvaluateCommand implements Subcommand {
                     ? USUAL_SCHEMES
                     : List.of(Variant.NONE);
         }
-        if (!original.layout().equals("plain") && !names.isEmpty() && !names.equals(List.of(Variant.NONE))) {
-            throw new BadInputException(original.label()
-                    + " is quantized already: evaluate its original, with --quantized " + original.label());
-        }
         List<Variant> variants = new ArrayList<>();
         names.forEach(
                 name -> variants.add(Variant.ofScheme(original, tensors.filter().select(original), name)));

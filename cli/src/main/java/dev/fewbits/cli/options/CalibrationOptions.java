@@ -46,12 +46,4 @@ public final class CalibrationOptions {
             return Tokens.of(ids.entry());
         }
     }
-
-    /** For work that repeats with each scheme: the user's tokens, or a thousand from all over the built-in text. */
-    public Tokens fewTokens(LanguageModel model, Report report) {
-        return path().isPresent()
-                ? tokens(model, report)
-                : model.tokenize(Tokens.BuiltIn.CALIBRATION.text(), Math.min(128, model.usualContext()))
-                        .spread(8);
-    }
 }

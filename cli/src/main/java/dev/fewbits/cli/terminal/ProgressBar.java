@@ -56,7 +56,12 @@ public final class ProgressBar implements Progress, AutoCloseable {
     }
 
     @Override
-    public synchronized void close() {
+    public void close() {
+        wipe();
+    }
+
+    /** Clears the line for other text. The next step draws it again. */
+    public synchronized void wipe() {
         if (drawn) {
             err.print(WIPE);
             err.flush();

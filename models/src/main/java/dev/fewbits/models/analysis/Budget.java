@@ -115,7 +115,7 @@ public final class Budget {
     }
 
     /** Refuses, from the shapes alone and so before the work, a budget that {@link #byError} cannot meet. */
-    public static void requireReachable(
+    static void requireReachable(
             double bitsPerWeight,
             Checkpoint source,
             TensorSelection selection,

@@ -123,7 +123,16 @@ public record Comparison(List<Row> rows, List<String> onlyInReference, List<Stri
         return rows.stream().map(Row::errors).reduce(ErrorStats.EMPTY, ErrorStats::merge);
     }
 
-    public boolean isPaired() {
+    private boolean isPaired() {
         return onlyInReference.isEmpty() && onlyInTest.isEmpty();
+    }
+
+    /** Whether each tensor has a partner, which it equals or from which it has this SQNR. Infinity asks for equality. */
+    public boolean reaches(double sqnrDb) {
+        return isPaired()
+                && rows.stream()
+                        .map(Row::errors)
+                        .allMatch(errors -> errors.mismatches() == 0
+                                || (sqnrDb < Double.POSITIVE_INFINITY && errors.sqnrDb() >= sqnrDb));
     }
 }
