@@ -8,7 +8,6 @@ import dev.fewbits.checkpoints.internal.layouts.Layout;
 import dev.fewbits.checkpoints.internal.layouts.Weight;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.FloatFormat;
-import dev.fewbits.quant.Granularity;
 import dev.fewbits.quant.ScaleRule;
 import dev.fewbits.quant.Scales;
 import dev.fewbits.quant.Scheme;
@@ -80,9 +79,7 @@ record DeclaredActivations(Contents contents, Layout layout, boolean isFnuz) {
         }
         StoredTensor tensor = stored.orElseThrow(() -> new BadInputException(contents.label()
                 + " declares a static scale for " + what + " and has none: 'fewbits audit' lists every fault"));
-        boolean coversAll =
-                scheme.scaleRule().isTwoLevel() || scheme.granularity().equals(Granularity.TENSOR);
-        if (!coversAll || tensor.tensor().size() != 1) {
+        if (!scheme.hasTensorWideScale() || tensor.tensor().size() != 1) {
             throw notRun("has several static scales for " + what);
         }
         float scale = (float) tensor.tensor().get(0);

@@ -35,7 +35,7 @@ public final class Observer {
         if (rule.method() == Method.GIVEN) {
             throw refusal("it has no rule to find scales by. Drop scale=given");
         }
-        if (!perTensor && !isPerColumn() && !rule.isTwoLevel()) {
+        if (!scheme.hasTensorWideScale() && !isPerColumn()) {
             throw refusal(
                     "its scales belong to the rows of each batch. Use /tensor or /column, or quantize dynamically");
         }

@@ -100,6 +100,11 @@ public final class Scheme {
         return scaleRule;
     }
 
+    /** Whether one scale covers the whole tensor: its only one, or the outer one of two levels. */
+    public boolean hasTensorWideScale() {
+        return scaleRule.isTwoLevel() || granularity.equals(Granularity.TENSOR);
+    }
+
     /** How elements are rounded. Scales always round to nearest, ties to even. */
     public Rounding rounding() {
         return rounding;

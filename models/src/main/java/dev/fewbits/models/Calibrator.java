@@ -14,7 +14,6 @@ import dev.fewbits.models.internal.network.Precision;
 import dev.fewbits.models.internal.ops.Execution;
 import dev.fewbits.models.internal.ops.Linear;
 import dev.fewbits.models.internal.ops.Signal;
-import dev.fewbits.quant.Granularity;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scales;
 import dev.fewbits.quant.Scheme;
@@ -174,8 +173,7 @@ final class Calibrator implements Execution.Listener {
                 .model()
                 .of(name)
                 .fusedGroup()
-                .filter(_ ->
-                        scheme.scaleRule().isTwoLevel() || scheme.granularity().equals(Granularity.TENSOR))
+                .filter(_ -> scheme.hasTensorWideScale())
                 .map(group -> group + scheme)
                 .orElse(name);
     }

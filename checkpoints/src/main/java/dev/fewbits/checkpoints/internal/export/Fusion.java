@@ -6,7 +6,6 @@ import dev.fewbits.backend.Quantize;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.formats.Formats;
-import dev.fewbits.quant.Granularity;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
@@ -24,9 +23,8 @@ public record Fusion(List<Placed> members) {
         Map<String, List<Placed>> byKey = new LinkedHashMap<>();
         for (Placed placed : layers) {
             placed.layer().scheme().ifPresent(scheme -> {
-                boolean shares = scheme.scaleRule().isTwoLevel()
-                        || (scheme.granularity().equals(Granularity.TENSOR)
-                                && placed.codes().isEmpty());
+                boolean shares = scheme.hasTensorWideScale()
+                        && (placed.codes().isEmpty() || scheme.scaleRule().isTwoLevel());
                 String key = placed.layer()
                         .description()
                         .fusedGroup()
