@@ -4,6 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.fewbits.checkpoints.CheckpointWriter;
+import dev.fewbits.checkpoints.Destination;
+import dev.fewbits.tensor.Tensor;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -118,6 +121,27 @@ class VectorsCommandTest {
                         .isLessThanOrEqualTo(raw(kit, each, "bound").getFloat(at));
             }
         }
+    }
+
+    @Test
+    void anUndecidedCaseIsNoPass() throws IOException {
+        Path kit = folder.resolve("kit");
+        Run.json(0, "vectors", "--shape", "8x16x64", "--scheme", "int8/row", "--dtype", "bf16", "-o", kit);
+        Path results = runKernel(kit, 1, VectorsCommandTest::nearestEven);
+        // With zeros for its operands, the case random passes a kernel that writes nothing.
+        new CheckpointWriter()
+                .add("a", Tensor.of(new float[8 * 64], 8, 64))
+                .add("b", Tensor.of(new float[16 * 64], 16, 64))
+                .add("expected", Tensor.of(new float[8 * 16], 8, 16))
+                .write(new Destination(kit.resolve("random.safetensors"), true));
+        Files.write(results.resolve("random.bin"), new byte[4 * 8 * 16]);
+
+        JsonNode found = Run.json(1, "vectors", "--check", kit, results, "--case", "ties,random");
+        assertThat(found.get("cases").findValuesAsText("verdict")).containsExactly("correct", "inconclusive");
+        assertThat(texts(found.get("undecided"))).containsExactly("random");
+        assertThat(Run.of("vectors", "--check", kit, results, "--case", "ties,random")
+                        .out())
+                .contains("To decide:", "1 passed, 0 failed, 1 undecided");
     }
 
     @Test

@@ -21,7 +21,7 @@ public record KitResults(Map<String, Diagnosis> diagnoses) {
         return names(each -> each.verdict() == Verdict.CORRECT);
     }
 
-    /** The cases whose inputs can show nothing at this shape, such as sums that cancel below the kernel's rounding. */
+    /** The cases that a wrong kernel would pass too, such as sums that cancel below the kernel's rounding. */
     public List<String> undecided() {
         return names(Diagnosis::isBlind);
     }
@@ -30,9 +30,9 @@ public record KitResults(Map<String, Diagnosis> diagnoses) {
         return names(each -> each.verdict() != Verdict.CORRECT && !each.isBlind());
     }
 
-    /** Whether some case passed and none failed. */
+    /** Whether every case passed. An undecided one may hide a fault that no other shows. */
     public boolean isRight() {
-        return failed().isEmpty() && !passed().isEmpty();
+        return !diagnoses.isEmpty() && passed().size() == diagnoses.size();
     }
 
     private List<String> names(Predicate<Diagnosis> which) {

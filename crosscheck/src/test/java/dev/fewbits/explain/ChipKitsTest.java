@@ -40,17 +40,12 @@ class ChipKitsTest {
     }
 
     /** Runs every case under an accumulator, with results that are so many times too large. */
-    private List<Diagnosis> run(String chip, String kind, String accumulator, float gain) throws IOException {
+    private List<Diagnosis> run(String chip, String kind, String accumulator, float gain, long... shape)
+            throws IOException {
         Path place = folder.resolve("kit");
         Path results = Files.createDirectory(folder.resolve("results"));
         TestKit kit = TestKit.writeForGemm(
-                new Destination(place, false),
-                new long[] {32, 48, 256},
-                kind,
-                kind,
-                Formats.F32,
-                Architecture.of(chip),
-                1);
+                new Destination(place, false), shape, kind, kind, Formats.F32, Architecture.of(chip), 1);
         List<Diagnosis> found = new ArrayList<>();
         for (String name : kit.cases()) {
             try (Checkpoint inputs = Sources.open(KitFiles.safetensors(place, name))) {
@@ -77,14 +72,28 @@ class ChipKitsTest {
         "gfx950, mxfp8, " + LIKE_GFX950
     })
     void theChipsOwnSumsPass(String chip, String kind, String accumulator) throws IOException {
-        assertThat(run(chip, kind, accumulator, 1))
+        assertThat(run(chip, kind, accumulator, 1, 32, 48, 256))
+                .isNotEmpty()
+                .allSatisfy(each -> assertThat(each.verdict()).as("%s", each).isEqualTo(Diagnosis.Verdict.CORRECT));
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "bf16, hopper, 4, 8, 28672",
+        "e4m3fn/row, hopper/promote=128, 4, 8, 28672",
+        "bf16, hopper, 1, 1, 64",
+        "int8, integer, 1, 1, 1"
+    })
+    void noCaseIsUndecidedWhereKIsLongOrTheOutputTiny(String kind, String accumulator, long m, long n, long k)
+            throws IOException {
+        assertThat(run("sm_90", kind, accumulator, 1, m, n, k))
                 .isNotEmpty()
                 .allSatisfy(each -> assertThat(each.verdict()).as("%s", each).isEqualTo(Diagnosis.Verdict.CORRECT));
     }
 
     @Test
     void theBoundOfACoarseChipHidesNoErrorOfOnePercent() throws IOException {
-        assertThat(run("gfx950", "mxfp8", LIKE_GFX950, 1.01f))
+        assertThat(run("gfx950", "mxfp8", LIKE_GFX950, 1.01f, 32, 48, 256))
                 .filteredOn(each -> each.verdict() != Diagnosis.Verdict.CORRECT)
                 .hasSizeGreaterThan(4);
     }

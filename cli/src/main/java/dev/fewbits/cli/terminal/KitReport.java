@@ -62,10 +62,10 @@ public final class KitReport {
                         "only_ragged_reveals",
                         kit.onlyRaggedReveals()),
                 () -> {
-                    printCases(found, failed);
+                    printCases(found, failed.isEmpty() ? undecided : failed);
                     report.line("");
                     report.line(results.passed().size() + " passed, " + failed.size() + " failed"
-                            + (undecided.isEmpty() ? "" : ", " + undecided.size() + " undecided at this shape")
+                            + (undecided.isEmpty() ? "" : ", " + undecided.size() + " undecided")
                             + (skipped.isEmpty() ? "" : ", " + skipped.size() + " not checked"));
                     if (skipped.isEmpty()) {
                         printBlindSpots();
@@ -80,7 +80,7 @@ public final class KitReport {
         return json;
     }
 
-    private void printCases(Map<String, Diagnosis> found, List<String> failed) {
+    private void printCases(Map<String, Diagnosis> found, List<String> notPassed) {
         Table table = new Table("case", "verdict", ">bad", "cause or accumulator");
         found.forEach((name, diagnosis) -> table.row(
                 name,
@@ -94,7 +94,7 @@ public final class KitReport {
                                 .toList()))));
         report.table(table);
         found.entrySet().stream()
-                .filter(each -> failed.contains(each.getKey()))
+                .filter(each -> notPassed.contains(each.getKey()))
                 .findFirst()
                 .ifPresent(first -> {
                     report.line("");

@@ -25,6 +25,9 @@ public final class GemmInputs {
 
     private static final double MEAN_SMALL_PRODUCT = 6.25;
 
+    /** Partial sums of more products grow so large that a right matrix unit's rounding hides what is left of them. */
+    private static final int MOST_CANCELLED = 256;
+
     private final OperandKind a;
     private final OperandKind b;
     private final int m;
@@ -191,7 +194,11 @@ public final class GemmInputs {
         double[] sizes = random.doubles(k / 2 + 1, 0.5, 1).toArray();
         Cells mirrored = (_, column) -> sizes[Math.min(column, k - 1 - column)] * (1 + random.nextGaussian() / 16);
         return Gemm.of(
-                quantized(a, m, mirrored),
+                quantized(
+                        a,
+                        m,
+                        (row, column) ->
+                                Math.min(column, k - 1 - column) < MOST_CANCELLED ? mirrored.at(row, column) : 0),
                 quantized(b, n, (row, column) -> (2 * column < k ? 1 : -1) * mirrored.at(row, column)));
     }
 }

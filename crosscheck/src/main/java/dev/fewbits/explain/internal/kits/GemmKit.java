@@ -42,6 +42,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /** The kit for a GEMM kernel, grouped or not. */
@@ -129,18 +130,24 @@ public record GemmKit(
         Input first = which.apply(all.getFirst());
         return new Named(first.name(), first.purpose(), (files, entry, hidden) -> {
             GroupedGemm product = product(all, which);
+            GroupedGemm onChip = onChip(product);
+            Tensor expected = onChip.run();
+            if (isBlank(expected)) {
+                return Optional.empty();
+            }
             writeOperands(product, grouping, first.name().equals(RAGGED), files);
             entry.put("k", depth);
             if (groups.isPresent()) {
                 IntStream.of(grouping.ends()).forEach(entry.putArray(GroupedCase.ENDS)::add);
             }
-            Tensor expected = writeResults(product, files, entry);
+            writeResults(product, expected, files);
+            entry.put("accumulator", onChip.groups().getFirst().accumulator().toString());
             boolean exact = first.exact()
                     && !isCoarse()
                     && expected.sameBits(product.map(gemm -> gemm.withAccumulator(Accumulator.EXACT))
                             .run());
             entry.put("bit_exact", exact);
-            return revealed(product, expected, exact, hidden);
+            return Optional.of(revealed(product, expected, exact, hidden));
         });
     }
 
@@ -173,21 +180,27 @@ public record GemmKit(
         }
     }
 
-    /** Returns the expected output. */
-    private Tensor writeResults(GroupedGemm product, KitFiles files, ObjectNode entry) throws IOException {
-        GroupedGemm onChip = product.map(gemm -> target.flatMap(Architecture::accumulator)
+    /** Most wrong kernels give such an output too, so the judge passes none on it. */
+    private static boolean isBlank(Tensor output) {
+        return LongStream.range(0, output.size())
+                .mapToDouble(output::get)
+                .noneMatch(value -> value != 0 && Double.isFinite(value));
+    }
+
+    private GroupedGemm onChip(GroupedGemm product) {
+        return product.map(gemm -> target.flatMap(Architecture::accumulator)
                 .flatMap(name -> Arithmetic.checked(gemm.withAccumulator(Accumulator.parse(name))))
                 .orElse(gemm.withAccumulator(Accumulator.EXACT)));
+    }
+
+    private void writeResults(GroupedGemm product, Tensor expected, KitFiles files) throws IOException {
         GemmBound bound = isCoarse() ? GemmBound.on(target.orElseThrow(), product) : GemmBound.anyOrder(product);
-        Tensor expected = onChip.run();
         Tensor covering = Backends.java()
                 .run(new Cast(covering(bound, expected), Formats.F32, Rounding.UP, Overflow.NON_FINITE, 0));
         long[] shape = grouping().cutsK() ? new long[] {product.groups().size(), m, n} : expected.shape();
         files.add("expected", expected.reshape(shape));
         files.add("exact", bound.exact().cast(Formats.F32).reshape(shape));
         files.add("bound", covering.reshape(shape));
-        entry.put("accumulator", onChip.groups().getFirst().accumulator().toString());
-        return expected;
     }
 
     /** The bounds, widened by the chip's own error if its sums are so narrow that they leave them. */

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.fewbits.explain.internal.faults.KnownFault;
 import java.io.IOException;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /** What goes into one kind of kit. */
@@ -12,8 +13,11 @@ public interface KitPlan {
     String RAGGED = "ragged";
 
     interface Case {
-        /** Writes the tensors, adds to the case's entry in the manifest, and returns those of the faults that it reveals. */
-        Set<KnownFault> write(KitFiles files, ObjectNode entry, Set<KnownFault> hidden) throws IOException;
+        /**
+         * Writes the tensors, adds to the case's entry in the manifest, and returns those of the faults that it reveals.
+         * A case that no kernel could pass at this shape writes nothing and returns nothing.
+         */
+        Optional<Set<KnownFault>> write(KitFiles files, ObjectNode entry, Set<KnownFault> hidden) throws IOException;
     }
 
     record Named(String name, String purpose, Case content) {}

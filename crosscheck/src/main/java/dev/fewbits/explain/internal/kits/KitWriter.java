@@ -69,12 +69,16 @@ public final class KitWriter {
         Set<KnownFault> hidden = new LinkedHashSet<>(Catalogue.ALL);
         hidden.retainAll(plan.possibleFaults());
         for (KitPlan.Named each : plan.cases()) {
-            ObjectNode entry = cases.addObject().put("name", each.name()).put("purpose", each.purpose());
+            ObjectNode entry = JSON.createObjectNode().put("name", each.name()).put("purpose", each.purpose());
             ObjectNode tensors = JSON.createObjectNode();
             KitFiles files = new KitFiles(folder, each.name(), tensors);
-            Set<KnownFault> revealed = each.content().write(files, entry, hidden);
+            Optional<Set<KnownFault>> written = each.content().write(files, entry, hidden);
+            if (written.isEmpty()) {
+                continue;
+            }
+            Set<KnownFault> revealed = written.get();
             files.finish();
-            entry.set("tensors", tensors);
+            cases.add(entry.<ObjectNode>set("tensors", tensors));
             if (each.name().equals(KitPlan.RAGGED)) {
                 hidden.stream()
                         .filter(revealed::contains)

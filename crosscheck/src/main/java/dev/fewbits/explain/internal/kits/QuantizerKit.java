@@ -48,7 +48,9 @@ public record QuantizerKit(Scheme scheme, Format input, int rows, int columns, O
                 .random(RAGGED, "rows end within a block; the padded copy has NaN beyond them"));
         return inputs.stream()
                 .map(each -> new Named(
-                        each.name(), each.purpose(), (files, entry, hidden) -> write(each, files, entry, hidden)))
+                        each.name(),
+                        each.purpose(),
+                        (files, entry, hidden) -> Optional.of(write(each, files, entry, hidden))))
                 .toList();
     }
 
