@@ -21,6 +21,8 @@ import org.junit.jupiter.api.Test;
 
 /** The chip models give the bits that executing mmasim gave. */
 class SimulatorFixturesTest {
+    private static final Set<String> SIMULATED = Set.of("cdna2", "cdna3", "ada", "hopper", "blackwell");
+
     private static Tensor tensor(Fixture fixture, String key, Format format, String rowsKey) {
         int[] codes =
                 Arrays.stream(fixture.bits(key)).mapToInt(bits -> (int) bits).toArray();
@@ -63,7 +65,7 @@ class SimulatorFixturesTest {
         }
         assertThat(covered)
                 .containsAll(MatrixModel.all().stream()
-                        .filter(model -> !model.chip().startsWith("rdna"))
+                        .filter(model -> SIMULATED.contains(model.chip()))
                         .toList());
     }
 }

@@ -22,6 +22,7 @@ import dev.fewbits.sqnr.GemmBound;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.Arena;
 import java.util.Arrays;
+import java.util.Iterator;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -35,6 +36,13 @@ import picocli.CommandLine.Parameters;
         description =
                 "Multiply A[M, K] by the transpose of B[N, K], bit for bit as an accumulator would, into a tensor 'c'.")
 final class GemmCommand implements Subcommand {
+    static final class AccumulatorNames implements Iterable<String> {
+        @Override
+        public Iterator<String> iterator() {
+            return Accumulator.names().iterator();
+        }
+    }
+
     @Parameters(
             index = "0",
             paramLabel = "A",
@@ -50,7 +58,8 @@ final class GemmCommand implements Subcommand {
     @Option(
             names = "--accumulate",
             paramLabel = "ACC",
-            description = "exact, f32, integer, cdna3, hopper, ada, blackwell or native, with /promote=K and /split=N. "
+            completionCandidates = AccumulatorNames.class,
+            description = "One of ${COMPLETION-CANDIDATES}, with /promote=K and /split=N. "
                     + "The default is f32, or integer for integers.")
     private @Nullable String accumulator;
 
