@@ -64,6 +64,7 @@ static C multiply(Instruction instruction, A a, A b, C c, unsigned long long sca
 #define __builtin_amdgcn_wmma_f32_16x16x32_f16(negateA, a, negateB, b, modifier, c, ...) PLAIN(32, F16, F16, 8, a, b, c)
 #define __builtin_amdgcn_wmma_f32_16x16x32_bf16(negateA, a, negateB, b, modifier, c, ...) PLAIN(32, BF16, BF16, 8, a, b, c)
 
+// As in AMD's matrix instruction calculator: of 16-bit operands, lanes 0 to 15 hold k = 0 to 3 and 8 to 11.
 #define __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(a, b, c) PLAIN(16, F16, F16, 4, a, b, c)
 #define __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(a, b, c) PLAIN(16, BF16, BF16, 4, a, b, c)
 #define __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w32_gfx12(a, b, c) PLAIN(16, FP8, FP8, 8, a, b, c)
