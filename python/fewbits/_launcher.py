@@ -15,11 +15,12 @@ def _machine_says(file: str, pattern: str) -> bool:
     return os.access(file, os.R_OK) and re.search(pattern, Path(file).read_text()) is not None
 
 
-def _speed_options() -> list[str]:
+def _speed_options(command: str) -> list[str]:
     """For long work, leaving alone what the user has chosen."""
     names = (*_USER_OPTIONS, "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
     chosen = " ".join(os.environ.get(name, "") for name in names)
-    options = [] if re.search("GC|-Xm|RAM|Size", chosen) else ["-XX:+UseSerialGC", "-Xmn32m"]
+    collector = ["-XX:+UseParallelGC", "-Xmn384m"] if command == "evaluate" else ["-XX:+UseSerialGC", "-Xmn32m"]
+    options = [] if re.search("GC|-Xm|RAM|Size", chosen) else collector
     if "Pages" not in chosen and _machine_says("/sys/kernel/mm/transparent_hugepage/enabled", r"\[madvise]"):
         options.append("-XX:+UseTransparentHugePages")
     if "UseAVX" not in chosen and _machine_says("/proc/cpuinfo", "flags.* avx512bw .*avx512vl"):
@@ -27,7 +28,7 @@ def _speed_options() -> list[str]:
     return options
 
 
-def java_options(brief: bool) -> list[str]:
+def java_options(brief: bool, command: str = "") -> list[str]:
     return [
         "-Xlog:disable",
         "-Xlog:all=warning,aot*=off,cds*=off:stderr",
@@ -35,7 +36,7 @@ def java_options(brief: bool) -> list[str]:
         "--add-exports=java.base/jdk.internal.module=ALL-UNNAMED",
         "--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED",
         "-XX:-UsePerfData",
-        *(["-XX:TieredStopAtLevel=1"] if brief else _speed_options()),
+        *(["-XX:TieredStopAtLevel=1"] if brief else _speed_options(command)),
         *" ".join(os.environ.get(name, "") for name in _USER_OPTIONS).split(),
     ]
 
@@ -48,7 +49,8 @@ def command_line(arguments: list[str]) -> list[str]:
     command = next((word for word in arguments if not word.startswith("-")), "")
     brief = command in _BRIEF_COMMANDS or not {"-h", "--help", "-V", "--version"}.isdisjoint(arguments)
     classpath = os.pathsep.join([str(HOME / "fewbits.jar"), *backends])
-    return [str(HOME / "runtime/bin/java"), *java_options(brief), "-cp", classpath, "dev.fewbits.cli.Main", *arguments]
+    options = java_options(brief, command)
+    return [str(HOME / "runtime/bin/java"), *options, "-cp", classpath, "dev.fewbits.cli.Main", *arguments]
 
 
 def environment() -> dict[str, str]:

@@ -65,3 +65,9 @@ def test_the_command_has_simd_and_prints_no_warning(tmp_path):
 def test_the_command_reads_the_launchers_variables(tmp_path):
     assert "nowhere, which does not exist" in command("formats", FEWBITS_CLASSPATH=str(tmp_path / "nowhere")).stderr
     assert "Runtime Environment" in command("formats", FEWBITS_JAVA_OPTS="-Xmx64m -showversion").stderr
+
+
+@pytest.mark.parametrize(("name", "collector"), [("evaluate", "Parallel"), ("analyze", "Serial")])
+def test_evaluate_has_a_collector_of_its_own(name, collector):
+    flags = command(name, "nowhere", FEWBITS_JAVA_OPTS="-XX:+PrintCommandLineFlags").stdout
+    assert f"-XX:+Use{collector}GC" in flags
