@@ -92,7 +92,7 @@
             </manifest>
             <manifestEntries>
               <Enable-Native-Access>ALL-UNNAMED</Enable-Native-Access>
-              <Add-Exports>java.base/jdk.internal.module java.base/jdk.internal.misc</Add-Exports>
+              <Add-Exports>java.base/jdk.internal.module</Add-Exports>
             </manifestEntries>
           </archive>
         </configuration>

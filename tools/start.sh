@@ -22,10 +22,9 @@ case $(locale charmap 2>/dev/null) in
   ANSI_X3.4-1968 | US-ASCII | '') export LC_ALL=C.UTF-8 ;;
 esac
 
-# What every start of fewbits has, and an AOT cache must be made with. The first export lets the command line load the
-# Vector API without a warning, and the second spares results from being cleared before they are written.
-access_options=(--enable-native-access=ALL-UNNAMED
-  --add-exports java.base/jdk.internal.module=ALL-UNNAMED --add-exports java.base/jdk.internal.misc=ALL-UNNAMED)
+# What every start of fewbits has, and an AOT cache must be made with. The export lets the command line load the
+# Vector API without a warning.
+access_options=(--enable-native-access=ALL-UNNAMED --add-exports java.base/jdk.internal.module=ALL-UNNAMED)
 
 # choose_speed_options COMMAND: sets speed_options for long work, leaving alone what the user has chosen.
 choose_speed_options() {

@@ -34,7 +34,6 @@ def java_options(brief: bool, command: str = "") -> list[str]:
         "-Xlog:all=warning,aot*=off,cds*=off:stderr",
         "--enable-native-access=ALL-UNNAMED",
         "--add-exports=java.base/jdk.internal.module=ALL-UNNAMED",
-        "--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED",
         "-XX:-UsePerfData",
         *(["-XX:TieredStopAtLevel=1"] if brief else _speed_options(command)),
         *" ".join(os.environ.get(name, "") for name in _USER_OPTIONS).split(),

@@ -13,7 +13,7 @@ if errorlevel 1 goto no_java
 
 set "classpath=%~dp0..\fewbits.jar"
 if defined FEWBITS_CLASSPATH set "classpath=%classpath%;%FEWBITS_CLASSPATH%"
-set access=--enable-native-access=ALL-UNNAMED --add-exports java.base/jdk.internal.module=ALL-UNNAMED --add-exports java.base/jdk.internal.misc=ALL-UNNAMED
+set access=--enable-native-access=ALL-UNNAMED --add-exports java.base/jdk.internal.module=ALL-UNNAMED
 set tuning=
 for %%c in (--help --version help cast completion inspect formats schemes devices) do if "%~1"=="%%c" set tuning=-XX:TieredStopAtLevel=1
 

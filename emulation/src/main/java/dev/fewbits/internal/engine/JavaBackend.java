@@ -23,7 +23,7 @@ import dev.fewbits.internal.rule.UnusableValue;
 import dev.fewbits.internal.vector.PanelGemm;
 import dev.fewbits.internal.vector.VectorTileKernels;
 import dev.fewbits.internal.work.Workers;
-import dev.fewbits.tensor.Tensor;
+
 import java.lang.foreign.SegmentAllocator;
 import java.util.List;
 import java.util.Optional;
@@ -89,8 +89,7 @@ final class JavaBackend implements Backend {
     }
 
     @Override
-    public <R> R run(Request<R> request, SegmentAllocator given) {
-        SegmentAllocator memory = given.equals(Tensor.HEAP) ? Uncleared::allocate : given;
+    public <R> R run(Request<R> request, SegmentAllocator memory) {
         refusal(request).ifPresent(reason -> {
             throw new UnavailableException(reason);
         });
