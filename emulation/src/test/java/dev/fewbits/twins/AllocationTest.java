@@ -19,7 +19,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
-import org.junit.jupiter.api.BeforeAll;
+import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -28,7 +28,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /**
  * Once compiled, the SIMD loops allocate nothing. One that boxed a single vector in each round would allocate more than four
  * bytes for each lane, so a whole request, with its scratch arrays and a record for each tile, is held to a fraction of that.
- * It has a JVM of its own, since what the JIT makes of a loop depends on all that ran before.
+ * All cases share one JVM, so none may spoil the others.
  */
 @Tag("allocation")
 class AllocationTest {
@@ -36,22 +36,29 @@ class AllocationTest {
     private static final MemorySegment RESULTS = MemorySegment.ofArray(new long[1 << 22]);
     private static final Duration TIME_TO_COMPILE = Duration.ofSeconds(40);
 
-    /** Using a chip's model must not spoil the other loops. */
-    @BeforeAll
-    static void multiplyAsAChip() {
-        Tensor some = SOURCE.slice(0, 0, 256);
-        Gemm.of(some, some).withAccumulator(Accumulator.parse("cdna3")).run();
-    }
-
     @ParameterizedTest
     @ValueSource(
-            strings = {"mxfp8", "nvfp4", "e4m3fn/row", "int4/group=128/asym", "nf4/group=64", "mxfp4/round=stochastic"})
+            strings = {
+                "mxfp8",
+                "nvfp4",
+                "e4m3fn/row",
+                "int4/group=128/asym",
+                "nf4/group=64",
+                "mxfp4/round=stochastic",
+                "e4m3fn/block=128x128"
+            })
     void schemes(String scheme) {
         Quantize quantize = Quantize.of(SOURCE, Scheme.parse(scheme));
         assertAllocatesUnder(SOURCE.size() / 4, quantize);
         assertAllocatesUnder(SOURCE.size() / 4, new Measure(quantize));
         assertAllocatesUnder(
                 SOURCE.size() / 4, new Dequantize(Backends.vector(1).run(quantize), Formats.BF16));
+    }
+
+    /** Each of thirteen candidates is a pass of its own. */
+    @Test
+    void searches() {
+        assertAllocatesUnder(13 * SOURCE.size() / 4, Quantize.of(SOURCE, Scheme.parse("nvfp4/scale=mse")));
     }
 
     @Test
@@ -68,7 +75,12 @@ class AllocationTest {
         assertAllocatesUnder(SOURCE.size() / 2, Gemm.of(rows.quantize(some), rows.quantize(SOURCE)));
         assertAllocatesUnder(
                 SOURCE.size() / 2,
-                Gemm.of(SOURCE.slice(0, 0, 8), Scheme.parse("int4/group=128").quantize(SOURCE)));
+                Gemm.of(SOURCE.slice(0, 0, 256), some.slice(0, 0, 16)).withAccumulator(Accumulator.parse("cdna3")));
+        for (String weights : List.of("int4/group=128", "mxfp4", "mxfp8")) {
+            assertAllocatesUnder(
+                    SOURCE.size() / 2,
+                    Gemm.of(SOURCE.slice(0, 0, 8), Scheme.parse(weights).quantize(SOURCE)));
+        }
     }
 
     private static void assertAllocatesUnder(long bytes, Request<?> request) {

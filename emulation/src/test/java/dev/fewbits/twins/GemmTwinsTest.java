@@ -135,6 +135,35 @@ class GemmTwinsTest {
         }
     }
 
+    /** These are decoded in registers. Every code is among the weights, NaN and infinity too. */
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "mxfp8",
+                "mxfp8-e5m2",
+                "mxfp4",
+                "nvfp4",
+                "e4m3fnuz/row",
+                "nf4/group=64",
+                "int4/group=8/zero=float"
+            })
+    void aFewRowsTimesPackedWeightsAgree(String text) {
+        Scheme scheme = Scheme.parse(text);
+        QuantizedTensor plain = scheme.quantize(Samples.normal(1, 19, 1088));
+        int[] codes = new int[19 * 1088];
+        Arrays.setAll(
+                codes,
+                i -> i < 256
+                        ? i % (1 << scheme.format().bits())
+                        : (int) plain.codes().code(i));
+        QuantizedTensor weights =
+                QuantizedTensor.of(scheme, Tensor.ofCodes(scheme.format(), codes, 19, 1088), plain.scales());
+        for (int rows : new int[] {1, 5, 8}) {
+            assertThat(Twins.agree(Gemm.of(Samples.normal(2, rows, 1088), weights)))
+                    .isPresent();
+        }
+    }
+
     @Test
     void aWeightPastTheRangeOfF32Saturates() {
         Scheme scheme = Scheme.parse("int4/group=8");

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.fewbits.backend.Backends;
+import dev.fewbits.backend.Cast;
 import dev.fewbits.backend.Compare;
 import dev.fewbits.backend.CompareQuantized;
 import dev.fewbits.backend.Dequantize;
@@ -235,7 +236,7 @@ class QuantizeTwinsTest {
 
     /** Each kind of memory gets a loop of its own. */
     @Example
-    void everyKindOfMemoryIsReadAlike() {
+    void everyKindOfMemoryIsReadAndWrittenAlike() {
         Tensor source = Samples.NORMAL.tensor(3, Formats.BF16, 5, 64);
         Scheme scheme = Scheme.parse("mxfp4");
         QuantizedTensor expected = Backends.scalar(1).run(Quantize.of(source, scheme));
@@ -254,6 +255,22 @@ class QuantizeTwinsTest {
                             .sameBits(expected))
                     .as("%s", memory)
                     .isTrue();
+            for (String target : List.of("e2m1", "e4m3fn", "f16")) {
+                Cast cast = Cast.of(source, Format.parse(target));
+                Tensor codes = Backends.vector(1).run(cast, (bytes, alignment) -> memory.asSlice(5, bytes));
+                assertThat(codes.sameBits(Backends.scalar(1).run(cast))).isTrue();
+                assertThat(Twins.agree(Cast.of(codes, Formats.F32))).isPresent();
+            }
+        }
+    }
+
+    /** A source of any width is decoded in the loop that encodes it. */
+    @Example
+    void everySourceFormatAgrees() {
+        for (String source : List.of("e4m3fnuz", "e5m2", "e2m1", "e3m2", "e5m6", "tf32", "nf4")) {
+            for (String scheme : List.of("mxfp4", "int8/group=2/asym", "e4m3fn/row", "f16/group=1")) {
+                checkEveryOperation(Samples.normal(1, 3, 64).cast(Format.parse(source)), Scheme.parse(scheme));
+            }
         }
     }
 

@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Scratch implements SegmentAllocator, AutoCloseable {
     private static final long SMALL_BYTES = 1 << 18;
+    private static final long LARGE_BYTES = 1 << 22;
 
     private @Nullable Arena arena;
 
@@ -27,7 +28,10 @@ public final class Scratch implements SegmentAllocator, AutoCloseable {
         if (arena == null) {
             arena = Arena.ofShared();
         }
-        return arena.allocate(bytes, alignment);
+        boolean isLarge = bytes >= LARGE_BYTES && alignment <= Long.BYTES;
+        return isLarge && Scratch.class.getModule().isNativeAccessEnabled()
+                ? FreshPages.allocate(bytes, arena)
+                : arena.allocate(bytes, alignment);
     }
 
     @Override

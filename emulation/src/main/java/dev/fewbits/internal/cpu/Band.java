@@ -5,9 +5,12 @@ package dev.fewbits.internal.cpu;
  *
  * @param rowsPerTile more than 1 only where the band has the tensor's full width
  */
-record Band(long row, long rows, long column, long columns, long firstBlock, int blocks, int tileSize, int rowsPerTile) {
+record Band(
+        long row, long rows, long column, long columns, long firstBlock, int blocks, int tileSize, int rowsPerTile) {
     long tileCount() {
-        return rows <= rowsPerTile && columns <= tileSize ? 1 : rowsPerTile > 1 ? Math.ceilDiv(rows, rowsPerTile) : rows * tilesPerRow();
+        return rows <= rowsPerTile && columns <= tileSize
+                ? 1
+                : rowsPerTile > 1 ? Math.ceilDiv(rows, rowsPerTile) : rows * tilesPerRow();
     }
 
     private long tilesPerRow() {

@@ -1,6 +1,4 @@
 package dev.fewbits.internal.cpu;
-import dev.fewbits.quant.Granularity;
-import java.util.function.BiFunction;
 
 import dev.fewbits.backend.Cast;
 import dev.fewbits.backend.Compare;
@@ -10,9 +8,11 @@ import dev.fewbits.backend.ErrorSums;
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Overflow;
 import dev.fewbits.internal.work.Workers;
+import dev.fewbits.quant.Granularity;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.SegmentAllocator;
+import java.util.function.BiFunction;
 import java.util.function.IntFunction;
 
 /** The passes that need no new scales: casting, dequantizing and comparing. */
@@ -45,7 +45,10 @@ public record Elementwise(Workers workers, IntFunction<TileKernels> kernels) {
                 Tensor.allocate(request.format(), memory, request.source().shape());
         try {
             decode(
-                    request.source(), target, Tiling::forCodes, (tile, scales, workspace) ->
+                    request.source(),
+                    target,
+                    Tiling::forCodes,
+                    (tile, scales, workspace) ->
                             workspace.kernels.writeValues(workspace.decoded(), Overflow.SATURATE_FINITE, target, tile));
         } catch (BadInputException e) {
             throw new BadInputException("cannot dequantize " + request.source() + ": " + e.getMessage(), e);
@@ -55,11 +58,16 @@ public record Elementwise(Workers workers, IntFunction<TileKernels> kernels) {
 
     public ErrorSums compare(CompareQuantized compare) {
         Tensor reference = compare.reference();
-        return decode(compare.test(), reference, Tiling::new, (tile, scales, workspace) -> workspace.tallyDecoded(reference, tile));
+        return decode(
+                compare.test(),
+                reference,
+                Tiling::new,
+                (tile, scales, workspace) -> workspace.tallyDecoded(reference, tile));
     }
 
     /** Runs {@code then}, which touches {@code other}, on each decoded tile. */
-    private ErrorSums decode(QuantizedTensor source, Tensor other, BiFunction<Granularity, Tensor, Tiling> tiling, Pass.Step then) {
+    private ErrorSums decode(
+            QuantizedTensor source, Tensor other, BiFunction<Granularity, Tensor, Tiling> tiling, Pass.Step then) {
         StoredScales stored = new StoredScales(source.scheme(), source.scales(), false);
         Workers able = workers.reaching(source.codes(), stored.multipliers, stored.zeroPoints, other);
         return new Pass(tiling.apply(stored.granularity, other), able, kernels, stored, (tile, scales, workspace) -> {

@@ -128,7 +128,8 @@ final class Pass {
         if (scan != null) {
             workspace.band.clearRanges(scan.signed());
             for (long tile = 0; tile < tiles; tile++) {
-                workspace.kernels.scan(scan.source(), tile == 0 ? first : band.tile(tile), scan.signed(), workspace.band);
+                workspace.kernels.scan(
+                        scan.source(), tile == 0 ? first : band.tile(tile), scan.signed(), workspace.band);
             }
         }
         scales.finish(band, workspace);

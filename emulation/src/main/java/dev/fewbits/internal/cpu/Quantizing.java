@@ -7,7 +7,6 @@ import dev.fewbits.internal.rule.ElementRule;
 import dev.fewbits.internal.rule.ResolvedScheme;
 import dev.fewbits.internal.work.Workers;
 import dev.fewbits.quant.Granularity;
-import java.util.function.BiFunction;
 import dev.fewbits.quant.QuantizedTensor;
 import dev.fewbits.quant.ScaleRule;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
@@ -17,6 +16,7 @@ import dev.fewbits.tensor.Packing;
 import dev.fewbits.tensor.Tensor;
 import java.lang.foreign.SegmentAllocator;
 import java.util.List;
+import java.util.function.BiFunction;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -24,8 +24,7 @@ import org.jspecify.annotations.Nullable;
 /** The passes that encode a source, and keep either the codes or only their error. */
 public record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
     /** How a source's elements get their scales, and who may read them. */
-    private record Plan(
-            Tensor source, ElementRule rule, Tiling tiling, ScaleSource scales, Workers workers) {}
+    private record Plan(Tensor source, ElementRule rule, Tiling tiling, ScaleSource scales, Workers workers) {}
 
     public QuantizedTensor quantize(Quantize request, SegmentAllocator memory) {
         Scheme scheme = request.scheme();
@@ -80,9 +79,8 @@ public record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
                 ? givenPlan(request, workers, Tiling::new)
                 : solvingPlan(request, workers, amax, null, null);
         return pass(plan, (tile, band, workspace) -> {
-            
-            workspace.tally.clipped += workspace.kernels.roundTrip(
-                    plan.rule, plan.source, tile, band, workspace.decoded());
+            workspace.tally.clipped +=
+                    workspace.kernels.roundTrip(plan.rule, plan.source, tile, band, workspace.decoded());
             workspace.tallyDecoded(plan.source, tile);
         });
     }
@@ -113,8 +111,12 @@ public record Quantizing(Workers workers, IntFunction<TileKernels> kernels) {
         float tensorAmax = needsAmax(scheme) ? amax.get() : scheme.scaleRule().tensorAmax();
         ScaleSolver solver = new ScaleSolver(new ResolvedScheme(scheme, source.format()), tensorAmax);
         boolean searches = scheme.scaleRule().method() == ScaleRule.Method.MSE;
-Tiling tiling = multipliers == null ? new Tiling(scheme.granularity(), source) : searches ? Tiling.forSearch(scheme.granularity(), source) : Tiling.forCodes(scheme.granularity(), source);
-ScaleSearch search = searches ? new ScaleSearch(source, tiling, solver, able, kernels) : null;
+        Tiling tiling = multipliers == null
+                ? new Tiling(scheme.granularity(), source)
+                : searches
+                        ? Tiling.forSearch(scheme.granularity(), source)
+                        : Tiling.forCodes(scheme.granularity(), source);
+        ScaleSearch search = searches ? new ScaleSearch(source, tiling, solver, able, kernels) : null;
         ScaleSource scales = new SolvedScales(
                 new ScaleSource.Scan(source, solver.resolved.zeroPoint != ZeroPoint.NONE),
                 solver,
@@ -141,10 +143,7 @@ ScaleSearch search = searches ? new ScaleSearch(source, tiling, solver, able, ke
     }
 
     private void store(Plan plan, Tensor codes) {
-        pass(
-                        plan,
-                        (tile, band, workspace) -> workspace.kernels.quantize(
-                                plan.rule, plan.source, tile, band, codes))
+        pass(plan, (tile, band, workspace) -> workspace.kernels.quantize(plan.rule, plan.source, tile, band, codes))
                 .run();
     }
 

@@ -1,6 +1,4 @@
 package dev.fewbits.internal.cpu;
-import dev.fewbits.internal.rule.UnusableValue;
-import org.jspecify.annotations.Nullable;
 
 import dev.fewbits.backend.Cast;
 import dev.fewbits.formats.BadInputException;
@@ -11,8 +9,10 @@ import dev.fewbits.formats.Overflow;
 import dev.fewbits.formats.Rounding;
 import dev.fewbits.internal.Shapes;
 import dev.fewbits.internal.rule.ElementRule;
+import dev.fewbits.internal.rule.UnusableValue;
 import dev.fewbits.tensor.Packing;
 import dev.fewbits.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The steps of every elementwise operation, each as a plain loop over one tile: the scalar twin. The vector kernels
@@ -34,7 +34,8 @@ public class TileKernels {
 
     /** A tile of the pass's one source, narrowed to f32. The last one is kept. */
     public final float[] values(Tensor source, Tile tile) {
-        if (tile.equals(loaded)) { return narrow;
+        if (tile.equals(loaded)) {
+            return narrow;
         }
         float[] room = roomForValues(tile);
         if (source.format().fitsF32()) {
@@ -53,7 +54,9 @@ public class TileKernels {
 
     /** The array that {@link #values} will return for this tile, for a step that fills it on its way. */
     protected final float[] roomForValues(Tile tile) {
-        narrow = narrow.length == 0 ? new float[length] : narrow; loaded = tile; return narrow;
+        narrow = narrow.length == 0 ? new float[length] : narrow;
+        loaded = tile;
+        return narrow;
     }
 
     protected final double[] wideValues(Tensor source, Tile tile) {
@@ -127,11 +130,9 @@ public class TileKernels {
         }
     }
 
-    
-
     /** Widens each block's range to hold the tile's values, or only their magnitudes. */
     public void scan(Tensor source, Tile tile, boolean signed, BandScales band) {
-float[] values = values(source, tile);
+        float[] values = values(source, tile);
         for (int i = 0; i < tile.size(); i++) {
             int block = band.entryOf(tile, i);
             int key = signed ? BandScales.key(values[i]) : Float.floatToRawIntBits(values[i]) & Integer.MAX_VALUE;
@@ -149,7 +150,7 @@ float[] values = values(source, tile);
 
     /** Encodes and stores a tile. */
     public void quantize(ElementRule rule, Tensor source, Tile tile, BandScales band, Tensor target) {
-float[] values = values(source, tile);
+        float[] values = values(source, tile);
         long first = tile.firstIndex(target);
         for (int i = 0; i < tile.size(); i++) {
             int block = band.entryOf(tile, i);
@@ -159,8 +160,8 @@ float[] values = values(source, tile);
 
     /** Encodes and decodes a tile, and returns the number of clipped values. A decoded zero may have either sign. */
     public int roundTrip(ElementRule rule, Tensor source, Tile tile, BandScales band, float[] decoded) {
-float[] values = values(source, tile);
-long firstIndex = tile.firstIndex(source);
+        float[] values = values(source, tile);
+        long firstIndex = tile.firstIndex(source);
         int clipped = 0;
         for (int i = 0; i < tile.size(); i++) {
             int block = band.entryOf(tile, i);
@@ -172,10 +173,11 @@ long firstIndex = tile.firstIndex(source);
     }
 
     /** Adds to each block's sum, in row-major order, the squared errors of a {@link #roundTrip} through {@code decoded}. */
-    public void addSquaredErrors(ElementRule rule, Tensor source, Tile tile, BandScales band, float[] decoded, double[] sums) {
-roundTrip(rule, source, tile, band, decoded);
-float[] values = values(source, tile);
-band.forEachRun(tile, (block, from, to) -> {
+    public void addSquaredErrors(
+            ElementRule rule, Tensor source, Tile tile, BandScales band, float[] decoded, double[] sums) {
+        roundTrip(rule, source, tile, band, decoded);
+        float[] values = values(source, tile);
+        band.forEachRun(tile, (block, from, to) -> {
             double sum = sums[block];
             for (int i = from; i < to; i++) {
                 double error = (double) decoded[i] - values[i];

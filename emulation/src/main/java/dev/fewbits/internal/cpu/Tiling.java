@@ -10,7 +10,7 @@ import dev.fewbits.tensor.Tensor;
  */
 final class Tiling {
     private static final int TASK_SIZE = 32 * Tile.CAPACITY;
-private static final int LARGEST_TILE = 4 * Tile.CAPACITY;
+    private static final int LARGEST_TILE = 4 * Tile.CAPACITY;
 
     // Up to this size a band stays in the second-level cache between finding its scales and using them.
     private static final long LARGEST_BAND_FOR_ONE_TASK = 1 << 18;
@@ -23,15 +23,15 @@ private static final int LARGEST_TILE = 4 * Tile.CAPACITY;
     private final long bandColumns;
     private final long bandsPerRow;
     private final long bandSize;
-private final int tileSize;
-private final int rowsPerTile;
+    private final int tileSize;
+    private final int rowsPerTile;
 
     Tiling(Granularity granularity, Tensor tensor) {
-this(granularity, tensor, Tile.CAPACITY);
-}
+        this(granularity, tensor, Tile.CAPACITY);
+    }
 
-private Tiling(Granularity granularity, Tensor tensor, int tileSize) {
-this.tileSize = tileSize;
+    private Tiling(Granularity granularity, Tensor tensor, int tileSize) {
+        this.tileSize = tileSize;
         grid = BlockGrid.of(granularity, tensor.shape());
         rows = tensor.rows();
         columns = Math.max(tensor.columns(), 1);
@@ -42,7 +42,7 @@ this.tileSize = tileSize;
         bandColumns = columns <= tileSize ? columns : Math.min(unit * Math.max(tileSize / unit, 1), columns);
         bandsPerRow = Math.ceilDiv(columns, bandColumns);
         rowsPerTile = (int) Math.max(tileSize / columns, 1);
-bandSize = gridRowsPerBand * grid.blockRows() * bandColumns;
+        bandSize = gridRowsPerBand * grid.blockRows() * bandColumns;
     }
 
     /** The tiling for work that has no blocks. */
@@ -51,17 +51,18 @@ bandSize = gridRowsPerBand * grid.blockRows() * bandColumns;
     }
 
     /** Where no errors are summed, tiles may be larger. That spares calls, if the tensor repays the scratch arrays. */
-static Tiling forCodes(Granularity granularity, Tensor tensor) {
-return new Tiling(granularity, tensor, Math.clamp(Long.highestOneBit(tensor.size() / 256), Tile.CAPACITY, LARGEST_TILE));
-}
+    static Tiling forCodes(Granularity granularity, Tensor tensor) {
+        return new Tiling(
+                granularity, tensor, Math.clamp(Long.highestOneBit(tensor.size() / 256), Tile.CAPACITY, LARGEST_TILE));
+    }
 
-/** A search for scales wants many blocks in a tile, since the vector kernels give each a lane. */
-static Tiling forSearch(Granularity granularity, Tensor tensor) {
-long width = Math.min(granularity.blockColumns(), tensor.columns());
-return new Tiling(granularity, tensor, Math.clamp(32 * Long.highestOneBit(width), Tile.CAPACITY, TASK_SIZE));
-}
+    /** A search for scales wants many blocks in a tile, since the vector kernels give each a lane. */
+    static Tiling forSearch(Granularity granularity, Tensor tensor) {
+        long width = Math.min(granularity.blockColumns(), tensor.columns());
+        return new Tiling(granularity, tensor, Math.clamp(32 * Long.highestOneBit(width), Tile.CAPACITY, TASK_SIZE));
+    }
 
-long bandCount() {
+    long bandCount() {
         return Math.ceilDiv(gridRows, gridRowsPerBand) * bandsPerRow;
     }
 
@@ -78,7 +79,8 @@ long bandCount() {
                 width,
                 grid.blockOf(top, left),
                 (int) ((endGridRow - firstGridRow) * Math.ceilDiv(width, grid.blockColumns())),
-                tileSize, rowsPerTile);
+                tileSize,
+                rowsPerTile);
     }
 
     /** Whether the threads share each band, rather than taking bands of their own. */
@@ -87,16 +89,19 @@ long bandCount() {
     }
 
     long bandsPerTask() {
-        return Math.max(TASK_SIZE / bandSize, 1); }
+        return Math.max(TASK_SIZE / bandSize, 1);
+    }
 
-int tilesPerTask() { return TASK_SIZE / tileSize; }
+    int tilesPerTask() {
+        return TASK_SIZE / tileSize;
+    }
 
     /** The most blocks that a band can have. */
-int mostBlocks() {
-return (int) Math.min(gridRowsPerBand * Math.ceilDiv(bandColumns, grid.blockColumns()), capacity());
-}
+    int mostBlocks() {
+        return (int) Math.min(gridRowsPerBand * Math.ceilDiv(bandColumns, grid.blockColumns()), capacity());
+    }
 
-/** The most elements that a tile can have. */
+    /** The most elements that a tile can have. */
     int capacity() {
         return (int) Math.min(tileSize, rows * columns);
     }

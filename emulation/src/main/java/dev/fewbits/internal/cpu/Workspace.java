@@ -1,6 +1,5 @@
 package dev.fewbits.internal.cpu;
 
-
 import dev.fewbits.tensor.Tensor;
 import org.jspecify.annotations.Nullable;
 
@@ -11,25 +10,24 @@ final class Workspace {
 
     ErrorTally tally = new ErrorTally();
 
-    
     private float[] decoded = new float[0];
-private double[] wideDecoded = new double[0];
-    
+    private double[] wideDecoded = new double[0];
+
     private ScaleSearch.@Nullable Standing standing;
 
     Workspace(TileKernels kernels, Tiling tiling) {
         this(kernels, tiling, tiling.mostBlocks());
     }
 
-    
     Workspace(TileKernels kernels, Tiling tiling, int mostBlocks) {
         this.kernels = kernels;
-        band = new BandScales(tiling, mostBlocks); }
+        band = new BandScales(tiling, mostBlocks);
+    }
 
-float[] decoded() {
-decoded = decoded.length == 0 ? new float[kernels.length] : decoded;
-return decoded;
-}
+    float[] decoded() {
+        decoded = decoded.length == 0 ? new float[kernels.length] : decoded;
+        return decoded;
+    }
 
     ScaleSearch.Standing standing() {
         if (standing == null) {
@@ -38,7 +36,10 @@ return decoded;
         return standing;
     }
 
-    private double[] wideDecoded() { wideDecoded = wideDecoded.length == 0 ? new double[kernels.length] : wideDecoded; return wideDecoded; }
+    private double[] wideDecoded() {
+        wideDecoded = wideDecoded.length == 0 ? new double[kernels.length] : wideDecoded;
+        return wideDecoded;
+    }
 
     /** Tallies {@link #decoded} against the exact values of the pass's source. */
     void tallyDecoded(Tensor source, Tile tile) {
@@ -47,8 +48,10 @@ return decoded;
             return;
         }
         double[] test = wideDecoded();
-for (int i = 0; i < tile.size(); i++) {
-            test[i] = decoded[i]; } kernels.tally(kernels.wideValues(source, tile), test, tile.size(), tile.firstIndex(source), tally);
+        for (int i = 0; i < tile.size(); i++) {
+            test[i] = decoded[i];
+        }
+        kernels.tally(kernels.wideValues(source, tile), test, tile.size(), tile.firstIndex(source), tally);
     }
 
     /** Tallies a tile of another tensor against the pass's source. */
@@ -58,6 +61,7 @@ for (int i = 0; i < tile.size(); i++) {
             tallyDecoded(source, tile);
             return;
         }
-        kernels.readValues(test, tile, wideDecoded()); kernels.tally(kernels.wideValues(source, tile), wideDecoded, tile.size(), tile.firstIndex(source), tally);
+        kernels.readValues(test, tile, wideDecoded());
+        kernels.tally(kernels.wideValues(source, tile), wideDecoded, tile.size(), tile.firstIndex(source), tally);
     }
 }

@@ -23,7 +23,6 @@ import dev.fewbits.internal.rule.UnusableValue;
 import dev.fewbits.internal.vector.PanelGemm;
 import dev.fewbits.internal.vector.VectorTileKernels;
 import dev.fewbits.internal.work.Workers;
-
 import java.lang.foreign.SegmentAllocator;
 import java.util.List;
 import java.util.Optional;

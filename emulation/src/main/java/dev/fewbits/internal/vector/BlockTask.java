@@ -1,7 +1,5 @@
 package dev.fewbits.internal.vector;
 
-
-
 import dev.fewbits.internal.gemm.Schedule;
 import dev.fewbits.internal.gemm.Schedule.Interval;
 import java.util.ArrayList;
@@ -11,7 +9,6 @@ import org.jspecify.annotations.Nullable;
 
 /** One thread's walk along K for a block of streamed rows against some panels. */
 final class BlockTask {
-    
 
     private record Piece(int from, int to, Interval interval) {}
 
@@ -19,7 +16,7 @@ final class BlockTask {
     private final Schedule schedule;
     private final List<Piece> pieces = new ArrayList<>();
     private final FmaLoop.Multiply loop;
-private final RowBlock block;
+    private final RowBlock block;
     private final OutputTile[] tiles;
     private final @Nullable ChipKernels chip;
     private final BlockWriter writer;
@@ -31,7 +28,7 @@ private final RowBlock block;
         this.plan = plan;
         schedule = plan.schedule;
         int longest = plan.registers.longestPiece();
-loop = Loops.shared(FmaLoop.Multiply.class, plan.registers);
+        loop = Loops.shared(FmaLoop.Multiply.class, plan.registers);
         longest = plan.exactRun > 0 ? Math.min(longest, plan.exactRun) : longest;
         for (Interval interval : schedule.intervals) {
             for (int from = interval.from(); from < interval.to(); from += longest) {
@@ -72,9 +69,10 @@ loop = Loops.shared(FmaLoop.Multiply.class, plan.registers);
             if (p == rowScales.size()) {
                 rowScales.add(new float[plan.blockRows]);
             }
-            for (int row = 0; schedule.scalesSums && row < block.rows; row++) {
-                rowScales.get(p)[row] = block.side.scale(
-                        block.firstRow + row, window.get(p).interval.segment());
+            Interval interval = window.get(p).interval;
+            boolean scales = schedule.scalesSums && window.get(p).to == interval.to();
+            for (int row = 0; scales && row < block.rows; row++) {
+                rowScales.get(p)[row] = block.side.scale(block.firstRow + row, interval.segment());
             }
         }
         for (int i = 0; i < panels.length; i++) {
@@ -95,6 +93,8 @@ loop = Loops.shared(FmaLoop.Multiply.class, plan.registers);
         }
         if (chip != null) {
             chip.accumulate(block, first, panel, from, count, tile.sums);
-} else {
-loop.run(count, block.values, first, block.rows, panel.values, from * plan.width, tile);
-}}}
+        } else {
+            loop.run(count, block.values, first, block.rows, panel.values, from * plan.width, tile);
+        }
+    }
+}

@@ -2,7 +2,6 @@ package dev.fewbits.internal.vector;
 
 import static dev.fewbits.internal.vector.Lanes.COUNT;
 
-
 import dev.fewbits.formats.Overflow;
 import dev.fewbits.internal.cpu.Tile;
 import dev.fewbits.internal.cpu.TileKernels;
@@ -10,7 +9,6 @@ import dev.fewbits.internal.gemm.Product;
 import dev.fewbits.internal.gemm.Sampler;
 import dev.fewbits.tensor.Packing;
 import java.util.OptionalLong;
-
 
 /** Moves values between a task's tiles and the matrices c and C, whichever operand fills the lanes. */
 final class BlockWriter {
@@ -25,9 +23,9 @@ final class BlockWriter {
     private final Sampler definition;
     private final TileKernels kernels;
     private final Shuffles.Transposing transposing = Loops.shared(Shuffles.Transposing.class, Shuffles.TRANSPOSING);
-private final float[] line;
+    private final float[] line;
     private final float[] bias;
-private final float[] turned;
+    private final float[] turned;
 
     BlockWriter(PanelGemm plan, RowBlock block, OutputTile[] tiles) {
         this.plan = plan;
@@ -39,7 +37,7 @@ private final float[] turned;
         kernels = product.kernels.apply(longest);
         line = new float[longest + Tile.SLACK];
         turned = new float[plan.lanesAreA ? plan.width * Lanes.roundUp(plan.blockRows, COUNT) : 0];
-bias = new float[product.hasBias() ? line.length : 0];
+        bias = new float[product.hasBias() ? line.length : 0];
     }
 
     void loadStart(Panel[] panels) {
@@ -79,20 +77,30 @@ bias = new float[product.hasBias() ? line.length : 0];
 
     private void writeLanesAsRows(Panel[] panels) {
         int stride = turned.length / plan.width;
-for (int p = 0; p < panels.length; p++) {
-for (int row = 0; row < block.rows; row += COUNT) {
-transposing.run(panels[p].rows, block.rows - row, tiles[p].totals(), row * plan.width, plan.width, turned, row, stride);
-}
-for (int lane = 0; lane < panels[p].rows; lane++) {
-System.arraycopy(turned, lane * stride, line, 0, block.rows);
-writeLine(new Tile(panels[p].firstRow + lane, 1, block.firstRow, block.rows));
+        for (int p = 0; p < panels.length; p++) {
+            for (int row = 0; row < block.rows; row += COUNT) {
+                transposing.run(
+                        panels[p].rows,
+                        block.rows - row,
+                        tiles[p].totals(),
+                        row * plan.width,
+                        plan.width,
+                        turned,
+                        row,
+                        stride);
+            }
+            for (int lane = 0; lane < panels[p].rows; lane++) {
+                System.arraycopy(turned, lane * stride, line, 0, block.rows);
+                writeLine(new Tile(panels[p].firstRow + lane, 1, block.firstRow, block.rows));
             }
         }
     }
 
     private void writeLanesAsColumns(Panel[] panels, int columns) {
         for (int row = 0; row < block.rows; row++) {
-            for (int p = 0; p < panels.length; p++) { System.arraycopy(tiles[p].totals(), row * plan.width, line, p * plan.width, plan.width); }
+            for (int p = 0; p < panels.length; p++) {
+                System.arraycopy(tiles[p].totals(), row * plan.width, line, p * plan.width, plan.width);
+            }
             writeLine(new Tile(block.firstRow + row, 1, panels[0].firstRow, columns));
         }
     }

@@ -60,7 +60,8 @@ record ChipLoop(MatrixModel model) implements Loops.Plan {
 
     /** How many cut products an int holds. Each is below 4 times its exponent, or 16 times under scales with fractions. */
     private static int room(MatrixModel model) {
-        return (1 << 30) >> Math.min(model.alignmentBits() + (model.scaleBlocks().contains(16) ? 3 : 1), 31);
+        return (1 << 30)
+                >> Math.min(model.alignmentBits() + (model.scaleBlocks().contains(16) ? 3 : 1), 31);
     }
 
     /** Whether the loop covers a model. It covers every known chip's; the scalar definition does the rest. */
@@ -93,17 +94,24 @@ record ChipLoop(MatrixModel model) implements Loops.Plan {
         Operand panel = new Operand(code.parameter());
         Value c = code.parameter();
         Value to = code.parameter();
-        code.repeat(count, model.products(), place -> code.repeat(height.times(WIDTH), COUNT, output -> {
-            Value row = rows.first.plus(output.over(WIDTH).times(STRIDE)).kept();
-            Value lane = panel.first.plus(output.and(WIDTH - 1)).kept();
-            new Step(model, rows.at(row), panel.at(lane), place).write(c, to.plus(output));
-        }));
+        code.repeat(
+                count,
+                model.products(),
+                place -> code.repeat(height.times(WIDTH), COUNT, output -> {
+                    Value row =
+                            rows.first.plus(output.over(WIDTH).times(STRIDE)).kept();
+                    Value lane = panel.first.plus(output.and(WIDTH - 1)).kept();
+                    new Step(model, rows.at(row), panel.at(lane), place).write(c, to.plus(output));
+                }));
         return count;
     }
 
     private record Operand(Value values, Value powers, Value first) {
         Operand(Value window) {
-            this(window.field(float[].class, "values"), window.field(float[].class, "powers"), window.field(int.class, "first"));
+            this(
+                    window.field(float[].class, "values"),
+                    window.field(float[].class, "powers"),
+                    window.field(int.class, "first"));
         }
 
         Operand at(Value start) {
@@ -146,7 +154,8 @@ record ChipLoop(MatrixModel model) implements Loops.Plan {
         }
 
         private Vec product(Value left, Value right, Value k) {
-            return right.load(panel.first.plus(k.times(WIDTH))).mul(left.at(row.first.plus(k)).broadcast(FLOATS));
+            return right.load(panel.first.plus(k.times(WIDTH)))
+                    .mul(left.at(row.first.plus(k)).broadcast(FLOATS));
         }
 
         private Vec pairs(int first, int count) {
@@ -159,7 +168,10 @@ record ChipLoop(MatrixModel model) implements Loops.Plan {
         private void forEachK(Value part, Consumer<Value> action) {
             int size = partSize(model);
             Value first = position(part);
-            place.code.repeat(place.code.of(size), 1, i -> action.accept(first.plus(i.times(size == 1 ? 1 : model.positions()[1]))));
+            place.code.repeat(
+                    place.code.of(size),
+                    1,
+                    i -> action.accept(first.plus(i.times(size == 1 ? 1 : model.positions()[1]))));
         }
 
         private void forEachPart(Consumer<Value> action) {
@@ -167,11 +179,15 @@ record ChipLoop(MatrixModel model) implements Loops.Plan {
         }
 
         private Vec lowestTop() {
-            return place.code.broadcast(INTS, FINEST_GRID + (model.alignmentBits() << 23)).variable();
+            return place.code
+                    .broadcast(INTS, FINEST_GRID + (model.alignmentBits() << 23))
+                    .variable();
         }
 
         private void raise(Vec top, Value part) {
-            forEachK(part, k -> top.set(product(row.powers, panel.powers, k).bits().max(top)));
+            forEachK(
+                    part,
+                    k -> top.set(product(row.powers, panel.powers, k).bits().max(top)));
         }
 
         /** Leaves both halves of the products' total, and returns the grid. */
@@ -186,7 +202,8 @@ record ChipLoop(MatrixModel model) implements Loops.Plan {
             totals.add(place.code.broadcast(DOUBLES, 0).variable());
             totals.add(place.code.broadcast(DOUBLES, 0).variable());
             forEachPart(part -> {
-                List<Vec> halves = (model.sum() == Sum.BLOCKS ? whole(blockSum(part), grid) : cutSum(part, grid)).toDoubles();
+                List<Vec> halves =
+                        (model.sum() == Sum.BLOCKS ? whole(blockSum(part), grid) : cutSum(part, grid)).toDoubles();
                 totals.getFirst().set(halves.getFirst().add(totals.getFirst()));
                 totals.getLast().set(halves.getLast().add(totals.getLast()));
             });
@@ -241,7 +258,10 @@ record ChipLoop(MatrixModel model) implements Loops.Plan {
                     cut = cut.add(units.bits().apply(ASHR, 31));
                 } else if (model.cut() == Cut.DOWN) {
                     // The units of a tiny product underflow, so it is compared as it is. Adding 0 turns −0 into +0.
-                    cut = cut.add(product.sub(cut.convert(FLOATS).mul(grid)).add(0).bits().apply(ASHR, 31));
+                    cut = cut.add(product.sub(cut.convert(FLOATS).mul(grid))
+                            .add(0)
+                            .bits()
+                            .apply(ASHR, 31));
                 }
                 sum.set(cut.add(sum));
             });
@@ -263,14 +283,20 @@ record ChipLoop(MatrixModel model) implements Loops.Plan {
             Vec bits = total.as(Lanes.LONGS);
             if (model.sumBits().isPresent()) {
                 double unit = Math.scalb(1.0, 52 - model.sumBits().getAsInt());
-                bits = bits.add(place.code.broadcast(Lanes.LONGS, 0).sub(bits.apply(LSHR, 63)).and(unit - 1)).and(-unit);
+                bits = bits.add(place.code
+                                .broadcast(Lanes.LONGS, 0)
+                                .sub(bits.apply(LSHR, 63))
+                                .and(unit - 1))
+                        .and(-unit);
             }
             int dropped = 52 - model.resultBits();
             double unit = Math.scalb(1.0, dropped);
             if (model.roundsTowardZero()) {
                 bits = bits.and(-unit);
             } else if (model.resultBits() < 23) {
-                bits = bits.add(bits.apply(LSHR, dropped).and(1)).add(unit / 2 - 1).and(-unit);
+                bits = bits.add(bits.apply(LSHR, dropped).and(1))
+                        .add(unit / 2 - 1)
+                        .and(-unit);
             }
             return bits.as(DOUBLES);
         }

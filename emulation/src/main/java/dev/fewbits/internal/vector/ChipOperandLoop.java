@@ -21,7 +21,12 @@ record ChipOperandLoop(boolean flushes, boolean sumsBlocks, int minExponent, boo
     }
 
     ChipOperandLoop(MatrixModel model, int minExponent, boolean scales, int minScaleExponent) {
-        this(model.flush() == MatrixModel.Flush.ALL, model.sum() == MatrixModel.Sum.BLOCKS, minExponent, scales, minScaleExponent);
+        this(
+                model.flush() == MatrixModel.Flush.ALL,
+                model.sum() == MatrixModel.Sum.BLOCKS,
+                minExponent,
+                scales,
+                minScaleExponent);
     }
 
     @Override
@@ -33,7 +38,9 @@ record ChipOperandLoop(boolean flushes, boolean sumsBlocks, int minExponent, boo
         Value unusual = code.of(0).kept();
         code.repeat(count, COUNT, i -> {
             Vec value = values.load(start.plus(i));
-            Vec.Mask isZero = flushes ? value.magnitude().is(LT, (minExponent + 127) << 23) : value.magnitude().is(EQ, 0);
+            Vec.Mask isZero = flushes
+                    ? value.magnitude().is(LT, (minExponent + 127) << 23)
+                    : value.magnitude().is(EQ, 0);
             value = flushes ? value.blend(value.mul(0), isZero) : value;
             Vec power = power(value, minExponent);
             if (scales) {

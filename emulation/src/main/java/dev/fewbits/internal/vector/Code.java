@@ -1,8 +1,4 @@
 package dev.fewbits.internal.vector;
-import java.util.Map;
-import java.util.HashMap;
-import java.util.function.Supplier;
-import java.nio.IntBuffer;
 
 import static dev.fewbits.internal.vector.Lanes.COUNT;
 import static dev.fewbits.internal.vector.Lanes.INTS;
@@ -14,13 +10,17 @@ import java.lang.constant.ClassDesc;
 import java.lang.constant.ConstantDescs;
 import java.lang.constant.DynamicConstantDesc;
 import java.lang.constant.MethodTypeDesc;
+import java.nio.IntBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.IntUnaryOperator;
+import java.util.function.Supplier;
 import jdk.incubator.vector.VectorSpecies;
 
 /**
@@ -31,31 +31,28 @@ import jdk.incubator.vector.VectorSpecies;
 final class Code {
     final CodeBuilder out;
 
-/** The first parameter: the amount of work. */
-final Value count;
-
-    
+    /** The first parameter: the amount of work. */
+    final Value count;
 
     private final List<Object> constants;
     private final Deque<Value> parameters = new ArrayDeque<>();
 
-/** The constant vectors, which are made once, before the loop. */
-private final Map<Object, Value> invariants = new HashMap<>();
+    /** The constant vectors, which are made once, before the loop. */
+    private final Map<Object, Value> invariants = new HashMap<>();
 
-private final List<Runnable> prologue = new ArrayList<>();
-private final Deque<Label> exits = new ArrayDeque<>();
-private final Label prologueStart;
-private final Label bodyStart;
-private boolean hasBegun;
+    private final List<Runnable> prologue = new ArrayList<>();
+    private final Deque<Label> exits = new ArrayDeque<>();
+    private final Label prologueStart;
+    private final Label bodyStart;
+    private boolean hasBegun;
 
     Code(CodeBuilder out, List<Object> constants, List<Class<?>> types) {
         this.out = out;
         this.constants = constants;
         types.forEach(type -> parameters.add(new Value(this, type, out.parameterSlot(parameters.size()))));
-count = parameter();
-prologueStart = out.newLabel();
-bodyStart = out.newLabel();
-        
+        count = parameter();
+        prologueStart = out.newLabel();
+        bodyStart = out.newLabel();
     }
 
     static ClassDesc describe(Class<?> type) {
@@ -69,41 +66,44 @@ bodyStart = out.newLabel();
     }
 
     /** Writes the whole method. Its prologue stands last, since only then is it known. */
-void write(Loops.Plan plan) {
-plan.write(this, count).push();
-out.ireturn().labelBinding(prologueStart);
-prologue.forEach(Runnable::run);
-out.goto_(bodyStart);
-}
+    void write(Loops.Plan plan) {
+        plan.write(this, count).push();
+        out.ireturn().labelBinding(prologueStart);
+        prologue.forEach(Runnable::run);
+        out.goto_(bodyStart);
+    }
 
-/** What was written so far is all that a call on no work does. */
-private void begin() {
-if (!hasBegun) {
-hasBegun = true;
-returnUnless(count, count);
-out.goto_(prologueStart).labelBinding(bodyStart);
-}
-}
+    /** What was written so far is all that a call on no work does. */
+    private void begin() {
+        if (!hasBegun) {
+            hasBegun = true;
+            returnUnless(count, count);
+            out.goto_(prologueStart).labelBinding(bodyStart);
+        }
+    }
 
-private Value invariant(Object key, Class<?> type, Supplier<Value> value) {
-begin();
-return invariants.computeIfAbsent(key, unknown -> {
-Value variable = new Value(this, type, out.allocateLocal(TypeKind.from(type)));
-prologue.add(() -> variable.set(value.get()));
-return variable;
-});
-}
+    private Value invariant(Object key, Class<?> type, Supplier<Value> value) {
+        begin();
+        return invariants.computeIfAbsent(key, unknown -> {
+            Value variable = new Value(this, type, out.allocateLocal(TypeKind.from(type)));
+            prologue.add(() -> variable.set(value.get()));
+            return variable;
+        });
+    }
 
-private Vec invariant(Object key, VectorSpecies<?> species, Supplier<Vec> value) {
-return Vec.in(invariant(key, Vec.publicClass(species), () -> value.get().value()), species);
-}
+    private Vec invariant(Object key, VectorSpecies<?> species, Supplier<Vec> value) {
+        return Vec.in(invariant(key, Vec.publicClass(species), () -> value.get().value()), species);
+    }
 
-/** Room for a vector of a table's indices. */
-Value indices() {
-return invariant("indices", int[].class, () -> new Value(this, int[].class, () -> out.loadConstant(COUNT).newarray(TypeKind.INT)));
-}
+    /** Room for a vector of a table's indices. */
+    Value indices() {
+        return invariant(
+                "indices",
+                int[].class,
+                () -> new Value(this, int[].class, () -> out.loadConstant(COUNT).newarray(TypeKind.INT)));
+    }
 
-/** The method's next parameter. */
+    /** The method's next parameter. */
     Value parameter() {
         return parameters.remove();
     }
@@ -153,46 +153,52 @@ return invariant("indices", int[].class, () -> new Value(this, int[].class, () -
     }
 
     Vec broadcast(VectorSpecies<?> species, double number) {
-        return invariant(List.of(species, number), species, () -> of(species.elementType(), number).broadcast(species));
+        return invariant(
+                List.of(species, number),
+                species,
+                () -> of(species.elementType(), number).broadcast(species));
     }
 
     /** A constant vector of ints. */
     Vec lanes(IntUnaryOperator ofLane) {
         int[] values = new int[COUNT];
         Arrays.setAll(values, ofLane);
-        return invariant(IntBuffer.wrap(values), INTS, () -> constant(int[].class, values).load(INTS, of(0)));
+        return invariant(
+                IntBuffer.wrap(values),
+                INTS,
+                () -> constant(int[].class, values).load(INTS, of(0)));
     }
 
     /** {@code for (int i = 0; i < end; i += step)}. */
     void repeat(Value end, int step, Consumer<Value> body) {
-repeat(of(0), end, step, body);
-}
+        repeat(of(0), end, step, body);
+    }
 
-void repeat(Value start, Value end, int step, Consumer<Value> body) {
+    void repeat(Value start, Value end, int step, Consumer<Value> body) {
         begin();
-Value limit = end.kept();
+        Value limit = end.kept();
         Value index = start.kept();
         Label top = out.newBoundLabel();
         Label done = out.newLabel();
         pushAll(void.class, index, limit);
         out.if_icmpge(done);
         exits.push(done);
-body.accept(index);
-exits.pop();
+        body.accept(index);
+        exits.pop();
         index.set(index.plus(step));
         out.goto_(top).labelBinding(done);
     }
 
     /**
- * Keeps the JIT from loading later operands early, for which AVX2 lacks the registers. It is an exit from the innermost
- * loop that is never taken, given a number that is not negative and that the JIT cannot foresee.
- */
-void fence(Value number) {
-number.and(Integer.MIN_VALUE).push();
-out.ifne(exits.element());
-}
+     * Keeps the JIT from loading later operands early, for which AVX2 lacks the registers. It is an exit from the innermost
+     * loop that is never taken, given a number that is not negative and that the JIT cannot foresee.
+     */
+    void fence(Value number) {
+        number.and(Integer.MIN_VALUE).push();
+        out.ifne(exits.element());
+    }
 
-void returnUnless(Value nonZero, Value result) {
+    void returnUnless(Value nonZero, Value result) {
         Label goOn = out.newLabel();
         nonZero.push();
         out.ifne(goOn);

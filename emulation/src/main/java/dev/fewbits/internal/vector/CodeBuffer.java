@@ -18,18 +18,18 @@ final class CodeBuffer {
     private static final long LOW_BIT_OF_EACH_BYTE = 0x0101010101010101L;
 
     private byte[] bytes = {};
-private byte[] packed = {};
-private MemorySegment segment = MemorySegment.ofArray(bytes);
+    private byte[] packed = {};
+    private MemorySegment segment = MemorySegment.ofArray(bytes);
 
-/** Makes room for so many codes, and returns it. */
-MemorySegment reserve(int count) {
-if (packed.length < count + Tile.SLACK) {
-packed = new byte[count + Tile.SLACK];
-bytes = new byte[packed.length * Integer.BYTES];
-segment = MemorySegment.ofArray(bytes);
-}
-return segment;
-}
+    /** Makes room for so many codes, and returns it. */
+    MemorySegment reserve(int count) {
+        if (packed.length < count + Tile.SLACK) {
+            packed = new byte[count + Tile.SLACK];
+            bytes = new byte[packed.length * Integer.BYTES];
+            segment = MemorySegment.ofArray(bytes);
+        }
+        return segment;
+    }
 
     /** The bits that a code takes here. */
     static int width(Format format) {
@@ -94,7 +94,7 @@ return segment;
     }
 
     void set(int[] codes, int count, Format format) {
-reserve(count);
+        reserve(count);
         int step = width(format) / Byte.SIZE;
         for (int i = 0; step > 1 && i < count; i++) {
             HALF_WORDS.set(bytes, i * step, codes[i]);

@@ -43,7 +43,9 @@ final class Codes {
         laneBits = perLane * layout.width();
         bytes = COUNT * laneBits / Byte.SIZE;
         cursor = code.parameter();
-        memory = cursor.field(MemorySegment.class, "memory").exactly(layout.memory(), MemorySegment.class).kept();
+        memory = cursor.field(MemorySegment.class, "memory")
+                .exactly(layout.memory(), MemorySegment.class)
+                .kept();
         offset = cursor.field(long.class, "offset");
         aheadOffset = offset.plus(cursor.field(long.class, "ahead")).kept();
         fetched = code.of(0).kept();
@@ -74,11 +76,14 @@ final class Codes {
         if (bytes < SMALLEST_VECTOR) {
             return bytes == Long.BYTES ? LONGS : INTS;
         }
-        return Lanes.species(ARRAY_TYPES.getOrDefault(layout.memory(), byte.class), Math.min(bytes * Byte.SIZE, Lanes.BITS));
+        return Lanes.species(
+                ARRAY_TYPES.getOrDefault(layout.memory(), byte.class), Math.min(bytes * Byte.SIZE, Lanes.BITS));
     }
 
     private VectorSpecies<?> narrowLanes() {
-        return Lanes.species(laneBits == Byte.SIZE ? byte.class : short.class, bytes < SMALLEST_VECTOR ? Lanes.BITS : bytes * Byte.SIZE);
+        return Lanes.species(
+                laneBits == Byte.SIZE ? byte.class : short.class,
+                bytes < SMALLEST_VECTOR ? Lanes.BITS : bytes * Byte.SIZE);
     }
 
     private Value order() {
@@ -96,14 +101,22 @@ final class Codes {
     private Vec read(Value address) {
         return bytes >= SMALLEST_VECTOR
                 ? Vec.make(carrier(), "fromMemorySegment", memory, address, order())
-                : memory.call(bytes == Short.BYTES ? short.class : carrier().elementType(), "get", number(), address).broadcast(carrier());
+                : memory.call(bytes == Short.BYTES ? short.class : carrier().elementType(), "get", number(), address)
+                        .broadcast(carrier());
     }
 
     private void write(Vec carried, Value address) {
         if (bytes >= SMALLEST_VECTOR) {
-            carried.call(void.class, "intoMemorySegment", memory, address, order()).push();
+            carried.call(void.class, "intoMemorySegment", memory, address, order())
+                    .push();
         } else {
-            memory.call(void.class, "set", number(), address, carried.call(carrier().elementType(), "lane", code.of(0))).push();
+            memory.call(
+                            void.class,
+                            "set",
+                            number(),
+                            address,
+                            carried.call(carrier().elementType(), "lane", code.of(0)))
+                    .push();
         }
     }
 
@@ -114,7 +127,9 @@ final class Codes {
             Vec words = bytes == Long.BYTES ? raw.bits().permute(lane -> lane * laneBits / Integer.SIZE) : raw;
             return words.apply(LSHL, code.lanes(lane -> -(lane + 1) * laneBits & 31));
         }
-        return laneBits == Integer.SIZE ? raw.bits() : raw.as(narrowLanes()).convert(INTS).apply(LSHL, Integer.SIZE - laneBits);
+        return laneBits == Integer.SIZE
+                ? raw.bits()
+                : raw.as(narrowLanes()).convert(INTS).apply(LSHL, Integer.SIZE - laneBits);
     }
 
     /** A step's values: one vector, or those of the even and of the odd elements. */
@@ -125,7 +140,8 @@ final class Codes {
             // Loads that are a lane apart spare the permutations that would part the neighbours.
             return Stream.of(0, Integer.BYTES)
                     .map(address(offset, step)::plus)
-                    .map(at -> read(at).bits().blend(read(at.plus(bytes / 2 - Integer.BYTES)), Shuffles.haveBit(code, 1)))
+                    .map(at ->
+                            read(at).bits().blend(read(at.plus(bytes / 2 - Integer.BYTES)), Shuffles.haveBit(code, 1)))
                     .map(mixed -> grid.decode(Shuffles.unzip(mixed).apply(LSHL, spare), true))
                     .toList();
         }
@@ -140,7 +156,9 @@ final class Codes {
     void store(List<Vec> codes, Value step) {
         Vec joined = codes.size() == 1
                 ? codes.getFirst()
-                : codes.getFirst().and((1 << layout.width()) - 1).or(codes.getLast().apply(LSHL, layout.width()));
+                : codes.getFirst()
+                        .and((1 << layout.width()) - 1)
+                        .or(codes.getLast().apply(LSHL, layout.width()));
         write((laneBits == Integer.SIZE ? joined : joined.convert(narrowLanes())).as(carrier()), address(offset, step));
     }
 

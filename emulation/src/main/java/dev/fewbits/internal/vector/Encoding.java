@@ -15,7 +15,12 @@ import org.jspecify.annotations.Nullable;
  * @param limit where float elements saturate
  * @param scaling null for a bare cast
  */
-record Encoding(Format format, Rounding rounding, Overflow overflow, float limit, @Nullable Scaling scaling) {
+record Encoding(
+        Format format,
+        Rounding rounding,
+        Overflow overflow,
+        float limit,
+        @Nullable Scaling scaling) {
     record Scaling(
             boolean multiplies,
             ZeroPoint zeroPoint,
@@ -41,7 +46,11 @@ record Encoding(Format format, Rounding rounding, Overflow overflow, float limit
                 resolved.clipsBelow,
                 resolved.clipsAbove);
         return new Encoding(
-                resolved.element, resolved.scheme.rounding(), resolved.scheme.overflow(), resolved.rule.limit(), scaling);
+                resolved.element,
+                resolved.scheme.rounding(),
+                resolved.scheme.overflow(),
+                resolved.rule.limit(),
+                scaling);
     }
 
     static boolean handles(Format format, Rounding rounding) {
@@ -80,7 +89,8 @@ record Encoding(Format format, Rounding rounding, Overflow overflow, float limit
     /** The bits of the largest scaled magnitude that a loop handles. */
     int largestUsual() {
         boolean stopsAtRange = overflow == Overflow.NON_FINITE && !overflowsByRounding();
-        double largest = Math.min(stopsAtRange ? Math.min(limit, -format.min()) : Float.MAX_VALUE, Grid.LARGEST_ROUNDED);
+        double largest =
+                Math.min(stopsAtRange ? Math.min(limit, -format.min()) : Float.MAX_VALUE, Grid.LARGEST_ROUNDED);
         return Float.floatToRawIntBits((float) (scaling == null ? largest : Math.min(largest, scaling.working.max())));
     }
 }

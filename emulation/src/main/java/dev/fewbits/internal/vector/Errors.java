@@ -27,8 +27,8 @@ final class Errors {
 
     private final Sum sum;
 
-Errors(int length, Loops loops) {
-sum = loops.get(Sum.class, PLAN);
+    Errors(int length, Loops loops) {
+        sum = loops.get(Sum.class, PLAN);
         rounded = new float[length];
     }
 
@@ -80,7 +80,7 @@ sum = loops.get(Sum.class, PLAN);
             }
             for (int lane = 0; lane < step; lane += half) {
                 sums.get(lane / half % sums.size())
-                        .add(Floats.loadDoubles(reference, i.plus(lane)), Floats.loadDoubles(test, i.plus(lane)));
+                        .add(reference.loadDoubles(i.plus(lane)), test.loadDoubles(i.plus(lane)));
             }
         });
         for (int part = 0; part < sums.size(); part++) {

@@ -34,11 +34,6 @@ final class Floats {
 
     private Floats() {}
 
-    /** Half a vector of floats, as a vector of doubles. */
-    static Vec loadDoubles(Value floats, Value index) {
-        return floats.load(Lanes.HALF_FLOATS, index).convert(Lanes.DOUBLES);
-    }
-
     static void add(float[] addends, float[] sums, int size) {
         for (int i = 0; i < size; i++) {
             sums[i] += addends[i];

@@ -15,7 +15,8 @@ import jdk.incubator.vector.VectorSpecies;
  * @param window the columns of the rows that are decoded at once
  * @param longestPiece so many k of a panel stay in the first-level cache while every row passes
  */
-record FmaLoop(int rows, int vectors, boolean inDoubles, int width, int window, int longestPiece) implements Loops.Plan {
+record FmaLoop(int rows, int vectors, boolean inDoubles, int width, int window, int longestPiece)
+        implements Loops.Plan {
     /** Its longest piece is a multiple of each chip's span. */
     static final FmaLoop WIDE = new FmaLoop(4, 2, false, 2 * COUNT, 512, 256);
 
@@ -49,32 +50,37 @@ record FmaLoop(int rows, int vectors, boolean inDoubles, int width, int window, 
         Value sums = inDoubles ? tile.field(double[].class, "wideSums") : tile.field(float[].class, "sums");
         VectorSpecies<?> species = inDoubles ? Lanes.DOUBLES : Lanes.FLOATS;
         int lanes = species.length();
-        code.repeat(code.of(width), vectors * lanes, lane -> code.repeat(height, rows, top -> {
-            List<Value> places = new ArrayList<>();
-            for (int i = 0; i < rows * vectors; i++) {
-                places.add(top.times(width).plus(lane).plus(i / vectors * width + i % vectors * lanes));
-            }
-            List<Vec> totals = places.stream().map(place -> sums.load(place).variable()).toList();
-            Value start = first.plus(top.times(stride())).kept();
-            Value origin = from.plus(lane).plus(start.times(-width)).kept();
-code.repeat(start, start.plus(count), 1, k -> {
-                List<Vec> right = new ArrayList<>();
-                for (int vector = 0; vector < vectors; vector++) {
-                    Value at = origin.plus(k.times(width)).plus(vector * lanes);
-                    right.add(inDoubles ? Floats.loadDoubles(panel, at) : panel.load(at));
-                }
-                for (int row = 0; row < rows; row++) {
-                    Vec value = left.at(k.plus(row * stride())).broadcast(species);
-                    for (int vector = 0; vector < vectors; vector++) {
-                        Vec total = totals.get(row * vectors + vector);
-                        total.set(value.fma(right.get(vector), total));
+        code.repeat(
+                code.of(width),
+                vectors * lanes,
+                lane -> code.repeat(height, rows, top -> {
+                    List<Value> places = new ArrayList<>();
+                    for (int i = 0; i < rows * vectors; i++) {
+                        places.add(top.times(width).plus(lane).plus(i / vectors * width + i % vectors * lanes));
                     }
-                }
-            });
-            for (int i = 0; i < totals.size(); i++) {
-                totals.get(i).store(sums, places.get(i));
-            }
-        }));
+                    List<Vec> totals = places.stream()
+                            .map(place -> sums.load(place).variable())
+                            .toList();
+                    Value start = first.plus(top.times(stride())).kept();
+                    Value origin = from.plus(lane).plus(start.times(-width)).kept();
+                    code.repeat(start, start.plus(count), 1, k -> {
+                        List<Vec> right = new ArrayList<>();
+                        for (int vector = 0; vector < vectors; vector++) {
+                            Value at = origin.plus(k.times(width)).plus(vector * lanes);
+                            right.add(inDoubles ? panel.loadDoubles(at) : panel.load(at));
+                        }
+                        for (int row = 0; row < rows; row++) {
+                            Vec value = left.at(k.plus(row * stride())).broadcast(species);
+                            for (int vector = 0; vector < vectors; vector++) {
+                                Vec total = totals.get(row * vectors + vector);
+                                total.set(value.fma(right.get(vector), total));
+                            }
+                        }
+                    });
+                    for (int i = 0; i < totals.size(); i++) {
+                        totals.get(i).store(sums, places.get(i));
+                    }
+                }));
         return count;
     }
 }

@@ -64,10 +64,10 @@ final class Grid {
             return steps.convert(FLOATS).mul(format.minPositive());
         }
         if (format.equals(Formats.E8M0)) {
-Vec bits = top.apply(LSHR, 1).and(INFINITY).max(Float.floatToRawIntBits(0x1p-127f));
-return bits.floats().blend(Float.NaN, bits.is(EQ, INFINITY));
-}
-if (!isFloat || (1 << Math.min(format.bits(), Byte.SIZE) <= 2 * COUNT && COUNT == 16)) {
+            Vec bits = top.apply(LSHR, 1).and(INFINITY).max(Float.floatToRawIntBits(0x1p-127f));
+            return bits.floats().blend(Float.NaN, bits.is(EQ, INFINITY));
+        }
+        if (!isFloat || (1 << Math.min(format.bits(), Byte.SIZE) <= 2 * COUNT && COUNT == 16)) {
             int[] table = new int[1 << format.bits()];
             Arrays.setAll(table, code -> Float.floatToRawIntBits((float) format.decode(code)));
             return top.apply(LSHR, below).lookUp(table).floats();

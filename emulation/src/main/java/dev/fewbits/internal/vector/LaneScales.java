@@ -21,7 +21,6 @@ record LaneScales(Fields runs, int run, Value step, int perLane, int member) {
     record Fields(Value factors, Value scales, Value zeros, Value offsets, Value firstDraw, Value drawMix) {
         static Fields of(Value runs) {
             return new Fields(
-                    
                     runs.field(float[].class, "factors"),
                     runs.field(float[].class, "scales"),
                     runs.field(float[].class, "zeros"),
@@ -52,16 +51,17 @@ record LaneScales(Fields runs, int run, Value step, int perLane, int member) {
 
     Vec decode(Vec element, Format format, ZeroPoint zeroPoint) {
         Vec scale = of(runs.scales);
-return decode(element, format, zeroPoint, scale, zeroPoint == ZeroPoint.NONE ? scale : zero());
-}
+        return decode(element, format, zeroPoint, scale, zeroPoint == ZeroPoint.NONE ? scale : zero());
+    }
 
-static Vec decode(Vec element, Format format, ZeroPoint zeroPoint, Vec scale, Vec zero) {
-return switch (zeroPoint) {
-case NONE -> element.mul(scale);
-case INT -> element.sub(zero).mul(scale);
-case FLOAT -> element.sub(ResolvedScheme.middleOf(format)).mul(scale).add(zero);
-};
-}
+    static Vec decode(Vec element, Format format, ZeroPoint zeroPoint, Vec scale, Vec zero) {
+        return switch (zeroPoint) {
+            case NONE -> element.mul(scale);
+            case INT -> element.sub(zero).mul(scale);
+            case FLOAT ->
+                element.sub(ResolvedScheme.middleOf(format)).mul(scale).add(zero);
+        };
+    }
 
     /** {@link Draws#at} times 2^24. Its first mix ends with the step that its second starts with, and the two cancel. */
     Vec draw() {

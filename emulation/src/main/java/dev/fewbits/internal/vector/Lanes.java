@@ -7,7 +7,8 @@ import jdk.incubator.vector.VectorSpecies;
 /** This machine's vectors, and the fields of the f32 in a lane. */
 final class Lanes {
     /** Tests set the property, so that any machine can run the loops of every width. */
-static final int BITS = Integer.getInteger("fewbits.test.vectorBits", Math.clamp(FloatVector.SPECIES_PREFERRED.vectorBitSize(), 128, 512));
+    static final int BITS = Integer.getInteger(
+            "fewbits.test.vectorBits", Math.clamp(FloatVector.SPECIES_PREFERRED.vectorBitSize(), 128, 512));
 
     /** The floats in a vector. */
     static final int COUNT = BITS / Float.SIZE;

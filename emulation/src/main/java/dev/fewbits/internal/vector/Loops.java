@@ -1,7 +1,4 @@
 package dev.fewbits.internal.vector;
-import java.lang.classfile.Attributes;
-import dev.fewbits.tensor.Tensor;
-import java.lang.classfile.Label;
 
 import static java.lang.classfile.ClassFile.ACC_PUBLIC;
 import static java.lang.classfile.ClassFile.ACC_STATIC;
@@ -9,8 +6,11 @@ import static java.lang.constant.ConstantDescs.CD_Object;
 import static java.lang.constant.ConstantDescs.INIT_NAME;
 import static java.lang.constant.ConstantDescs.MTD_void;
 
+import dev.fewbits.tensor.Tensor;
+import java.lang.classfile.Attributes;
 import java.lang.classfile.ClassFile;
 import java.lang.classfile.CodeBuilder;
+import java.lang.classfile.Label;
 import java.lang.constant.ClassDesc;
 import java.lang.constant.MethodTypeDesc;
 import java.lang.invoke.MethodHandles;
@@ -28,8 +28,8 @@ final class Loops {
     static final int MOST_LOOPS = 512;
 
     private static final int LONGEST_COMPILED = 8000;
-private static final long WORTH_WAITING = 1 << 19;
-private static final LinkedHashMap<Plan, Written> KEPT = new LinkedHashMap<>(16, 0.75f, true);
+    private static final long WORTH_WAITING = 1 << 19;
+    private static final LinkedHashMap<Plan, Written> KEPT = new LinkedHashMap<>(16, 0.75f, true);
 
     /** All that a loop is specialized for. Equal plans write the same loop. */
     interface Plan {
@@ -39,61 +39,72 @@ private static final LinkedHashMap<Plan, Written> KEPT = new LinkedHashMap<>(16,
 
     private record Written(Object loop, WarmUp warmUp) {}
 
-private final List<Plan> plans = new ArrayList<>();
-private final List<Object> loops = new ArrayList<>();
-private boolean isWorthWaiting;
+    private final List<Plan> plans = new ArrayList<>();
+    private final List<Object> loops = new ArrayList<>();
+    private boolean isWorthWaiting;
 
-/** Says that the loops will work their way through this tensor. */
-void expect(Tensor tensor) {
-isWorthWaiting = tensor.size() >= WORTH_WAITING;
-}
+    /** Says that the loops will work their way through this tensor. */
+    void expect(Tensor tensor) {
+        isWorthWaiting = tensor.size() >= WORTH_WAITING;
+    }
 
-/** For a loop that may run twice on the same work. */
-<L> L get(Class<L> type, Plan plan) {
-int known = plans.indexOf(plan);
-if (known >= 0) {
-return type.cast(loops.get(known));
-}
-Written written = find(type, plan);
-written.warmUp.isWorthWaiting |= isWorthWaiting;
-plans.add(plan);
-loops.add(written.loop);
-return type.cast(written.loop);
-}
+    /** For a loop that may run twice on the same work. */
+    <L> L get(Class<L> type, Plan plan) {
+        int known = plans.indexOf(plan);
+        if (known >= 0) {
+            return type.cast(loops.get(known));
+        }
+        Written written = find(type, plan);
+        written.warmUp.isWorthWaiting |= isWorthWaiting;
+        plans.add(plan);
+        loops.add(written.loop);
+        return type.cast(written.loop);
+    }
 
-static <L> L shared(Class<L> type, Plan plan) {
-return type.cast(find(type, plan).loop);
-}
+    static <L> L shared(Class<L> type, Plan plan) {
+        return type.cast(find(type, plan).loop);
+    }
 
-private static synchronized Written find(Class<?> type, Plan plan) {
-Written written = KEPT.get(plan);
-if (written == null) {
-WarmUp warmUp = new WarmUp();
-written = new Written(define(type, plan, warmUp), warmUp);
-KEPT.put(plan, written);
-}
-if (KEPT.size() > MOST_LOOPS) {
-KEPT.pollFirstEntry();
-}
-return written;
-}
+    private static synchronized Written find(Class<?> type, Plan plan) {
+        Written written = KEPT.get(plan);
+        if (written == null) {
+            WarmUp warmUp = new WarmUp();
+            written = new Written(define(type, plan, warmUp), warmUp);
+            KEPT.put(plan, written);
+        }
+        if (KEPT.size() > MOST_LOOPS) {
+            KEPT.pollFirstEntry();
+        }
+        return written;
+    }
 
-private static Object define(Class<?> type, Plan plan, WarmUp warmUp) {
+    private static Object define(Class<?> type, Plan plan, WarmUp warmUp) {
         Method method = type.getMethods()[0];
         List<Class<?>> parameters = List.of(method.getParameterTypes());
         MethodTypeDesc signature = Code.signature(int.class, parameters);
         ClassDesc self = ClassDesc.of(type.getName() + "$Written");
         List<Object> constants = new ArrayList<>();
-        byte[] bytes = ClassFile.of().build(self, file -> file.withInterfaceSymbols(Code.describe(type))
-                .withMethodBody(INIT_NAME, MTD_void, ACC_PUBLIC, out -> out.aload(0)
-                        .invokespecial(CD_Object, INIT_NAME, MTD_void)
-                        .return_())
-                .withMethodBody(method.getName(), signature, ACC_PUBLIC, out -> {
-                    writeEntry(new Code(out, constants, parameters), warmUp, out, self, signature);
-                })
-                .withMethodBody("loop", signature, ACC_STATIC, out -> new Code(out, constants, parameters).write(plan)));
+        byte[] bytes = ClassFile.of()
+                .build(
+                        self,
+                        file -> file.withInterfaceSymbols(Code.describe(type))
+                                .withMethodBody(
+                                        INIT_NAME,
+                                        MTD_void,
+                                        ACC_PUBLIC,
+                                        out -> out.aload(0)
+                                                .invokespecial(CD_Object, INIT_NAME, MTD_void)
+                                                .return_())
+                                .withMethodBody(method.getName(), signature, ACC_PUBLIC, out -> {
+                                    writeEntry(new Code(out, constants, parameters), warmUp, out, self, signature);
+                                })
+                                .withMethodBody(
+                                        "loop",
+                                        signature,
+                                        ACC_STATIC,
+                                        out -> new Code(out, constants, parameters).write(plan)));
         assert isCompilable(bytes) : "the JIT would never compile the loop for " + plan;
-try {
+        try {
             return MethodHandles.lookup()
                     .defineHiddenClassWithClassData(bytes, List.copyOf(constants), true)
                     .lookupClass()
@@ -105,23 +116,28 @@ try {
     }
 
     private static boolean isCompilable(byte[] bytes) {
-return ClassFile.of().parse(bytes).methods().stream().allMatch(method -> method.findAttribute(Attributes.code()).orElseThrow().codeLength() <= LONGEST_COMPILED);
-}
+        return ClassFile.of().parse(bytes).methods().stream()
+                .allMatch(method ->
+                        method.findAttribute(Attributes.code()).orElseThrow().codeLength() <= LONGEST_COMPILED);
+    }
 
-private static void writeEntry(Code code, WarmUp warmUp, CodeBuilder out, ClassDesc self, MethodTypeDesc signature) {
+    private static void writeEntry(
+            Code code, WarmUp warmUp, CodeBuilder out, ClassDesc self, MethodTypeDesc signature) {
         Value count = code.count;
         List<Value> others = code.remainingParameters();
         Value calls = code.of(0).kept();
-Label top = out.newBoundLabel();
-Label done = out.newLabel();
-Value trial = code.constant(WarmUp.class, warmUp).call(int.class, "rehearsal", calls, count).kept();
-calls.set(calls.plus(1));
-trial.push();
-out.iflt(done);
-trial.push();
-others.forEach(Value::push);
-out.invokestatic(self, "loop", signature).pop().goto_(top).labelBinding(done);
-count.push();
+        Label top = out.newBoundLabel();
+        Label done = out.newLabel();
+        Value trial = code.constant(WarmUp.class, warmUp)
+                .call(int.class, "rehearsal", calls, count)
+                .kept();
+        calls.set(calls.plus(1));
+        trial.push();
+        out.iflt(done);
+        trial.push();
+        others.forEach(Value::push);
+        out.invokestatic(self, "loop", signature).pop().goto_(top).labelBinding(done);
+        count.push();
         others.forEach(Value::push);
         out.invokestatic(self, "loop", signature).ireturn();
     }

@@ -2,13 +2,11 @@ package dev.fewbits.internal.vector;
 
 import static dev.fewbits.internal.vector.Lanes.COUNT;
 
-
 import dev.fewbits.gemm.ScaleOrder;
 import dev.fewbits.internal.gemm.Definition;
 import dev.fewbits.internal.gemm.Schedule;
 import dev.fewbits.internal.gemm.Schedule.Interval;
 import java.util.Arrays;
-
 
 /** The running sums of a row block times a panel, and what {@link Definition} does to them at the end of an interval. */
 final class OutputTile {
@@ -38,8 +36,8 @@ final class OutputTile {
         width = plan.width;
         exactRun = plan.exactRun;
         boolean inTurn = schedule.order == ScaleOrder.A_THEN_B || schedule.order == ScaleOrder.B_THEN_A;
-boolean rowFirst = inTurn && (schedule.order == ScaleOrder.A_THEN_B) != plan.lanesAreA;
-scale = Loops.shared(Scale.class, new ScaleLoop(width, inTurn, rowFirst));
+        boolean rowFirst = inTurn && (schedule.order == ScaleOrder.A_THEN_B) != plan.lanesAreA;
+        scale = Loops.shared(Scale.class, new ScaleLoop(width, inTurn, rowFirst));
         int size = plan.blockRows * width;
         sums = new float[size];
         wideSums = new double[plan.keepsWideSums ? size : 0];
@@ -117,7 +115,9 @@ scale = Loops.shared(Scale.class, new ScaleLoop(width, inTurn, rowFirst));
             Arrays.fill(sums, 0, size, 0);
         }
         if (interval.endsSegment() && schedule.scalesSums) {
-            scale.run(rows, rowScales, panel.scales, laneScales, dots, totals); } if (interval.endsSlice() && partials.length > 0) {
+            scale.run(rows, rowScales, panel.scales, laneScales, dots, totals);
+        }
+        if (interval.endsSlice() && partials.length > 0) {
             System.arraycopy(totals, 0, partials[slices++], 0, size);
             Arrays.fill(totals, 0, size, 0);
         }
@@ -134,33 +134,35 @@ scale = Loops.shared(Scale.class, new ScaleLoop(width, inTurn, rowFirst));
     }
 
     interface Scale {
-/** Adds the scaled dots to the totals, and clears them. */
-int run(int rows, float[] rowScales, float[] laneScales, int first, float[] dots, float[] totals);
-}
+        /** Adds the scaled dots to the totals, and clears them. */
+        int run(int rows, float[] rowScales, float[] laneScales, int first, float[] dots, float[] totals);
+    }
 
-private record ScaleLoop(int width, boolean inTurn, boolean rowFirst) implements Loops.Plan {
-@Override
-public Value write(Code code, Value rows) {
-Value rowScales = code.parameter();
-Value laneScales = code.parameter();
-Value first = code.parameter();
-Value dots = code.parameter();
-Value totals = code.parameter();
-code.repeat(code.of(width), COUNT, lane -> {
-Vec ofLane = laneScales.load(first.plus(lane));
-code.repeat(rows, 1, row -> {
-Value i = row.times(width).plus(lane);
-Vec ofRow = rowScales.at(row).broadcast(Lanes.FLOATS);
-Vec scaled = inTurn ? dots.load(i).mul(rowFirst ? ofRow : ofLane).mul(rowFirst ? ofLane : ofRow) : dots.load(i).mul(ofLane.mul(ofRow));
-totals.load(i).add(scaled).store(totals, i);
-code.broadcast(Lanes.FLOATS, 0).store(dots, i);
-});
-});
-return rows;
-}
-}
+    private record ScaleLoop(int width, boolean inTurn, boolean rowFirst) implements Loops.Plan {
+        @Override
+        public Value write(Code code, Value rows) {
+            Value rowScales = code.parameter();
+            Value laneScales = code.parameter();
+            Value first = code.parameter();
+            Value dots = code.parameter();
+            Value totals = code.parameter();
+            code.repeat(code.of(width), COUNT, lane -> {
+                Vec ofLane = laneScales.load(first.plus(lane));
+                code.repeat(rows, 1, row -> {
+                    Value i = row.times(width).plus(lane);
+                    Vec ofRow = rowScales.at(row).broadcast(Lanes.FLOATS);
+                    Vec scaled = inTurn
+                            ? dots.load(i).mul(rowFirst ? ofRow : ofLane).mul(rowFirst ? ofLane : ofRow)
+                            : dots.load(i).mul(ofLane.mul(ofRow));
+                    totals.load(i).add(scaled).store(totals, i);
+                    code.broadcast(Lanes.FLOATS, 0).store(dots, i);
+                });
+            });
+            return rows;
+        }
+    }
 
-/** Joins the slices of split-K, if there are any. */
+    /** Joins the slices of split-K, if there are any. */
     void finish(int rows) {
         float[] ofElement = new float[slices];
         for (int i = 0; slices > 0 && i < rows * width; i++) {

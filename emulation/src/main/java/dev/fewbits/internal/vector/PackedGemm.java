@@ -25,8 +25,8 @@ import java.util.function.IntConsumer;
  */
 final class PackedGemm implements IntConsumer {
     private static final int LONGEST_K = 1 << 17;
-private static final int WINDOW = 128;
-private static final int STRIDE = WINDOW + 16;
+    private static final int WINDOW = 128;
+    private static final int STRIDE = WINDOW + 16;
 
     private final Product product;
     private final QuantizedTensor weights;
@@ -34,13 +34,14 @@ private static final int STRIDE = WINDOW + 16;
     private final float[] values;
     private final Tensor result;
     private final PackedLoop.Multiply loop;
-private final Shuffles.Transposing transposing = Loops.shared(Shuffles.Transposing.class, Shuffles.TRANSPOSING);
+    private final Shuffles.Transposing transposing = Loops.shared(Shuffles.Transposing.class, Shuffles.TRANSPOSING);
     private final Sampler definition;
     private final int wordsPerRow;
-    
-/** Some words of codes from each row, as the bits of floats, and the same transposed. */
-private final float[] rows = new float[COUNT * STRIDE];
-private final float[] words = new float[COUNT * WINDOW];
+
+    /** Some words of codes from each row, as the bits of floats, and the same transposed. */
+    private final float[] rows = new float[COUNT * STRIDE];
+
+    private final float[] words = new float[COUNT * WINDOW];
     private final PerBlock scales;
     private final PerBlock zeros;
     private final float[] sums = new float[PackedLoop.MOST_ROWS * COUNT];
@@ -51,11 +52,13 @@ private final float[] words = new float[COUNT * WINDOW];
         this.result = result;
         weights = product.schedule.gemm.b().quantized().orElseThrow();
         grid = weights.grid();
-        loop = Loops.shared(PackedLoop.Multiply.class, new PackedLoop(
-                weights.codes().format(), weights.scheme().scaleRule().zeroPoint(), (int) product.a.rows));
+        loop = Loops.shared(
+                PackedLoop.Multiply.class,
+                new PackedLoop(
+                        weights.codes().format(), weights.scheme().scaleRule().zeroPoint(), (int) product.a.rows));
         definition = new Sampler(product);
         wordsPerRow = product.schedule.gemm.k() / codesPerWord(weights);
-        
+
         scales = new PerBlock(weights.scales().multipliers());
         zeros = weights.scales().zeroPoints().map(PerBlock::new).orElse(scales);
     }
@@ -96,19 +99,19 @@ private final float[] words = new float[COUNT * WINDOW];
     }
 
     private void readCodes(long firstRow, int lanes, int firstWord, int count) {
-for (int lane = 0; lane < lanes; lane++) {
-long offset = Packing.offset(weights.codes(), firstRow + lane, 0) + (long) firstWord * Integer.BYTES;
-MemorySegment.copy(weights.codes().data(), JAVA_FLOAT_UNALIGNED, offset, rows, lane * STRIDE, count);
-}
-transposing.run(count, lanes, rows, 0, STRIDE, words, 0, COUNT);
-}
+        for (int lane = 0; lane < lanes; lane++) {
+            long offset = Packing.offset(weights.codes(), firstRow + lane, 0) + (long) firstWord * Integer.BYTES;
+            MemorySegment.copy(weights.codes().data(), JAVA_FLOAT_UNALIGNED, offset, rows, lane * STRIDE, count);
+        }
+        transposing.run(count, lanes, rows, 0, STRIDE, words, 0, COUNT);
+    }
 
-@Override
+    @Override
     public void accept(int task) {
         long first = (long) task * COUNT;
         int lanes = (int) Math.min(COUNT, product.b.rows - first);
         for (int lane = 0; lane < lanes; lane++) {
-            
+
             for (int m = 0; m < product.a.rows; m++) {
                 sums[m * COUNT + lane] = (float) product.start(m, first + lane);
             }
@@ -116,10 +119,10 @@ transposing.run(count, lanes, rows, 0, STRIDE, words, 0, COUNT);
         readScales(first, lanes);
         int wordsPerBlock = (int) grid.blockColumns() / codesPerWord(weights);
         for (int word = 0; word < wordsPerRow; word += WINDOW) {
-int count = Math.min(WINDOW, wordsPerRow - word);
-readCodes(first, lanes, word, count);
-loop.run(count, words, word, wordsPerBlock, scales.byBlock, zeros.byBlock, values, sums);
-}
+            int count = Math.min(WINDOW, wordsPerRow - word);
+            readCodes(first, lanes, word, count);
+            loop.run(count, words, word, wordsPerBlock, scales.byBlock, zeros.byBlock, values, sums);
+        }
 
         for (int m = 0; m < product.a.rows; m++) {
             for (int lane = 0; lane < lanes; lane++) {

@@ -24,7 +24,15 @@ record PackedLoop(Format format, ZeroPoint zeroPoint, int rows) implements Loops
          * @param scales a vector for each block, as is {@code zeros}
          * @param values the decoded rows' values, for each k in turn
          */
-        int run(int count, float[] words, int firstWord, int wordsPerBlock, float[] scales, float[] zeros, float[] values, float[] sums);
+        int run(
+                int count,
+                float[] words,
+                int firstWord,
+                int wordsPerBlock,
+                float[] scales,
+                float[] zeros,
+                float[] values,
+                float[] sums);
     }
 
     static boolean handles(Format format) {
@@ -50,17 +58,17 @@ record PackedLoop(Format format, ZeroPoint zeroPoint, int rows) implements Loops
             Vec scale = scales.load(block);
             Vec zero = zeroPoint == ZeroPoint.NONE ? scale : zeros.load(block);
             Value first = firstWord.plus(w).times(perWord * rows).kept();
-for (int j = 0; j < perWord; j++) {
-Vec top = word.apply(LSHL, Integer.SIZE - (j + 1) * format.bits());
-Vec weight = LaneScales.decode(new Grid(format).decode(top, false), format, zeroPoint, scale, zero);
-for (int row = 0; row < rows; row++) {
-Vec total = totals.get(row);
-total.set(weight.fma(values.at(first.plus(j * rows + row)).broadcast(Lanes.FLOATS), total));
-if (row == 0 || row == 3 || row == rows - 1) {
-code.fence(first.plus(j * rows + row));
-}
-}
-}
+            for (int j = 0; j < perWord; j++) {
+                Vec top = word.apply(LSHL, Integer.SIZE - (j + 1) * format.bits());
+                Vec weight = LaneScales.decode(new Grid(format).decode(top, false), format, zeroPoint, scale, zero);
+                for (int row = 0; row < rows; row++) {
+                    Vec total = totals.get(row);
+                    total.set(weight.fma(values.at(first.plus(j * rows + row)).broadcast(Lanes.FLOATS), total));
+                    if (row == 0 || row == 3 || row == rows - 1) {
+                        code.fence(first.plus(j * rows + row));
+                    }
+                }
+            }
         });
         for (int row = 0; row < rows; row++) {
             totals.get(row).store(sums, code.of(row * COUNT));

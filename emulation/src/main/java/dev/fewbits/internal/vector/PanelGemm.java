@@ -38,7 +38,6 @@ public final class PanelGemm {
      */
     final int exactRun;
 
-    
     final boolean keepsWideSums;
     final @Nullable RoundingOnce roundingOnce;
     private final Side lanes;
@@ -57,8 +56,8 @@ public final class PanelGemm {
         keepsWideSums = usesDoubles || (exactRun > 0 && (schedule.roundsOnce || schedule.longestInterval() > exactRun));
         boolean thin = usesFloats && lanes.rows <= Lanes.COUNT;
         boolean broad = usesFloats && Lanes.BITS == 512 && lanes.rows > FmaLoop.WIDE.width();
-registers = thin ? FmaLoop.THIN : broad ? FmaLoop.BROAD : usesDoubles ? FmaLoop.EXACT : FmaLoop.WIDE;
-width = registers.width();
+        registers = thin ? FmaLoop.THIN : broad ? FmaLoop.BROAD : usesDoubles ? FmaLoop.EXACT : FmaLoop.WIDE;
+        width = registers.width();
         // A panel is read from memory once per row block, and a row block decoded once per task: both want to be large.
         int mostLanes = (usesFloats && !schedule.scalesSums ? 1024 : 512) / schedule.accumulator.splits();
         boolean panelsStayCached = lanes.rows * k <= CACHED_PANEL_FLOATS;

@@ -85,13 +85,18 @@ final class Rounder {
         float below = scaling.clipsBelow() - scaling.origin();
         float above = scaling.clipsAbove() - scaling.origin();
         if (grid.isFloat) {
-            clipped.set(clipped.plus(x.size.is(GT, Float.floatToRawIntBits(above)).count()));
+            clipped.set(
+                    clipped.plus(x.size.is(GT, Float.floatToRawIntBits(above)).count()));
             return;
         }
         Vec lowest = code.broadcast(FLOATS, below);
         Vec highest = code.broadcast(FLOATS, above);
-        clipped.set(clipped.plus(x.value.is(LT, shiftsRounded ? lowest.sub(x.scales.zero()) : lowest).count()));
-        clipped.set(clipped.plus(x.value.is(GT, shiftsRounded ? highest.sub(x.scales.zero()) : highest).count()));
+        clipped.set(clipped.plus(x.value
+                .is(LT, shiftsRounded ? lowest.sub(x.scales.zero()) : lowest)
+                .count()));
+        clipped.set(clipped.plus(x.value
+                .is(GT, shiftsRounded ? highest.sub(x.scales.zero()) : highest)
+                .count()));
     }
 
     /** The codes, in the low bits of each lane. */

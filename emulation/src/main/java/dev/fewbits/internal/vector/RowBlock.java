@@ -1,11 +1,11 @@
 package dev.fewbits.internal.vector;
-import org.jspecify.annotations.Nullable;
 
 import dev.fewbits.gemm.ScaleOrder;
 import dev.fewbits.internal.cpu.RowReader;
 import dev.fewbits.internal.gemm.Schedule;
 import dev.fewbits.internal.gemm.Side;
 import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /** One thread's window on some rows of an operand. Only this much of it is ever held decoded. */
 final class RowBlock {
@@ -24,22 +24,26 @@ final class RowBlock {
 
     private final ChipOperandLoop.@Nullable Prepare prepare;
 
-/** Each value's scale in one row, where the instruction applies scales. */
-private final float[] blockScales;
+    /** Each value's scale in one row, where the instruction applies scales. */
+    private final float[] blockScales;
 
     private final RowReader reader;
 
     RowBlock(Schedule schedule, Side side, int mostRows, int stride) {
-        
+
         this.side = side;
         this.stride = stride;
         reader = side.reader();
         values = new float[mostRows * stride];
         powers = new float[schedule.model == null ? 0 : values.length];
         unusual = new boolean[mostRows];
-boolean scales = schedule.order == ScaleOrder.INSTRUCTION;
-blockScales = new float[scales ? stride : 0];
-prepare = schedule.model == null ? null : Loops.shared(ChipOperandLoop.Prepare.class, new ChipOperandLoop(schedule.model, side.minExponent, scales, side.minScaleExponent));
+        boolean scales = schedule.order == ScaleOrder.INSTRUCTION;
+        blockScales = new float[scales ? stride : 0];
+        prepare = schedule.model == null
+                ? null
+                : Loops.shared(
+                        ChipOperandLoop.Prepare.class,
+                        new ChipOperandLoop(schedule.model, side.minExponent, scales, side.minScaleExponent));
     }
 
     void moveTo(long first, int count) {
@@ -54,10 +58,13 @@ prepare = schedule.model == null ? null : Loops.shared(ChipOperandLoop.Prepare.c
             int start = row * stride;
             reader.read(firstRow + row, from, count, values, start);
             for (int k = 0, end; blockScales.length > 0 && k < count; k = end) {
-end = (int) Math.min(side.blockEnd(from + k) - from, count);
-Arrays.fill(blockScales, k, end, side.blockScale(firstRow + row, from + k));
+                end = (int) Math.min(side.blockEnd(from + k) - from, count);
+                Arrays.fill(blockScales, k, end, side.blockScale(firstRow + row, from + k));
+            }
+            if (prepare != null) {
+                Arrays.fill(values, start + count, start + Lanes.roundUp(count, Lanes.COUNT), 0);
+                unusual[row] |= prepare.run(count, values, powers, start, blockScales) > 0;
+            }
+        }
+    }
 }
-if (prepare != null) {
-Arrays.fill(values, start + count, start + Lanes.roundUp(count, Lanes.COUNT), 0);
-unusual[row] |= prepare.run(count, values, powers, start, blockScales) > 0;
-}}}}

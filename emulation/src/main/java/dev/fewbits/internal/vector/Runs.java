@@ -23,8 +23,6 @@ final class Runs {
     /** What is subtracted from values that have a float zero point. */
     float[] offsets = factors;
 
-    
-
     /** The halves of the tile's {@link Draws#key}, as {@link LaneScales#draw} needs them. */
     int firstDraw;
 
@@ -96,7 +94,8 @@ final class Runs {
         takeBlocks(rule, band, encodes);
         if (band.runsPerBlock(Integer.numberOfTrailingZeros(run)) == 1
                 && band.rowsThatDiffer(tile) == 1
-                && tile.size() % (2 * Lanes.COUNT) == 0 && band.entryOf(tile.row(), tile.column()) == 0) {
+                && tile.size() % (2 * Lanes.COUNT) == 0
+                && band.entryOf(tile.row(), tile.column()) == 0) {
             return;
         }
         ZeroPoint zeroPoint = rule.resolved.zeroPoint;
@@ -108,7 +107,7 @@ final class Runs {
 
     /** Takes the band's scales as they are, with a block for each run. */
     void takeBlocks(ElementRule rule, BandScales band, boolean encodes) {
-        
+
         factors = band.factor;
         scales = band.scale;
         zeros = band.zero;

@@ -17,7 +17,8 @@ record ScanLoop(Cursor.Layout source, int run, boolean signed) implements Loops.
 
     /** The codes of bf16 and f16 sort as their values do, so a lane compares two and only the winners are decoded. */
     private boolean comparesCodes() {
-        return run > 1 && (source.format().equals(Formats.BF16) || source.format().equals(Formats.F16));
+        return run > 1
+                && (source.format().equals(Formats.BF16) || source.format().equals(Formats.F16));
     }
 
     @Override
@@ -49,7 +50,7 @@ record ScanLoop(Cursor.Layout source, int run, boolean signed) implements Loops.
     private void scan(Codes from, Value number, int steps, List<Value> ends) {
         Code code = number.code;
         Value first = number.as(long.class).times(steps);
-Vec high = loadKeys(from, first).variable();
+        Vec high = loadKeys(from, first).variable();
         Vec low = high.variable();
         if (steps > 1) {
             code.repeat(code.of(steps - 1), 1, step -> {
@@ -82,7 +83,8 @@ Vec high = loadKeys(from, first).variable();
                 Vec second = keys.load(i.times(2).plus(COUNT));
                 Vec.Mask isOdd = Shuffles.haveBit(code, 1);
                 Vec neighbours = second.blend(first, isOdd).permute(lane -> lane ^ 1);
-                Shuffles.unzip(first.blend(second, isOdd).as(keys()).max(neighbours)).store(keys, i);
+                Shuffles.unzip(first.blend(second, isOdd).as(keys()).max(neighbours))
+                        .store(keys, i);
             });
         });
     }

@@ -1,11 +1,11 @@
 package dev.fewbits.internal.vector;
-import java.util.ArrayList;
-import java.util.stream.IntStream;
 
 import static dev.fewbits.internal.vector.Lanes.COUNT;
 import static jdk.incubator.vector.VectorOperators.GT;
 
+import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /** Moves values between the lanes of vectors, with few permutations, since those cost AVX2 most. */
 final class Shuffles {
@@ -25,14 +25,14 @@ final class Shuffles {
     }
 
     /** Swaps a row's lanes whose number has the bit {@code distance} with those that lack it, so many rows on. */
-private static void exchange(List<Vec> square, int row, int distance) {
-Vec upper = square.get(row);
-Vec lower = square.get(row + distance);
-Vec.Mask hasBit = haveBit(upper.code, distance);
-Vec moved = lower.blend(upper, hasBit).permute(lane -> lane ^ distance);
-square.set(row, upper.blend(moved, hasBit));
-square.set(row + distance, moved.blend(lower, hasBit));
-}
+    private static void exchange(List<Vec> square, int row, int distance) {
+        Vec upper = square.get(row);
+        Vec lower = square.get(row + distance);
+        Vec.Mask hasBit = haveBit(upper.code, distance);
+        Vec moved = lower.blend(upper, hasBit).permute(lane -> lane ^ distance);
+        square.set(row, upper.blend(moved, hasBit));
+        square.set(row + distance, moved.blend(lower, hasBit));
+    }
 
     /** The even lanes, and then the odd ones. */
     static Vec unzip(Vec vector) {
@@ -47,21 +47,24 @@ square.set(row + distance, moved.blend(lower, hasBit));
         Value to = code.parameter();
         Value start = code.parameter();
         Value toStride = code.parameter();
-        List<Value> starts = IntStream.range(0, COUNT).mapToObj(row -> first.plus(lastRow.min(code.of(row)).times(stride)).kept()).toList();
-code.repeat(columns, COUNT, left -> {
-List<Vec> square = new ArrayList<>();
-starts.forEach(row -> square.add(from.load(row.plus(left)).bits()));
-for (int distance = 1; distance < COUNT; distance *= 2) {
-for (int row = 0; row < COUNT; row = (row + distance + 1) & ~distance) {
-exchange(square, row, distance);
-}
-}
-Value at = start.plus(left.times(toStride)).kept();
-for (Vec column : square) {
-column.store(to, at);
-at.set(at.plus(toStride));
-}
-});
-return columns;
+        List<Value> starts = IntStream.range(0, COUNT)
+                .mapToObj(row ->
+                        first.plus(lastRow.min(code.of(row)).times(stride)).kept())
+                .toList();
+        code.repeat(columns, COUNT, left -> {
+            List<Vec> square = new ArrayList<>();
+            starts.forEach(row -> square.add(from.load(row.plus(left)).bits()));
+            for (int distance = 1; distance < COUNT; distance *= 2) {
+                for (int row = 0; row < COUNT; row = (row + distance + 1) & ~distance) {
+                    exchange(square, row, distance);
+                }
+            }
+            Value at = start.plus(left.times(toStride)).kept();
+            for (Vec column : square) {
+                column.store(to, at);
+                at.set(at.plus(toStride));
+            }
+        });
+        return columns;
     }
 }

@@ -22,7 +22,14 @@ import org.jspecify.annotations.Nullable;
 final class SolveLoop implements Loops.Plan {
     interface Solve {
         /** Leaves the bits of each block's amax or range in {@code extents}. Returns 0 if all lie within the bounds. */
-        int run(int blocks, BandScales band, int[] extents, int lowest, int highest, float tensorScale, float tensorFactor);
+        int run(
+                int blocks,
+                BandScales band,
+                int[] extents,
+                int lowest,
+                int highest,
+                float tensorScale,
+                float tensorFactor);
     }
 
     private final ResolvedScheme resolved;
@@ -49,11 +56,16 @@ final class SolveLoop implements Loops.Plan {
                 boolean holdsZero = resolved.zeroPoint == ZeroPoint.INT;
                 low = band.field(int[].class, "negatedLow").load(i).xor(code.broadcast(INTS, -1));
                 low = (holdsZero ? low.min(0) : low).key().floats();
-                extent = work((holdsZero ? extent.max(0) : extent).key().floats().sub(low)).magnitude();
+                extent = work((holdsZero ? extent.max(0) : extent)
+                                .key()
+                                .floats()
+                                .sub(low))
+                        .magnitude();
             }
             extent = extent.max(Float.floatToRawIntBits(rule.minAmax()));
             extent.store(extents, i);
-            unusual.set(unusual.plus(extent.max(lowest).min(highest).is(NE, extent).count()));
+            unusual.set(
+                    unusual.plus(extent.max(lowest).min(highest).is(NE, extent).count()));
             Vec scale = resolved.givesPowersOfTwo
                     ? powerOfTwo(extent, band, i)
                     : quotient(extent.floats(), tensorScale, tensorFactor, band, i);

@@ -127,17 +127,22 @@ final class Value {
     }
 
     void setAt(Value index, Value element) {
-code.pushAll(void.class, this, index, element);
-code.out.arrayStore(TypeKind.from(element.type));
-}
+        code.pushAll(void.class, this, index, element);
+        code.out.arrayStore(TypeKind.from(element.type));
+    }
 
-/** A whole vector of this array's elements. */
+    /** A whole vector of this array's elements. */
     Vec load(Value index) {
         return load(Lanes.species(type.componentType(), Lanes.BITS), index);
     }
 
     Vec load(VectorSpecies<?> species, Value index) {
         return Vec.make(species, "fromArray", this, index);
+    }
+
+    /** Half a vector of this array's floats, as a vector of doubles. */
+    Vec loadDoubles(Value index) {
+        return load(Lanes.HALF_FLOATS, index).convert(Lanes.DOUBLES);
     }
 
     Vec broadcast(VectorSpecies<?> species) {

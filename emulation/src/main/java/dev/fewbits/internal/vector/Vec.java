@@ -31,7 +31,8 @@ final class Vec {
     record Mask(VectorSpecies<?> species, Value local) {
         private static Mask of(VectorSpecies<?> species, Value result) {
             return new Mask(
-                    species, result.exactly(species.maskType(), VectorMask.class).kept());
+                    species,
+                    result.exactly(species.maskType(), VectorMask.class).kept());
         }
 
         Mask and(Mask other) {
@@ -44,21 +45,21 @@ final class Vec {
     }
 
     private Vec(VectorSpecies<?> species, Value local, boolean varies) {
-this.species = species;
-this.local = local;
-this.varies = varies;
-code = local.code;
-}
+        this.species = species;
+        this.local = local;
+        this.varies = varies;
+        code = local.code;
+    }
 
-private Vec(VectorSpecies<?> species, Value result) {
-this(species, result.exactly(species.vectorType(), publicClass(species)).kept(), false);
-}
+    private Vec(VectorSpecies<?> species, Value result) {
+        this(species, result.exactly(species.vectorType(), publicClass(species)).kept(), false);
+    }
 
-static Vec in(Value variable, VectorSpecies<?> species) {
-return new Vec(species, variable, false);
-}
+    static Vec in(Value variable, VectorSpecies<?> species) {
+        return new Vec(species, variable, false);
+    }
 
-static Class<?> publicClass(VectorSpecies<?> species) {
+    static Class<?> publicClass(VectorSpecies<?> species) {
         return species.vectorType().getSuperclass();
     }
 
@@ -106,7 +107,8 @@ static Class<?> publicClass(VectorSpecies<?> species) {
         return other.equals(species)
                 ? this
                 : new Vec(
-                        other, call(Vector.class, "reinterpretShape", code.constant(VectorSpecies.class, other), code.of(0)));
+                        other,
+                        call(Vector.class, "reinterpretShape", code.constant(VectorSpecies.class, other), code.of(0)));
     }
 
     Vec bits() {
@@ -128,7 +130,8 @@ static Class<?> publicClass(VectorSpecies<?> species) {
     List<Vec> toDoubles() {
         VectorSpecies<?> half = Lanes.species(species.elementType(), Lanes.BITS / 2);
         return List.of(
-                as(half).convert(DOUBLES), permute(lane -> lane | COUNT / 2).as(half).convert(DOUBLES));
+                as(half).convert(DOUBLES),
+                permute(lane -> lane | COUNT / 2).as(half).convert(DOUBLES));
     }
 
     Vec apply(Binary operator, Vec other) {
@@ -258,10 +261,14 @@ static Class<?> publicClass(VectorSpecies<?> species) {
                     : step("selectFrom", operand(lower), operand(code.lanes(lane -> table[COUNT + lane])));
         }
         // The JIT often leaves a gather boxed, and on AVX2 it is no faster.
-Value room = code.indices();
-store(room, code.of(0));
-code.repeat(code.of(COUNT), 1, lane -> room.setAt(lane, code.constant(int[].class, table).at(room.at(lane))));
-return room.load(code.of(0)); }
+        Value room = code.indices();
+        store(room, code.of(0));
+        code.repeat(
+                code.of(COUNT),
+                1,
+                lane -> room.setAt(lane, code.constant(int[].class, table).at(room.at(lane))));
+        return room.load(code.of(0));
+    }
 
     Value largest() {
         return call(int.class, "reduceLanes", code.constant(VectorOperators.Associative.class, VectorOperators.MAX));

@@ -32,14 +32,14 @@ class VectorCasts extends TileKernels {
 
     VectorCasts(int capacity) {
         super(capacity);
-        
-        runs = new Runs(length);
-        }
 
-private float[] spare() {
-spare = spare.length == 0 ? new float[length] : spare;
-return spare;
-}
+        runs = new Runs(length);
+    }
+
+    private float[] spare() {
+        spare = spare.length == 0 ? new float[length] : spare;
+        return spare;
+    }
 
     private static long offset(Tensor tensor, Tile tile) {
         return Packing.offset(tensor, tile.row(), tile.column());
@@ -64,7 +64,7 @@ return spare;
     /** A tile of the pass's source in its own memory, or else as f32 values with zeros after them. */
     final Cursor cursorOn(Tensor source, Tile tile) {
         loops.expect(source);
-return isReadInPlace(source, tile) ? inPlace(from, source, tile) : cursorOn(values(source, tile), tile);
+        return isReadInPlace(source, tile) ? inPlace(from, source, tile) : cursorOn(values(source, tile), tile);
     }
 
     private Cursor cursorOn(float[] values, Tile tile) {
@@ -80,12 +80,13 @@ return isReadInPlace(source, tile) ? inPlace(from, source, tile) : cursorOn(valu
     /** Returns what a {@link DecodeLoop} does. */
     final int decode(Tensor source, Tile tile, @Nullable ZeroPoint zeroPoint, int run, float[] values, int first) {
         loops.expect(source);
-long bytes = (long) Lanes.roundUp(tile.size(), COUNT) * source.format().bits() / Byte.SIZE;
-        if (CodeBuffer.isNeedless(source.format(), tile) && offset(source, tile) + bytes <= source.data().byteSize()) {
+        long bytes = (long) Lanes.roundUp(tile.size(), COUNT) * source.format().bits() / Byte.SIZE;
+        if (CodeBuffer.isNeedless(source.format(), tile)
+                && offset(source, tile) + bytes <= source.data().byteSize()) {
             inPlace(decoded, source, tile);
         } else {
             inBuffer(decoded, source.format(), tile);
-buffer.read(source, tile);
+            buffer.read(source, tile);
         }
         return loops.get(DecodeLoop.Decode.class, new DecodeLoop(decoded.layout, zeroPoint, run))
                 .run(tile.size(), decoded, runs, values, first);
@@ -94,7 +95,8 @@ buffer.read(source, tile);
     /** Returns false if it met an unusual value, whose code is then wrong. */
     final boolean encode(Cursor source, Encoding encoding, int run, Tensor target, Tile tile) {
         loops.expect(target);
-boolean isDirect = hasWholeSteps(target, tile) && (run > 1 || target.format().bits() >= Byte.SIZE);
+        boolean isDirect =
+                hasWholeSteps(target, tile) && (run > 1 || target.format().bits() >= Byte.SIZE);
         Cursor codes = isDirect ? inPlace(to, target, tile) : inBuffer(to, target.format(), tile);
         int outcome = loops.get(EncodeLoop.Encode.class, new EncodeLoop(source.layout, encoding, run, codes.layout))
                 .run(paddedSize(tile), source, codes, runs);
@@ -149,7 +151,11 @@ boolean isDirect = hasWholeSteps(target, tile) && (run > 1 || target.format().bi
     @Override
     public void cast(Cast cast, Tile tile, Tensor target) {
         Tensor source = cast.source();
-        if (isReadInPlace(source, tile) && encodes(cast, target, tile) && encode(inPlace(from, source, tile), encoding(cast), Runs.LONGEST, target, tile)) { return; }
+        if (isReadInPlace(source, tile)
+                && encodes(cast, target, tile)
+                && encode(inPlace(from, source, tile), encoding(cast), Runs.LONGEST, target, tile)) {
+            return;
+        }
         boolean fits = source.format().fitsF32();
         if (fits) {
             readValues(source, tile, spare(), 0);
@@ -185,7 +191,7 @@ boolean isDirect = hasWholeSteps(target, tile) && (run > 1 || target.format().bi
             return false;
         }
         double[] wide = wideValues(cast.source(), tile);
-float[] narrowed = spare();
+        float[] narrowed = spare();
         for (int i = 0; i < tile.size(); i++) {
             float nearest = (float) wide[i];
             int towardZero = Float.floatToRawIntBits(nearest) - (Math.abs(nearest) > Math.abs(wide[i]) ? 1 : 0);
@@ -209,8 +215,10 @@ float[] narrowed = spare();
             MemorySegment.copy(values, 0, target.data(), JAVA_FLOAT_UNALIGNED, offset(target, tile), size);
         } else if (cast.format().equals(Formats.F64)) {
             double[] wide = wideRoom();
-for (int i = 0; i < size; i++) { wide[i] = values[i]; }
-MemorySegment.copy(wide, 0, target.data(), JAVA_DOUBLE_UNALIGNED, offset(target, tile), size);
+            for (int i = 0; i < size; i++) {
+                wide[i] = values[i];
+            }
+            MemorySegment.copy(wide, 0, target.data(), JAVA_DOUBLE_UNALIGNED, offset(target, tile), size);
         } else {
             return false;
         }

@@ -19,11 +19,11 @@ import org.jspecify.annotations.Nullable;
 
 /** The steps of {@link TileKernels} in SIMD loops. A tile with NaN, infinity or an extreme scale goes back to the twin. */
 public final class VectorTileKernels extends VectorCasts {
-    
+
     private static final int FARTHEST_FETCH = 16 * Tile.CAPACITY;
 
     private final int[] highs = new int[length];
-private int[] negatedLows = {};
+    private int[] negatedLows = {};
     private @Nullable Errors errors;
     private @Nullable Solving solving;
     private @Nullable Rule rule;
@@ -43,7 +43,7 @@ private int[] negatedLows = {};
     public void scan(Tensor source, Tile tile, boolean signed, BandScales band) {
         int run = Runs.lengthIn(tile, band);
         negatedLows = signed && negatedLows.length == 0 ? new int[length] : negatedLows;
-Cursor from = cursorOn(source, tile);
+        Cursor from = cursorOn(source, tile);
         loops.get(ScanLoop.Scan.class, new ScanLoop(from.layout, run, signed))
                 .run(paddedSize(tile), from, highs, negatedLows);
         Runs.widen(highs, tile, run, band, band.high);
@@ -66,7 +66,8 @@ Cursor from = cursorOn(source, tile);
         ElementRule elements = solver.elements;
         if (band.count() == 1 || lowest > highest) {
             super.solve(solver, band);
-        } else if (solving.loop.run(band.count(), band, highs, lowest, highest, elements.tensorScale, elements.tensorFactor())
+        } else if (solving.loop.run(
+                        band.count(), band, highs, lowest, highest, elements.tensorScale, elements.tensorFactor())
                 > 0) {
             for (int block = 0; block < band.count(); block++) {
                 if (highs[block] < lowest || highs[block] > highest) {
@@ -80,7 +81,8 @@ Cursor from = cursorOn(source, tile);
         if (rule == null || !rule.resolved.equals(resolved)) {
             double largestElement =
                     Math.clamp(Math.max(resolved.element.max(), -resolved.element.min()), 1, 2 * Grid.LARGEST_ROUNDED);
-            rule = new Rule(resolved, Encoding.of(resolved), Float.floatToRawIntBits((float) (0x1p125 / largestElement)));
+            rule = new Rule(
+                    resolved, Encoding.of(resolved), Float.floatToRawIntBits((float) (0x1p125 / largestElement)));
         }
         return rule;
     }
@@ -93,7 +95,9 @@ Cursor from = cursorOn(source, tile);
             runs.drawFrom(elements.resolved.scheme.seed(), tile.firstIndex(source));
         }
         // The next scan starts a tile on, or a block on if that is longer.
-        long ahead = Math.max(Math.min(band.grid.blockColumns(), FARTHEST_FETCH), tile.size()) * from.layout.width() / Byte.SIZE;
+        long ahead = Math.max(Math.min(band.grid.blockColumns(), FARTHEST_FETCH), tile.size())
+                * from.layout.width()
+                / Byte.SIZE;
         from.ahead = from.offset + 2 * ahead <= from.memory.byteSize() && tile.size() == paddedSize(tile) ? ahead : 0;
         return from;
     }
@@ -123,9 +127,9 @@ Cursor from = cursorOn(source, tile);
             Cursor from = prepare(elements, source, tile, run, band, true);
             int clipped = loops.get(RoundTripLoop.RoundTrip.class, new RoundTripLoop(from.layout, known.encoding, run))
                     .run(paddedSize(tile), from, runs, roomForValues(tile), decoded);
-            int padding = paddedSize(tile) - tile.size();
+
             if (clipped != Rounder.UNUSUAL) {
-                return padding > 0 && elements.clips(0, 1, 0) ? clipped - padding : clipped;
+                return clipped;
             }
         }
         return super.roundTrip(elements, source, tile, band, decoded);
@@ -148,11 +152,14 @@ Cursor from = cursorOn(source, tile);
             Arrays.fill(band.zero, band.count(), lanes, 0);
             runs.takeBlocks(elements, band, true);
             SearchLoop.Search search = loops.get(SearchLoop.Search.class, new SearchLoop(known.encoding));
-int block = 0;
-while (block < band.count() && search.run(width, transposed, block * width, runs, block, sums) != Rounder.UNUSUAL) {
-block += COUNT;
-}
-if (block >= band.count()) { return; }
+            int block = 0;
+            while (block < band.count()
+                    && search.run(width, transposed, block * width, runs, block, sums) != Rounder.UNUSUAL) {
+                block += COUNT;
+            }
+            if (block >= band.count()) {
+                return;
+            }
             Arrays.fill(sums, 0, band.count(), 0);
         }
         super.addSquaredErrors(elements, source, tile, band, decoded, sums);
@@ -163,7 +170,7 @@ if (block >= band.count()) { return; }
             return;
         }
         int room = tile.size() + COUNT * (width + COUNT);
-transposed = transposed.length < room ? new float[room] : transposed;
+        transposed = transposed.length < room ? new float[room] : transposed;
         Shuffles.Transposing transposing = loops.get(Shuffles.Transposing.class, Shuffles.TRANSPOSING);
         float[] values = values(source, tile);
         for (int first = 0; first < tile.size(); first += COUNT * width) {

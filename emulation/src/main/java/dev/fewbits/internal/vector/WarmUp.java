@@ -13,7 +13,7 @@ final class WarmUp {
     private static final int REAL_WORK = 4096;
     private static final int CALLS_IN_A_ROUND = 1000;
     private static final int MOST_ROUNDS = 300;
-    private static final long COMPILED_TRIAL_NANOS = 1000;
+    private static final long COMPILED_TRIAL_NANOS = 1500;
     private static final long PAUSE_NANOS = 2_000_000;
 
     /** Whether so much work is to come that it pays to wait for the compiler. Only for a loop that may run twice. */
@@ -47,7 +47,9 @@ final class WarmUp {
         }
         int phase = calls % CALLS_IN_A_ROUND;
         if (phase < 2) {
-            trialStart = System.nanoTime();
+            // Reading the clock can itself take a microsecond.
+            long now = System.nanoTime();
+            trialStart = 2 * System.nanoTime() - now;
             return Math.min(count, Runs.LONGEST);
         }
         if (phase == 2) {
