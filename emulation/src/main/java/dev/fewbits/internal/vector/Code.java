@@ -5,6 +5,7 @@ import static dev.fewbits.internal.vector.Lanes.INTS;
 
 import java.lang.classfile.CodeBuilder;
 import java.lang.classfile.Label;
+import java.lang.classfile.Opcode;
 import java.lang.classfile.TypeKind;
 import java.lang.constant.ClassDesc;
 import java.lang.constant.ConstantDescs;
@@ -77,7 +78,7 @@ final class Code {
     private void begin() {
         if (!hasBegun) {
             hasBegun = true;
-            returnUnless(count, count);
+            returnUnless(Opcode.IFNE, count, count);
             out.goto_(prologueStart).labelBinding(bodyStart);
         }
     }
@@ -198,10 +199,14 @@ final class Code {
         out.ifne(exits.element());
     }
 
-    void returnUnless(Value nonZero, Value result) {
+    void returnIf(Value nonZero, Value result) {
+        returnUnless(Opcode.IFEQ, nonZero, result);
+    }
+
+    private void returnUnless(Opcode test, Value number, Value result) {
         Label goOn = out.newLabel();
-        nonZero.push();
-        out.ifne(goOn);
+        number.push();
+        out.branch(test, goOn);
         result.push();
         out.ireturn().labelBinding(goOn);
     }

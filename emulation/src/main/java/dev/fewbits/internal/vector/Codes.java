@@ -62,6 +62,7 @@ final class Codes {
         return codes;
     }
 
+    /** The zeros that this stores are overwritten, since the real call comes last. */
     static Codes target(Code code, Cursor.Layout layout, int perLane) {
         Codes codes = new Codes(code, layout, perLane);
         codes.write(code.of(0).broadcast(codes.carrier()), codes.offset);

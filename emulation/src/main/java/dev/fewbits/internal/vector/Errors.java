@@ -28,7 +28,7 @@ final class Errors {
     private final Sum sum;
 
     Errors(int length, Loops loops) {
-        sum = loops.get(Sum.class, PLAN);
+        sum = loops.repeatable(Sum.class, PLAN);
         rounded = new float[length];
     }
 

@@ -9,25 +9,29 @@ import java.util.function.IntConsumer;
 
 /** Small loops over scratch arrays, which have room to the end of the last vector. */
 final class Floats {
-    interface Finding {
+    interface Largest {
+        int run(int count, float[] values);
+    }
+
+    interface Skipping {
+        /** Returns how many values, in whole vectors, have no magnitude whose bits exceed these. */
         int run(int count, float[] values, int from, int bits);
     }
 
-    private static final Finding LARGEST = Loops.shared(Finding.class, (code, count) -> {
+    private static final Largest LARGEST = Loops.shared(Largest.class, (code, count) -> {
         Value values = code.parameter();
         Vec largest = code.broadcast(Lanes.INTS, 0).variable();
         code.repeat(count, COUNT, i -> largest.set(values.load(i).magnitude().max(largest)));
         return largest.largest();
     });
 
-    /** Returns how many to skip, in whole vectors. */
-    private static final Finding NONE_ABOVE = Loops.shared(Finding.class, (code, count) -> {
+    private static final Skipping SKIPPING = Loops.shared(Skipping.class, (code, count) -> {
         Value values = code.parameter();
         Value from = code.parameter();
         Vec bits = code.parameter().broadcast(Lanes.INTS);
         code.repeat(count, COUNT, i -> {
             Value above = values.load(from.plus(i)).magnitude().is(GT, bits).count();
-            code.returnUnless(above.plus(-1).and(Lanes.SIGN), i);
+            code.returnIf(above, i);
         });
         return count;
     });
@@ -49,7 +53,7 @@ final class Floats {
 
     /** The bits of the largest magnitude, where NaN counts as larger than infinity. */
     static int largestMagnitude(float[] values, int count) {
-        int largest = LARGEST.run(count & -COUNT, values, 0, 0);
+        int largest = LARGEST.run(count & -COUNT, values);
         for (int i = count & -COUNT; i < count; i++) {
             largest = Math.max(largest, Float.floatToRawIntBits(values[i]) & MAGNITUDE);
         }
@@ -59,7 +63,7 @@ final class Floats {
     /** Visits the few values whose magnitude's bits exceed {@code bits}. */
     static void forEachAbove(float[] values, int size, int bits, IntConsumer action) {
         for (int i = 0; i < size; ) {
-            i += NONE_ABOVE.run(size - i, values, i, bits);
+            i += SKIPPING.run(size - i, values, i, bits);
             for (int end = Math.min(i + COUNT, size); i < end; i++) {
                 if ((Float.floatToRawIntBits(values[i]) & MAGNITUDE) > bits) {
                     action.accept(i);

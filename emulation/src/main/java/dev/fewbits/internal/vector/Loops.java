@@ -6,6 +6,7 @@ import static java.lang.constant.ConstantDescs.CD_Object;
 import static java.lang.constant.ConstantDescs.INIT_NAME;
 import static java.lang.constant.ConstantDescs.MTD_void;
 
+import dev.fewbits.internal.cpu.Tile;
 import dev.fewbits.tensor.Tensor;
 import java.lang.classfile.Attributes;
 import java.lang.classfile.ClassFile;
@@ -43,13 +44,13 @@ final class Loops {
     private final List<Object> loops = new ArrayList<>();
     private boolean isWorthWaiting;
 
-    /** Says that the loops will work their way through this tensor. */
-    void expect(Tensor tensor) {
-        isWorthWaiting = tensor.size() >= WORTH_WAITING;
+    /** Says that the loops will work their way through a tensor, from this tile on. */
+    void expect(Tensor tensor, Tile tile) {
+        isWorthWaiting = tensor.size() - tile.firstIndex(tensor) >= WORTH_WAITING;
     }
 
-    /** For a loop that may run twice on the same work. */
-    <L> L get(Class<L> type, Plan plan) {
+    /** Only for a loop that may run twice on the same work, since its {@link WarmUp} may rehearse on that. */
+    <L> L repeatable(Class<L> type, Plan plan) {
         int known = plans.indexOf(plan);
         if (known >= 0) {
             return type.cast(loops.get(known));

@@ -52,8 +52,8 @@ final class Rounder {
 
     /** {@link #UNUSUAL}, or the number of values that {@link #countClipped} found. */
     Value outcome() {
-        code.returnUnless(largest.is(GT, encoding.largestUsual()).count(), clipped);
-        return code.of(UNUSUAL);
+        code.returnIf(largest.is(GT, encoding.largestUsual()).count(), code.of(UNUSUAL));
+        return clipped;
     }
 
     Scaled scale(Vec value, LaneScales scales) {

@@ -6,6 +6,8 @@ import dev.fewbits.internal.cpu.Tile;
 import dev.fewbits.internal.rule.ElementRule;
 import dev.fewbits.quant.ScaleRule.ZeroPoint;
 import java.util.Arrays;
+import java.util.EnumMap;
+import java.util.Map;
 
 /**
  * A tile as runs of one length, a power of two, each of which lies within one block. The loops know nothing else of
@@ -29,7 +31,15 @@ final class Runs {
     int drawMix;
 
     private final int length;
-    private final float[][] rooms = {factors, factors, factors, factors, factors};
+    private final Map<Room, float[]> rooms = new EnumMap<>(Room.class);
+
+    private enum Room {
+        FACTORS,
+        SCALES,
+        ZEROS,
+        OFFSETS,
+        BLOCK_OFFSETS
+    }
 
     /** The runs from {@code from} (inclusive) to {@code to} (exclusive), in one block or in one block each. */
     private interface Stretch {
@@ -99,10 +109,12 @@ final class Runs {
             return;
         }
         ZeroPoint zeroPoint = rule.resolved.zeroPoint;
-        factors = encodes ? spread(factors, tile, run, band, room(0), 1) : factors;
-        scales = decodes ? spread(scales, tile, run, band, room(1), 0) : scales;
-        zeros = zeroPoint != ZeroPoint.NONE ? spread(zeros, tile, run, band, room(2), 0) : zeros;
-        offsets = encodes && zeroPoint == ZeroPoint.FLOAT ? spread(offsets, tile, run, band, room(3), 0) : zeros;
+        factors = encodes ? spread(factors, tile, run, band, room(Room.FACTORS), 1) : factors;
+        scales = decodes ? spread(scales, tile, run, band, room(Room.SCALES), 0) : scales;
+        zeros = zeroPoint != ZeroPoint.NONE ? spread(zeros, tile, run, band, room(Room.ZEROS), 0) : zeros;
+        offsets = encodes && zeroPoint == ZeroPoint.FLOAT
+                ? spread(offsets, tile, run, band, room(Room.OFFSETS), 0)
+                : zeros;
     }
 
     /** Takes the band's scales as they are, with a block for each run. */
@@ -113,16 +125,15 @@ final class Runs {
         zeros = band.zero;
         offsets = zeros;
         if (encodes && rule.resolved.zeroPoint == ZeroPoint.FLOAT && rule.resolved.shiftsFirst) {
-            offsets = room(4);
+            offsets = room(Room.BLOCK_OFFSETS);
             for (int block = 0; block < band.count(); block++) {
                 offsets[block] = rule.offset(band.zero[block], band.factor[block]);
             }
         }
     }
 
-    private float[] room(int number) {
-        rooms[number] = rooms[number].length == 0 ? new float[length] : rooms[number];
-        return rooms[number];
+    private float[] room(Room use) {
+        return rooms.computeIfAbsent(use, unused -> new float[length]);
     }
 
     private static float[] spread(float[] perBlock, Tile tile, int run, BandScales band, float[] perRun, float tail) {

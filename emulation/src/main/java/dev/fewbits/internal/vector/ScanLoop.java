@@ -29,15 +29,7 @@ record ScanLoop(Cursor.Layout source, int run, boolean signed) implements Loops.
         int steps = Math.max(run / perLane / COUNT, 1);
         code.repeat(count.over(steps * perLane * COUNT), 1, number -> scan(from, number, steps, ends));
         for (Value end : ends) {
-            fold(end, count.over(run), Math.min(run / perLane, COUNT));
-            if (comparesCodes()) {
-                code.repeat(count.over(run), COUNT, i -> {
-                    Vec pair = end.load(i);
-                    Vec larger = pair.max(pair.apply(LSHL, Short.SIZE));
-                    Vec value = new Grid(source.format()).decode(signed ? larger.key() : larger, false);
-                    (signed ? value.bits().key() : value).store(end, i);
-                });
-            }
+            code.repeat(count.over(run), COUNT, i -> finish(end, i, Math.min(run / perLane, COUNT)));
         }
         return count;
     }
@@ -72,20 +64,28 @@ record ScanLoop(Cursor.Layout source, int run, boolean signed) implements Loops.
         return signed ? bits.key() : bits.and(comparesCodes() ? Short.MAX_VALUE : Lanes.MAGNITUDE);
     }
 
-    /** Each pass keeps the larger of two neighbours, until one lane is left of each run. */
-    private void fold(Value keys, Value runs, int lanes) {
-        Code code = keys.code;
-        Value length = runs.times(lanes).kept();
-        code.repeat(code.of(Integer.numberOfTrailingZeros(lanes)), 1, pass -> {
-            length.set(length.over(2));
-            code.repeat(length, COUNT, i -> {
-                Vec first = keys.load(i.times(2));
-                Vec second = keys.load(i.times(2).plus(COUNT));
-                Vec.Mask isOdd = Shuffles.haveBit(code, 1);
-                Vec neighbours = second.blend(first, isOdd).permute(lane -> lane ^ 1);
-                Shuffles.unzip(first.blend(second, isOdd).as(keys()).max(neighbours))
-                        .store(keys, i);
-            });
-        });
+    /** Turns the keys of a vector's worth of runs, each in so many lanes, into one for each. */
+    private void finish(Value keys, Value firstRun, int lanes) {
+        int perVector = COUNT / lanes;
+        Vec key = fold(keys, firstRun.times(lanes), lanes).permute(lane -> lane % perVector * lanes + lane / perVector);
+        if (comparesCodes()) {
+            Vec larger = key.max(key.apply(LSHL, Short.SIZE));
+            Vec value = new Grid(source.format()).decode(signed ? larger.key() : larger, false);
+            key = signed ? value.bits().key() : value;
+        }
+        key.store(keys, firstRun);
+    }
+
+    /** In each group of as many lanes as there are vectors, lane j gets the largest that vector j has in that group. */
+    private Vec fold(Value keys, Value first, int vectors) {
+        if (vectors == 1) {
+            return keys.load(first);
+        }
+        int half = vectors / 2;
+        Vec left = fold(keys, first, half);
+        Vec right = fold(keys, first.plus(half * COUNT), half);
+        Vec.Mask isRight = Shuffles.haveBit(keys.code, half);
+        Vec neighbours = right.blend(left, isRight).permute(lane -> lane ^ half);
+        return left.blend(right, isRight).as(keys()).max(neighbours).bits();
     }
 }

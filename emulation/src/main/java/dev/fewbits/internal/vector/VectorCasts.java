@@ -63,7 +63,7 @@ class VectorCasts extends TileKernels {
 
     /** A tile of the pass's source in its own memory, or else as f32 values with zeros after them. */
     final Cursor cursorOn(Tensor source, Tile tile) {
-        loops.expect(source);
+        loops.expect(source, tile);
         return isReadInPlace(source, tile) ? inPlace(from, source, tile) : cursorOn(values(source, tile), tile);
     }
 
@@ -79,7 +79,7 @@ class VectorCasts extends TileKernels {
 
     /** Returns what a {@link DecodeLoop} does. */
     final int decode(Tensor source, Tile tile, @Nullable ZeroPoint zeroPoint, int run, float[] values, int first) {
-        loops.expect(source);
+        loops.expect(source, tile);
         long bytes = (long) Lanes.roundUp(tile.size(), COUNT) * source.format().bits() / Byte.SIZE;
         if (CodeBuffer.isNeedless(source.format(), tile)
                 && offset(source, tile) + bytes <= source.data().byteSize()) {
@@ -88,17 +88,18 @@ class VectorCasts extends TileKernels {
             inBuffer(decoded, source.format(), tile);
             buffer.read(source, tile);
         }
-        return loops.get(DecodeLoop.Decode.class, new DecodeLoop(decoded.layout, zeroPoint, run))
+        return loops.repeatable(DecodeLoop.Decode.class, new DecodeLoop(decoded.layout, zeroPoint, run))
                 .run(tile.size(), decoded, runs, values, first);
     }
 
     /** Returns false if it met an unusual value, whose code is then wrong. */
     final boolean encode(Cursor source, Encoding encoding, int run, Tensor target, Tile tile) {
-        loops.expect(target);
+        loops.expect(target, tile);
         boolean isDirect =
                 hasWholeSteps(target, tile) && (run > 1 || target.format().bits() >= Byte.SIZE);
         Cursor codes = isDirect ? inPlace(to, target, tile) : inBuffer(to, target.format(), tile);
-        int outcome = loops.get(EncodeLoop.Encode.class, new EncodeLoop(source.layout, encoding, run, codes.layout))
+        int outcome = loops.repeatable(
+                        EncodeLoop.Encode.class, new EncodeLoop(source.layout, encoding, run, codes.layout))
                 .run(paddedSize(tile), source, codes, runs);
         if (!isDirect) {
             buffer.write(target, tile);
@@ -106,6 +107,7 @@ class VectorCasts extends TileKernels {
         return outcome != Rounder.UNUSUAL;
     }
 
+    /** For scales, whose formats all fill whole bytes. */
     @Override
     public void writeCodes(int[] codes, Tensor target, Tile tile) {
         buffer.set(codes, tile.size(), target.format());

@@ -22,7 +22,7 @@ public final class VectorTileKernels extends VectorCasts {
 
     private static final int FARTHEST_FETCH = 16 * Tile.CAPACITY;
 
-    private final int[] highs = new int[length];
+    private final int[] highs = new int[length + COUNT * COUNT];
     private int[] negatedLows = {};
     private @Nullable Errors errors;
     private @Nullable Solving solving;
@@ -42,9 +42,9 @@ public final class VectorTileKernels extends VectorCasts {
     @Override
     public void scan(Tensor source, Tile tile, boolean signed, BandScales band) {
         int run = Runs.lengthIn(tile, band);
-        negatedLows = signed && negatedLows.length == 0 ? new int[length] : negatedLows;
+        negatedLows = signed && negatedLows.length == 0 ? new int[highs.length] : negatedLows;
         Cursor from = cursorOn(source, tile);
-        loops.get(ScanLoop.Scan.class, new ScanLoop(from.layout, run, signed))
+        loops.repeatable(ScanLoop.Scan.class, new ScanLoop(from.layout, run, signed))
                 .run(paddedSize(tile), from, highs, negatedLows);
         Runs.widen(highs, tile, run, band, band.high);
         if (signed) {
@@ -57,7 +57,7 @@ public final class VectorTileKernels extends VectorCasts {
         if (solving == null || !solving.solver.equals(solver)) {
             solving = new Solving(
                     solver,
-                    loops.get(SolveLoop.Solve.class, new SolveLoop(solver.resolved)),
+                    loops.repeatable(SolveLoop.Solve.class, new SolveLoop(solver.resolved)),
                     Float.floatToRawIntBits(solver.lowestOrdinary()),
                     Float.floatToRawIntBits(solver.highestOrdinary()));
         }
@@ -125,7 +125,8 @@ public final class VectorTileKernels extends VectorCasts {
         if (roundTrips(known, source, tile, band)) {
             int run = Runs.lengthIn(tile, band);
             Cursor from = prepare(elements, source, tile, run, band, true);
-            int clipped = loops.get(RoundTripLoop.RoundTrip.class, new RoundTripLoop(from.layout, known.encoding, run))
+            int clipped = loops.repeatable(
+                            RoundTripLoop.RoundTrip.class, new RoundTripLoop(from.layout, known.encoding, run))
                     .run(paddedSize(tile), from, runs, roomForValues(tile), decoded);
 
             if (clipped != Rounder.UNUSUAL) {
@@ -151,7 +152,7 @@ public final class VectorTileKernels extends VectorCasts {
             Arrays.fill(band.factor, band.count(), lanes, band.factor[band.count() - 1]);
             Arrays.fill(band.zero, band.count(), lanes, 0);
             runs.takeBlocks(elements, band, true);
-            SearchLoop.Search search = loops.get(SearchLoop.Search.class, new SearchLoop(known.encoding));
+            SearchLoop.Search search = loops.repeatable(SearchLoop.Search.class, new SearchLoop(known.encoding));
             int block = 0;
             while (block < band.count()
                     && search.run(width, transposed, block * width, runs, block, sums) != Rounder.UNUSUAL) {
@@ -171,7 +172,7 @@ public final class VectorTileKernels extends VectorCasts {
         }
         int room = tile.size() + COUNT * (width + COUNT);
         transposed = transposed.length < room ? new float[room] : transposed;
-        Shuffles.Transposing transposing = loops.get(Shuffles.Transposing.class, Shuffles.TRANSPOSING);
+        Shuffles.Transposing transposing = loops.repeatable(Shuffles.Transposing.class, Shuffles.TRANSPOSING);
         float[] values = values(source, tile);
         for (int first = 0; first < tile.size(); first += COUNT * width) {
             transposing.run(width, (tile.size() - first) / width, values, first, width, transposed, first, COUNT);

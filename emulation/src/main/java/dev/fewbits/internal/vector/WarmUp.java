@@ -14,6 +14,7 @@ final class WarmUp {
     private static final int CALLS_IN_A_ROUND = 1000;
     private static final int MOST_ROUNDS = 300;
     private static final long COMPILED_TRIAL_NANOS = 1500;
+    private static final int COMPILED_SPEEDUP = 200;
     private static final long PAUSE_NANOS = 2_000_000;
 
     /** Whether so much work is to come that it pays to wait for the compiler. Only for a loop that may run twice. */
@@ -25,6 +26,7 @@ final class WarmUp {
     private int work;
     private int rounds;
     private long trialStart;
+    private long firstTrialNanos;
 
     /** The amount of work for one more call ahead of the real one, after so many of them, or −1. */
     int rehearsal(int calls, int count) {
@@ -53,7 +55,11 @@ final class WarmUp {
             return Math.min(count, Runs.LONGEST);
         }
         if (phase == 2) {
-            return System.nanoTime() - trialStart < COMPILED_TRIAL_NANOS ? end() : pause(calls / CALLS_IN_A_ROUND);
+            long nanos = System.nanoTime() - trialStart;
+            firstTrialNanos = calls < CALLS_IN_A_ROUND ? nanos : firstTrialNanos;
+            return nanos < Math.max(COMPILED_TRIAL_NANOS, firstTrialNanos / COMPILED_SPEEDUP)
+                    ? end()
+                    : pause(calls / CALLS_IN_A_ROUND);
         }
         return 0;
     }
