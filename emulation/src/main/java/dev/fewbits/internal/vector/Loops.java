@@ -85,25 +85,16 @@ final class Loops {
         MethodTypeDesc signature = Code.signature(int.class, parameters);
         ClassDesc self = ClassDesc.of(type.getName() + "$Written");
         List<Object> constants = new ArrayList<>();
-        byte[] bytes = ClassFile.of()
-                .build(
-                        self,
-                        file -> file.withInterfaceSymbols(Code.describe(type))
-                                .withMethodBody(
-                                        INIT_NAME,
-                                        MTD_void,
-                                        ACC_PUBLIC,
-                                        out -> out.aload(0)
-                                                .invokespecial(CD_Object, INIT_NAME, MTD_void)
-                                                .return_())
-                                .withMethodBody(method.getName(), signature, ACC_PUBLIC, out -> {
-                                    writeEntry(new Code(out, constants, parameters), warmUp, out, self, signature);
-                                })
-                                .withMethodBody(
-                                        "loop",
-                                        signature,
-                                        ACC_STATIC,
-                                        out -> new Code(out, constants, parameters).write(plan)));
+        byte[] bytes = ClassFile.of().build(self, file -> {
+            file.withInterfaceSymbols(Code.describe(type));
+            file.withMethodBody(INIT_NAME, MTD_void, ACC_PUBLIC, Loops::writeConstructor);
+            file.withMethodBody(
+                    method.getName(),
+                    signature,
+                    ACC_PUBLIC,
+                    out -> writeEntry(new Code(out, constants, parameters), warmUp, self, signature));
+            file.withMethodBody("loop", signature, ACC_STATIC, out -> new Code(out, constants, parameters).write(plan));
+        });
         assert isCompilable(bytes) : "the JIT would never compile the loop for " + plan;
         try {
             return MethodHandles.lookup()
@@ -122,8 +113,13 @@ final class Loops {
                         method.findAttribute(Attributes.code()).orElseThrow().codeLength() <= LONGEST_COMPILED);
     }
 
-    private static void writeEntry(
-            Code code, WarmUp warmUp, CodeBuilder out, ClassDesc self, MethodTypeDesc signature) {
+    private static void writeConstructor(CodeBuilder out) {
+        out.aload(0).invokespecial(CD_Object, INIT_NAME, MTD_void).return_();
+    }
+
+    /** Makes the calls that the warm-up asks for, and then the real one. */
+    private static void writeEntry(Code code, WarmUp warmUp, ClassDesc self, MethodTypeDesc signature) {
+        CodeBuilder out = code.out;
         Value count = code.count;
         List<Value> others = code.remainingParameters();
         Value calls = code.of(0).kept();

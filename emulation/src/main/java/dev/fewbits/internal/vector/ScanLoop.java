@@ -6,13 +6,13 @@ import static dev.fewbits.internal.vector.Lanes.SHORTS;
 import static jdk.incubator.vector.VectorOperators.LSHL;
 
 import dev.fewbits.formats.Formats;
-import java.util.List;
 import jdk.incubator.vector.VectorSpecies;
 
 /** Finds the range of each of a tile's {@link Runs}, or if not {@code signed} its largest magnitude. */
 record ScanLoop(Cursor.Layout source, int run, boolean signed) implements Loops.Plan {
     interface Scan {
-        int run(int count, Cursor source, int[] highs, int[] negatedLows);
+        /** Leaves the keys of the highs in the first array, and those of the negated lows in the second. */
+        int run(int count, Cursor source, int[][] ends);
     }
 
     /** The codes of bf16 and f16 sort as their values do, so a lane compares two and only the winners are decoded. */
@@ -25,12 +25,15 @@ record ScanLoop(Cursor.Layout source, int run, boolean signed) implements Loops.
     public Value write(Code code, Value count) {
         int perLane = comparesCodes() ? 2 : 1;
         Codes from = Codes.source(code, source, perLane);
-        List<Value> ends = code.remainingParameters().subList(0, signed ? 2 : 1);
+        Value ends = code.parameter();
+        Value highs = ends.at(code.of(0)).kept();
+        Value lows = ends.at(code.of(1)).kept();
         int steps = Math.max(run / perLane / COUNT, 1);
-        code.repeat(count.over(steps * perLane * COUNT), 1, number -> scan(from, number, steps, ends));
-        for (Value end : ends) {
-            code.repeat(count.over(run), COUNT, i -> finish(end, i, Math.min(run / perLane, COUNT)));
-        }
+        code.repeat(count.over(steps * perLane * COUNT), 1, number -> scan(from, number, steps, highs, lows));
+        code.repeat(code.of(signed ? 2 : 1), 1, end -> {
+            Value keys = ends.at(end).kept();
+            code.repeat(count.over(run), COUNT, i -> finish(keys, i, Math.min(run / perLane, COUNT)));
+        });
         return count;
     }
 
@@ -39,7 +42,7 @@ record ScanLoop(Cursor.Layout source, int run, boolean signed) implements Loops.
     }
 
     /** Leaves one vector of keys for a run, or for a step if runs are shorter. */
-    private void scan(Codes from, Value number, int steps, List<Value> ends) {
+    private void scan(Codes from, Value number, int steps, Value highs, Value lows) {
         Code code = number.code;
         Value first = number.as(long.class).times(steps);
         Vec high = loadKeys(from, first).variable();
@@ -53,9 +56,9 @@ record ScanLoop(Cursor.Layout source, int run, boolean signed) implements Loops.
                 }
             });
         }
-        high.store(ends.getFirst(), number.times(COUNT));
+        high.store(highs, number.times(COUNT));
         if (signed) {
-            low.xor(code.broadcast(INTS, -1)).store(ends.getLast(), number.times(COUNT));
+            low.xor(code.broadcast(INTS, -1)).store(lows, number.times(COUNT));
         }
     }
 

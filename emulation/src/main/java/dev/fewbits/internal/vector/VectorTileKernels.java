@@ -23,7 +23,7 @@ public final class VectorTileKernels extends VectorCasts {
     private static final int FARTHEST_FETCH = 16 * Tile.CAPACITY;
 
     private final int[] highs = new int[length + COUNT * COUNT];
-    private int[] negatedLows = {};
+    private final int[][] ends = {highs, {}};
     private @Nullable Errors errors;
     private @Nullable Solving solving;
     private @Nullable Rule rule;
@@ -42,13 +42,13 @@ public final class VectorTileKernels extends VectorCasts {
     @Override
     public void scan(Tensor source, Tile tile, boolean signed, BandScales band) {
         int run = Runs.lengthIn(tile, band);
-        negatedLows = signed && negatedLows.length == 0 ? new int[highs.length] : negatedLows;
+        ends[1] = signed && ends[1].length == 0 ? new int[highs.length] : ends[1];
         Cursor from = cursorOn(source, tile);
         loops.repeatable(ScanLoop.Scan.class, new ScanLoop(from.layout, run, signed))
-                .run(paddedSize(tile), from, highs, negatedLows);
+                .run(paddedSize(tile), from, ends);
         Runs.widen(highs, tile, run, band, band.high);
         if (signed) {
-            Runs.widen(negatedLows, tile, run, band, band.negatedLow);
+            Runs.widen(ends[1], tile, run, band, band.negatedLow);
         }
     }
 
