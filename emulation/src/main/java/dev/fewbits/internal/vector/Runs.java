@@ -133,7 +133,7 @@ final class Runs {
     }
 
     private float[] room(Room use) {
-        return rooms.computeIfAbsent(use, unused -> new float[length]);
+        return rooms.computeIfAbsent(use, _ -> new float[length]);
     }
 
     private static float[] spread(float[] perBlock, Tile tile, int run, BandScales band, float[] perRun, float tail) {
