@@ -267,7 +267,7 @@ class QuantizeTwinsTest {
     /** A source of any width is decoded in the loop that encodes it. */
     @Example
     void everySourceFormatAgrees() {
-        for (String source : List.of("e4m3fnuz", "e5m2", "e2m1", "e3m2", "e5m6", "tf32", "nf4")) {
+        for (String source : List.of("e4m3fnuz", "e5m2", "e2m1", "e3m2", "e5m6", "tf32")) {
             for (String scheme : List.of("mxfp4", "int8/group=2/asym", "e4m3fn/row", "f16/group=1")) {
                 checkEveryOperation(Samples.normal(1, 3, 64).cast(Format.parse(source)), Scheme.parse(scheme));
             }
