@@ -1,6 +1,7 @@
 package dev.fewbits.backend;
 
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.formats.Codebook;
 import dev.fewbits.formats.FloatFormat;
 import dev.fewbits.internal.Shapes;
 import dev.fewbits.quant.QuantizedTensor;
@@ -19,7 +20,8 @@ public final class Quantize implements Request<QuantizedTensor> {
 
     private Quantize(Tensor source, Scheme scheme, @Nullable Scales given) {
         if (!(source.format() instanceof FloatFormat)) {
-            throw new BadInputException("cannot quantize " + source + ": it holds integers. Cast it to f32 first");
+            String held = source.format() instanceof Codebook ? "a codebook's codes" : "integers";
+            throw new BadInputException("cannot quantize " + source + ": it holds " + held + ". Cast it to f32 first");
         }
         this.source = source;
         this.scheme = scheme;
