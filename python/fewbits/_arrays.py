@@ -1,10 +1,11 @@
 """NumPy arrays and PyTorch tensors as a format, an address and a shape, and back."""
 
+import functools
+import importlib
 import math
 import sys
 from typing import Any, NamedTuple
 
-import ml_dtypes
 import numpy as np
 
 Array = Any
@@ -30,10 +31,9 @@ _IN_NUMPY = {
     "float4_e2m1fn": "e2m1",
     **{name: name for name in ("int2", "uint2", "int4", "uint4")},
 }
-_NUMPY_TYPES = {format: np.dtype(getattr(ml_dtypes, name, name)) for name, format in _IN_NUMPY.items()}
-_NUMPY_FORMATS = {dtype: format for format, dtype in _NUMPY_TYPES.items()}
+_NUMPY_NAMES = {format: name for name, format in _IN_NUMPY.items()}
 _TORCH_NAMES = {format: name for name, format in _IN_BOTH.items()}
-_NUMPY_LIST = f" {' '.join(_NUMPY_TYPES)} "
+_NUMPY_LIST = f" {' '.join(_NUMPY_NAMES)} "
 _TORCH_LIST = f" {' '.join(_TORCH_NAMES)} "
 
 
@@ -42,6 +42,18 @@ class View(NamedTuple):
     address: int
     owner: Array
     """Row-major and on the CPU. The address is valid while this is held."""
+
+
+@functools.cache
+def _numpy_type(format: str) -> np.dtype:
+    name = _NUMPY_NAMES[format]
+    # Importing ml_dtypes takes as long as starting Java, and many programs need none of its types.
+    return np.dtype(getattr(np if hasattr(np, name) else importlib.import_module("ml_dtypes"), name))
+
+
+@functools.cache
+def _numpy_format(dtype: np.dtype) -> str | None:
+    return _IN_NUMPY.get(dtype.name)
 
 
 def is_tensor(value: object) -> bool:
@@ -73,13 +85,15 @@ def _view_array(name: str, value: Array) -> View:
     array = np.asarray(value, order="C")
     if not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder("="))
-    if array.dtype not in _NUMPY_FORMATS:
+    format = _numpy_format(array.dtype)
+    if format is None:
         if array.dtype.kind not in "biu":
             raise ValueError(f"{name} must be an array of real numbers, not {type(value).__name__} of {array.dtype}")
         if array.size and not -(2**53) <= int(array.min()) <= int(array.max()) <= 2**53:
             raise ValueError(f"{name} has an integer beyond 2^53, which no format holds exactly")
-        array = array.astype(np.uint8 if array.dtype.kind == "b" else np.float64)
-    return View(_NUMPY_FORMATS[array.dtype], array.ctypes.data, array)
+        format = "uint8" if array.dtype.kind == "b" else "f64"
+        array = array.astype(_numpy_type(format))
+    return View(format, array.ctypes.data, array)
 
 
 def _view_tensor(name: str, tensor: Array) -> View:
@@ -106,7 +120,7 @@ def result(line: str, memory: dict[int, np.ndarray], like: Array) -> Array:
     format, address, *lengths = line.split()
     shape = tuple(map(int, lengths))
     if not is_tensor(like):
-        return np.ndarray(shape, _NUMPY_TYPES[format], memory[int(address)])
+        return np.ndarray(shape, _numpy_type(format), memory[int(address)])
     torch = sys.modules["torch"]
     dtype = getattr(torch, _TORCH_NAMES[format])
     if not math.prod(shape):
