@@ -1,6 +1,7 @@
 // A stand-in for libamdhip64 and libhiprtc, for tests: it compiles kernels for the host with HOST_COMPILER, against the
 // headers in STAND_IN_FOLDER, and runs them there. It is strict: memory ends at a guard page and starts as rubbish,
-// copies take pinned memory alone, and code loads only on the architecture that it was built for.
+// copies take pinned memory alone and happen as late as their stream allows, and code loads only on the architecture
+// that it was built for.
 #include <dlfcn.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -8,9 +9,11 @@
 #include <cstdio>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <sstream>
+#include <utility>
 
 #include "lanes.h"
 
@@ -19,7 +22,6 @@ using namespace standin;
 namespace {
 
 enum Status { OK, INVALID_VALUE, OUT_OF_MEMORY, COMPILATION = 6, INVALID_DEVICE = 101, NO_BINARY = 209, NOT_FOUND = 500, LAUNCH_FAILURE = 719 };
-
 
 #define CDNA3 "sum=merged/bits=24/c-bits=32/join=down/sum-bits=31/overflow=product/nan=ffc00000"
 #define RDNA4 "sum=grouped/bits=24/c-bits=26/cut=down/join=down/drop=0"
@@ -51,7 +53,8 @@ struct Source {
 
 std::mutex turn;
 std::map<char*, size_t> blocks, pinned;
-size_t used;
+std::map<void*, std::vector<std::function<void()>>> streams = {{nullptr, {}}};
+size_t used, uploaded;
 thread_local const Chip* current;
 
 size_t mappedFor(size_t bytes) { return (bytes + PAGE - 1) / PAGE * PAGE + PAGE; }
@@ -64,9 +67,16 @@ bool within(const std::map<char*, size_t>& known, char* address, size_t bytes) {
 
 bool onDevice(char* address, size_t bytes) { return within(blocks, address, bytes); }
 
-int copyIf(bool sound, void* target, const void* source, size_t bytes) {
-    if (sound) memmove(target, source, bytes);
-    return sound ? OK : INVALID_VALUE;
+int queueIf(bool sound, void* stream, std::function<void()> work) {
+    std::lock_guard lock(turn);
+    return sound && streams.contains(stream) ? (streams[stream].push_back(work), OK) : INVALID_VALUE;
+}
+
+int drain(void* stream) {
+    std::lock_guard lock(turn);
+    if (!streams.contains(stream)) return INVALID_VALUE;
+    for (auto& work : std::exchange(streams[stream], {})) work();
+    return OK;
 }
 
 std::string contentsOf(const std::string& path) { return (std::ostringstream() << std::ifstream(path).rdbuf()).str(); }
@@ -83,6 +93,7 @@ double now() { return std::chrono::duration<double, std::milli>(std::chrono::ste
 extern "C" {
 
 size_t standin_bytes_in_use() { return used; }
+size_t standin_bytes_uploaded() { return uploaded; }
 void standin_impose_model(const char* definition) { imposedModel = definition; }
 void standin_set_faulty(int faulty) { Group::faulty = faulty; }
 
@@ -90,7 +101,6 @@ int hipInit(unsigned flags) { return flags == 0 ? OK : INVALID_VALUE; }
 int hipRuntimeGetVersion(int* version) { return *version = 70000000, OK; }
 int hipGetDeviceCount(int* count) { return *count = std::size(CHIPS), OK; }
 int hipSetDevice(int device) { return (size_t)device < std::size(CHIPS) ? (current = &CHIPS[device], OK) : INVALID_DEVICE; }
-int hipDeviceSynchronize() { return OK; }
 const char* hipGetErrorName(int) { return "hipErrorOfTheStandIn"; }
 
 int hipGetDevicePropertiesR0600(char* properties, int device) {
@@ -135,10 +145,29 @@ int hipHostFree(char* address) {
     return pinned.erase(address) ? (delete[] address, OK) : INVALID_VALUE;
 }
 
-int hipMemcpyHtoD(char* target, char* source, size_t bytes) { return copyIf(onDevice(target, bytes) && within(pinned, source, bytes), target, source, bytes); }
-int hipMemcpyDtoH(char* target, char* source, size_t bytes) { return copyIf(onDevice(source, bytes) && within(pinned, target, bytes), target, source, bytes); }
-int hipMemcpyDtoD(char* target, char* source, size_t bytes) { return copyIf(onDevice(source, bytes) && onDevice(target, bytes), target, source, bytes); }
-int hipMemsetD8(char* target, unsigned char value, size_t bytes) { return onDevice(target, bytes) ? (memset(target, value, bytes), OK) : INVALID_VALUE; }
+int hipStreamCreateWithFlags(char** stream, unsigned flags) {
+    std::lock_guard lock(turn);
+    return flags == 1 ? (streams[*stream = new char], OK) : INVALID_VALUE;
+}
+
+int hipStreamDestroy(char* stream) {
+    std::lock_guard lock(turn);
+    return stream && streams.erase(stream) ? (delete stream, OK) : INVALID_VALUE;
+}
+
+int hipStreamSynchronize(void* stream) { return drain(stream); }
+
+int hipMemcpyHtoDAsync(char* target, char* source, size_t bytes, void* stream) {
+    return queueIf(onDevice(target, bytes) && within(pinned, source, bytes), stream, [=] { memcpy(target, source, bytes), uploaded += bytes; });
+}
+
+int hipMemcpyDtoH(char* target, char* source, size_t bytes) {
+    int status = queueIf(onDevice(source, bytes) && within(pinned, target, bytes), nullptr, [=] { memcpy(target, source, bytes); });
+    return status == OK ? drain(nullptr) : status;
+}
+
+int hipMemcpyDtoD(char* target, char* source, size_t bytes) { return queueIf(onDevice(source, bytes) && onDevice(target, bytes), nullptr, [=] { memmove(target, source, bytes); }); }
+int hipMemsetD8(char* target, unsigned char value, size_t bytes) { return queueIf(onDevice(target, bytes), nullptr, [=] { memset(target, value, bytes); }); }
 
 int hipEventCreateWithFlags(double** event, unsigned) { return *event = new double, OK; }
 int hipEventRecord(double* event, void*) { return *event = now(), OK; }
@@ -167,6 +196,7 @@ int hipModuleLaunchKernel(Kernel kernel, unsigned groups, unsigned gridY, unsign
     Arguments arguments;
     memset(arguments.bytes, 0xA5, sizeof arguments);
     memcpy(arguments.bytes, extra[1], *(size_t*)extra[3]);
+    drain(nullptr);
     std::lock_guard lock(turn);
     Group::services.groupSize = threads;
     Group::services.gridSize = groups * threads;

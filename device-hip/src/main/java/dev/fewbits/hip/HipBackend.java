@@ -4,6 +4,7 @@ import dev.fewbits.backend.Backend;
 import dev.fewbits.backend.Request;
 import dev.fewbits.backend.UnavailableException;
 import dev.fewbits.chips.Architecture;
+import dev.fewbits.hip.internal.kernels.EarlyUpload;
 import dev.fewbits.hip.internal.kernels.Engine;
 import dev.fewbits.hip.internal.kernels.Selection;
 import dev.fewbits.hip.internal.runtime.Device;
@@ -19,7 +20,8 @@ import java.util.function.Function;
 
 /**
  * Runs requests on an AMD or NVIDIA GPU, with the bits of the emulation. Tensors on the host are copied over for each
- * request; a {@link DeviceArena} keeps them there. Any number of threads may use it, and their requests take turns.
+ * request; a {@link DeviceArena} keeps them there. Any number of threads may use it. Their kernels take turns, and
+ * the next request's source is sent meanwhile.
  */
 public final class HipBackend implements Backend {
     static final String NAME = "hip";
@@ -27,6 +29,8 @@ public final class HipBackend implements Backend {
     private final Device device;
     private final Engine engine;
     private final String description;
+    // A request holds the entrance while it sends its source, and takes its turn from there. Closing takes both.
+    private final ReentrantLock entrance = new ReentrantLock();
     private final ReentrantLock turn = new ReentrantLock();
     private boolean closed;
 
@@ -65,6 +69,11 @@ public final class HipBackend implements Backend {
         return Optional.of(architecture());
     }
 
+    @Override
+    public int requestsAtOnce() {
+        return 2;
+    }
+
     /** A place on the device for tensors. */
     public DeviceArena newArena() {
         return new DeviceArena(this);
@@ -83,28 +92,51 @@ public final class HipBackend implements Backend {
     /** {@inheritDoc} With a {@link DeviceArena} as the memory, the result stays on the device. */
     @Override
     public <R> R run(Request<R> request, SegmentAllocator memory) {
-        refusal(request).ifPresent(reason -> {
-            throw new UnavailableException(reason);
-        });
-        return request.resultType().cast(inTurn(engine -> engine.run(request, memory)));
+
+        return request.resultType().cast(submit(request, memory).result());
     }
 
     /** Runs a request, drops the result, and returns the time between device events around its kernels. */
     public Duration time(Request<?> request) {
-        return inTurn(engine -> {
-            try (DeviceArena results = newArena()) {
-                run(request, results);
-                return engine.kernelTime();
-            }
+        try (DeviceArena results = newArena()) {
+            return submit(request, results).kernelTime();
+        }
+    }
+
+    private Engine.Answer submit(Request<?> request, SegmentAllocator memory) {
+        refusal(request).ifPresent(reason -> {
+            throw new UnavailableException(reason);
         });
+        entrance.lock();
+        try {
+            requireOpen();
+            Optional<EarlyUpload> source = EarlyUpload.of(request, device.memory());
+            return inTurn(engine -> {
+                // Any other request keeps the next one out, since it may need all the memory.
+                source.ifPresent(_ -> entrance.unlock());
+                try {
+                    return engine.run(request, source, memory);
+                } finally {
+                    source.ifPresent(EarlyUpload::release);
+                }
+            });
+        } finally {
+            if (entrance.isHeldByCurrentThread()) {
+                entrance.unlock();
+            }
+        }
+    }
+
+    private void requireOpen() {
+        if (closed) {
+            throw new IllegalStateException("the hip backend is closed");
+        }
     }
 
     <T> T inTurn(Function<Engine, T> work) {
         turn.lock();
         try {
-            if (closed) {
-                throw new IllegalStateException("the hip backend is closed");
-            }
+            requireOpen();
             return work.apply(engine);
         } finally {
             turn.unlock();
@@ -126,10 +158,15 @@ public final class HipBackend implements Backend {
     /** Frees all device memory, that of open arenas included. */
     @Override
     public void close() {
-        ifOpen(_ -> {
-            closed = true;
-            device.close();
-        });
+        entrance.lock();
+        try {
+            ifOpen(_ -> {
+                closed = true;
+                device.close();
+            });
+        } finally {
+            entrance.unlock();
+        }
     }
 
     /** The product, its full target, its memory and the compiler. */

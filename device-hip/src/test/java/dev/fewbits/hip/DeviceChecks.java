@@ -169,6 +169,13 @@ final class DeviceChecks {
             assertThat(gpu.run(new Dequantize(arena.upload(expected), Formats.F32))
                             .sameBits(expected.dequantize()))
                     .isTrue();
+            Tensor kept;
+            try (DeviceArena brief = gpu.newArena()) {
+                kept = arena.upload(brief.upload(w));
+            }
+            // This takes the block that was just copied from.
+            arena.upload(data.uneven(Formats.F32, w.shape()));
+            assertThat(arena.download(kept).sameBits(w)).isTrue();
             Tensor large = data.anyCodes(Formats.UINT8, (9 << 20) + 3);
             assertThat(arena.download(arena.upload(large)).sameBits(large)).isTrue();
             assertThatThrownBy(() -> y.get(0)).isInstanceOf(IllegalStateException.class);

@@ -72,6 +72,10 @@ final class StandIn {
         return call("standin_bytes_in_use", 0);
     }
 
+    static long bytesUploaded() {
+        return call("standin_bytes_uploaded", 0);
+    }
+
     /** Makes the matrix and conversion instructions give wrong answers. */
     static void setFaulty(boolean faulty) {
         call("standin_set_faulty", faulty ? 1 : 0);

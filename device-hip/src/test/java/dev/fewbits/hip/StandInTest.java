@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.fewbits.backend.Cast;
+import dev.fewbits.backend.MeasureAll;
 import dev.fewbits.backend.Request;
 import dev.fewbits.backend.UnavailableException;
 import dev.fewbits.crosscheck.Case;
@@ -25,6 +26,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.FutureTask;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -239,6 +241,54 @@ class StandInTest {
     void threadsShareOneBackend() throws Exception {
         try (HipBackend gpu = StandIn.open("gfx950", "auto")) {
             DeviceChecks.threadsShareIt(gpu);
+        }
+    }
+
+    @Test
+    void theNextSourceIsSentDuringATurnAndOnlyOnce() throws Exception {
+        Samples data = new Samples(1, "overlap");
+        Cast first = Cast.of(data.uneven(Formats.F32, 8), Formats.BF16);
+        MeasureAll next = new MeasureAll(
+                data.uneven(Formats.BF16, 64, 128), List.of(Scheme.parse("mxfp4"), Scheme.parse("int8/row")));
+        long bytes = next.source().data().byteSize();
+        try (HipBackend gpu = StandIn.open("gfx942", "portable")) {
+            FutureTask<MeasureAll.Result> waiting = new FutureTask<>(() -> gpu.run(next));
+            long[] before = {0};
+            gpu.run(first, (size, alignment) -> {
+                before[0] = StandIn.bytesUploaded();
+                startUntilItWaits(waiting);
+                assertThat(StandIn.bytesUploaded() - before[0]).isEqualTo(bytes);
+                return Tensor.HEAP.allocate(size, alignment);
+            });
+            MeasureAll.Result result = waiting.get();
+
+            assertThat(StandIn.bytesUploaded() - before[0]).isLessThan(2 * bytes);
+            assertThat(result.sums())
+                    .isEqualTo(next.parts().stream().map(gpu::run).toList());
+        }
+    }
+
+    @Test
+    void nothingIsSentBesideARequestThatMayNeedAllTheMemory() throws Exception {
+        Cast small = Cast.of(Tensor.of(new float[] {500}), Formats.E4M3FN);
+        try (HipBackend gpu = StandIn.open("gfx942", "portable");
+                DeviceArena arena = gpu.newArena()) {
+            arena.allocate((1L << 30) - StandIn.bytesInUse() - (1 << 20));
+            FutureTask<Tensor> waiting = new FutureTask<>(() -> gpu.run(small));
+            gpu.run(Cast.of(Tensor.of(new float[1 << 17]), Formats.BF16), (size, alignment) -> {
+                long before = StandIn.bytesInUse();
+                startUntilItWaits(waiting);
+                assertThat(StandIn.bytesInUse()).isEqualTo(before);
+                return Tensor.HEAP.allocate(size, alignment);
+            });
+            assertThat(waiting.get().get(0)).isEqualTo(448);
+        }
+    }
+
+    private static void startUntilItWaits(Runnable request) {
+        Thread thread = Thread.ofPlatform().start(request);
+        while (thread.isAlive() && thread.getState() != Thread.State.WAITING) {
+            Thread.onSpinWait();
         }
     }
 

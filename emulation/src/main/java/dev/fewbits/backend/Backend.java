@@ -17,6 +17,11 @@ public interface Backend extends AutoCloseable {
         return Optional.empty();
     }
 
+    /** How many threads with a request each keep it busy. A GPU receives one tensor while it works on another. */
+    default int requestsAtOnce() {
+        return 1;
+    }
+
     /** Why this backend cannot run the request, or empty if it can. */
     Optional<String> refusal(Request<?> request);
 

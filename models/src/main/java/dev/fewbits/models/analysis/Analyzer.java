@@ -6,6 +6,7 @@ import dev.fewbits.checkpoints.CheckpointExporter;
 import dev.fewbits.checkpoints.Entry;
 import dev.fewbits.checkpoints.Progress;
 import dev.fewbits.formats.BadInputException;
+import dev.fewbits.internal.work.Workers;
 import dev.fewbits.models.Plan;
 import dev.fewbits.models.Skipped;
 import dev.fewbits.models.TensorSelection;
@@ -15,9 +16,11 @@ import dev.fewbits.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.SortedMap;
+import java.util.concurrent.ConcurrentSkipListMap;
 
 /**
- * Makes an {@link Analysis}, one tensor at a time.
+ * Makes an {@link Analysis}, with as many tensors at a time as keep the backend busy.
  *
  * {@snippet :
  * Analysis analysis = Analyzer.of(List.of("mxfp4", "int8/row"), backend).run(source, TensorFilter.USUAL.select(source), Progress.NONE);
@@ -79,25 +82,34 @@ public final class Analyzer {
     public Analysis run(Checkpoint source, TensorSelection selection, Progress progress) {
         Sweep alongRows = Sweep.of(schemes, backend);
         Sweep downColumns = Sweep.of(schemes.stream().map(Scheme::transposed).toList(), backend);
-        List<Analysis.Row> rows = new ArrayList<>();
-        List<Skipped> skipped = new ArrayList<>(selection.skipped());
-        long total = selection.measured().stream().mapToLong(Entry::size).sum();
-        long done = 0;
-        for (Entry entry : selection.measured()) {
-            progress.at(entry.name(), done, total);
-            done += entry.size();
+        List<Entry> entries = selection.measured();
+        SortedMap<Integer, Analysis.Row> found = new ConcurrentSkipListMap<>();
+        SortedMap<Integer, Skipped> refused = new ConcurrentSkipListMap<>();
+        long total = entries.stream().mapToLong(Entry::size).sum();
+        long[] begun = {0};
+        new Workers(backend.requestsAtOnce()).run(entries.size(), () -> number -> {
+            Entry entry = entries.get(number);
+            synchronized (begun) {
+                progress.at(entry.name(), begun[0], total);
+                begun[0] += entry.size();
+            }
             Tensor matrix = selection.axis(entry).matrix(entry.tensor());
             try {
-                rows.add(new Analysis.Row(
-                        entry,
-                        matrix,
-                        (selection.isTransposed(entry) ? downColumns : alongRows).measure(matrix),
-                        Optional.empty(),
-                        outputs.map(measured -> measured.of(entry)).orElse(List.of())));
+                found.put(
+                        number,
+                        new Analysis.Row(
+                                entry,
+                                matrix,
+                                (selection.isTransposed(entry) ? downColumns : alongRows).measure(matrix),
+                                Optional.empty(),
+                                outputs.map(measured -> measured.of(entry)).orElse(List.of())));
             } catch (BadInputException e) {
-                skipped.add(new Skipped(entry.name(), String.valueOf(e.getMessage())));
+                refused.put(number, new Skipped(entry.name(), String.valueOf(e.getMessage())));
             }
-        }
+        });
+        List<Analysis.Row> rows = List.copyOf(found.values());
+        List<Skipped> skipped = new ArrayList<>(selection.skipped());
+        skipped.addAll(refused.values());
         if (rows.isEmpty()) {
             throw Skipped.nothingLeft("analyze", source, skipped);
         }

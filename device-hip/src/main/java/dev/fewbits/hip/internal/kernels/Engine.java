@@ -32,11 +32,13 @@ import java.util.Optional;
 
 /** Runs requests on one device. Its owner lets one thread at a time use it. */
 public final class Engine {
+    /** What a request gave, and the device's time in its kernels. */
+    public record Answer(Object result, Duration kernelTime) {}
+
     public final Residents residents;
     public final Veto veto;
 
     private final Device device;
-    private Duration kernelTime = Duration.ZERO;
 
     public Engine(Device device, Settings.Kernels kernels) {
         this.device = device;
@@ -44,16 +46,10 @@ public final class Engine {
         veto = new Veto(kernels, () -> new Job(device, residents, Tensor.HEAP));
     }
 
-    /** The device's time in the kernels of the last request. */
-    public Duration kernelTime() {
-        return kernelTime;
-    }
-
-    public Object run(Request<?> request, SegmentAllocator memory) {
+    public Answer run(Request<?> request, Optional<EarlyUpload> source, SegmentAllocator memory) {
         try (Job job = new Job(device, residents, memory)) {
-            Object result = dispatch(job, request);
-            kernelTime = job.kernelTime();
-            return result;
+            source.ifPresent(job::use);
+            return new Answer(dispatch(job, request), job.kernelTime());
         } catch (Job.Refused e) {
             throw explain(request, e);
         }

@@ -57,6 +57,10 @@ final class Job implements AutoCloseable {
         return borrowed.getLast();
     }
 
+    void use(EarlyUpload upload) {
+        inputs.put(upload.data(), upload.address());
+    }
+
     /** Where the kernels can read a tensor, aligned to 16 bytes. */
     long input(Tensor tensor) {
         return input(tensor.data());

@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
 
-/** One open GPU with the code loaded on it. Its owner lets one thread at a time use it. */
+/** One open GPU with the code loaded on it. Its owner lets one thread at a time use all but its memory. */
 public final class Device implements AutoCloseable {
     private record Entry(Program program, String name) {}
 
@@ -35,8 +35,8 @@ public final class Device implements AutoCloseable {
                 .orElseThrow(() -> new UnavailableException("unsupported device: " + driver.product() + " is "
                         + driver.target() + ", and fewbits knows " + Architecture.all()));
         compiler = new KernelCompiler(driver.compiler(settings), settings, driver.target(), driver.version());
-        arena = Arena.ofShared();
         memory = new DeviceMemory(driver);
+        arena = Arena.ofShared();
     }
 
     /**

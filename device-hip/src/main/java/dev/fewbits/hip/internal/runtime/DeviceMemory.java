@@ -8,7 +8,10 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
 
-/** A device's memory. Allocating is slow, so the most recently released blocks are kept for requests of the same size. */
+/**
+ * A device's memory, which threads may share. Allocating is slow, so the most recently released blocks are kept for requests
+ * of the same size.
+ */
 public final class DeviceMemory {
     private static final int MOST_SPARE_BLOCKS = 64;
 
@@ -24,8 +27,12 @@ public final class DeviceMemory {
         staging = new Staging(driver);
     }
 
+    public long freeBytes() {
+        return driver.freeBytes();
+    }
+
     /** The address of at least one byte, holding whatever was there before. */
-    public long allocate(long bytes) {
+    public synchronized long allocate(long bytes) {
         long size = Math.max(bytes, 1);
         for (long address : spare) {
             if (sizeOf(address) == size) {
@@ -47,7 +54,7 @@ public final class DeviceMemory {
         return address;
     }
 
-    public void release(long address) {
+    public synchronized void release(long address) {
         spare.addFirst(address);
         trim(MOST_SPARE_BLOCKS);
     }
@@ -65,14 +72,11 @@ public final class DeviceMemory {
     }
 
     public void upload(long target, MemorySegment source) {
-        staging.inPieces(source, (piece, pinned, offset) -> driver.upload(target + offset, pinned.copyFrom(piece)));
+        staging.upload(target, source);
     }
 
     public void download(MemorySegment target, long source) {
-        staging.inPieces(target, (piece, pinned, offset) -> {
-            driver.download(pinned, source + offset);
-            piece.copyFrom(pinned);
-        });
+        staging.download(target, source);
     }
 
     public void copy(long target, long source, long bytes) {
@@ -84,7 +88,7 @@ public final class DeviceMemory {
     }
 
     /** Frees every block, released or not. */
-    void close() {
+    synchronized void close() {
         sizes.keySet().forEach(driver::free);
         sizes.clear();
         spare.clear();

@@ -10,7 +10,7 @@ import java.util.function.Consumer;
 
 /**
  * The calls that HIP and the CUDA driver share under different names. Every status is checked. Device addresses and
- * handles are plain numbers, and all work goes on the default stream.
+ * handles are plain numbers, and every call but a launch returns when its work is done. Kernels run on the default stream.
  */
 abstract sealed class Driver permits HipDriver, CudaDriver {
     /** Each call's name in HIP and in CUDA. */
@@ -20,7 +20,7 @@ abstract sealed class Driver permits HipDriver, CudaDriver {
         ALLOCATE_PINNED("hipHostMalloc", "cuMemHostAlloc"),
         FREE_PINNED("hipHostFree", "cuMemFreeHost"),
         MEMORY_INFO("hipMemGetInfo", "cuMemGetInfo_v2"),
-        UPLOAD("hipMemcpyHtoD", "cuMemcpyHtoD_v2"),
+        UPLOAD("hipMemcpyHtoDAsync", "cuMemcpyHtoDAsync_v2"),
         DOWNLOAD("hipMemcpyDtoH", "cuMemcpyDtoH_v2"),
         COPY("hipMemcpyDtoD", "cuMemcpyDtoD_v2"),
         FILL("hipMemsetD8", "cuMemsetD8_v2"),
@@ -28,7 +28,9 @@ abstract sealed class Driver permits HipDriver, CudaDriver {
         UNLOAD("hipModuleUnload", "cuModuleUnload"),
         FUNCTION("hipModuleGetFunction", "cuModuleGetFunction"),
         LAUNCH("hipModuleLaunchKernel", "cuLaunchKernel"),
-        SYNCHRONIZE("hipDeviceSynchronize", "cuCtxSynchronize"),
+        CREATE_STREAM("hipStreamCreateWithFlags", "cuStreamCreate"),
+        DESTROY_STREAM("hipStreamDestroy", "cuStreamDestroy_v2"),
+        SYNCHRONIZE("hipStreamSynchronize", "cuStreamSynchronize"),
         CREATE_EVENT("hipEventCreateWithFlags", "cuEventCreate"),
         RECORD_EVENT("hipEventRecord", "cuEventRecord"),
         ELAPSED("hipEventElapsedTime", "cuEventElapsedTime"),
@@ -44,6 +46,8 @@ abstract sealed class Driver permits HipDriver, CudaDriver {
     }
 
     private static final int OUT_OF_MEMORY = 2;
+    private static final int NON_BLOCKING = 1;
+    private static final long DEFAULT_STREAM = 0;
 
     final NativeLibrary library;
 
@@ -149,8 +153,18 @@ abstract sealed class Driver permits HipDriver, CudaDriver {
         return result(total -> result(free -> checked(Call.MEMORY_INFO, free, total)));
     }
 
-    final void upload(long target, MemorySegment source) {
-        checked(Call.UPLOAD, target, source, source.byteSize());
+    /** A stream that neither waits for kernels nor holds them up. */
+    final long createStream() {
+        return result(out -> checked(Call.CREATE_STREAM, out, NON_BLOCKING));
+    }
+
+    final void destroyStream(long stream) {
+        checked(Call.DESTROY_STREAM, stream);
+    }
+
+    final void upload(long target, MemorySegment source, long stream) {
+        checked(Call.UPLOAD, target, source, source.byteSize(), stream);
+        checked(Call.SYNCHRONIZE, stream);
     }
 
     final void download(MemorySegment target, long source) {
@@ -159,10 +173,12 @@ abstract sealed class Driver permits HipDriver, CudaDriver {
 
     final void copy(long target, long source, long bytes) {
         checked(Call.COPY, target, source, bytes);
+        checked(Call.SYNCHRONIZE, DEFAULT_STREAM);
     }
 
     final void clear(long target, long bytes) {
         checked(Call.FILL, target, (byte) 0, bytes);
+        checked(Call.SYNCHRONIZE, DEFAULT_STREAM);
     }
 
     final long load(MemorySegment code) {
@@ -181,11 +197,7 @@ abstract sealed class Driver permits HipDriver, CudaDriver {
 
     final void launchWith(
             long function, int groups, int threads, int sharedBytes, MemorySegment parameters, MemorySegment extra) {
-        checked(Call.LAUNCH, function, groups, 1, 1, threads, 1, 1, sharedBytes, 0L, parameters, extra);
-    }
-
-    final void synchronize() {
-        checked(Call.SYNCHRONIZE);
+        checked(Call.LAUNCH, function, groups, 1, 1, threads, 1, 1, sharedBytes, DEFAULT_STREAM, parameters, extra);
     }
 
     /** Waits for the work that {@code submit} queues, and returns its time on the device's own clock. */
@@ -193,10 +205,13 @@ abstract sealed class Driver permits HipDriver, CudaDriver {
         long start = result(out -> checked(Call.CREATE_EVENT, out, 0));
         long end = result(out -> checked(Call.CREATE_EVENT, out, 0));
         try {
-            checked(Call.RECORD_EVENT, start, 0L);
-            submit.run();
-            checked(Call.RECORD_EVENT, end, 0L);
-            synchronize();
+            checked(Call.RECORD_EVENT, start, DEFAULT_STREAM);
+            try {
+                submit.run();
+                checked(Call.RECORD_EVENT, end, DEFAULT_STREAM);
+            } finally {
+                checked(Call.SYNCHRONIZE, DEFAULT_STREAM);
+            }
             float millis = Float.intBitsToFloat((int) result(out -> checked(Call.ELAPSED, out, start, end)));
             return Duration.ofNanos(Math.round(millis * 1e6));
         } finally {

@@ -12,7 +12,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
  * from one are reported to stall or hang.
  */
 final class Staging {
-    interface Move {
+    private interface Move {
         /** Moves a piece through a pinned buffer of its length. */
         void run(MemorySegment piece, MemorySegment pinned, long offset);
     }
@@ -22,13 +22,26 @@ final class Staging {
     private static final Thread ANOTHER_THREAD = Thread.ofPlatform().unstarted(() -> {});
 
     private final Driver driver;
+    private final long uploads;
     private final Queue<MemorySegment> idle = new ConcurrentLinkedQueue<>();
 
     Staging(Driver driver) {
         this.driver = driver;
+        uploads = driver.createStream();
     }
 
-    void inPieces(MemorySegment host, Move move) {
+    void upload(long target, MemorySegment source) {
+        inPieces(source, (piece, pinned, offset) -> driver.upload(target + offset, pinned.copyFrom(piece), uploads));
+    }
+
+    void download(MemorySegment target, long source) {
+        inPieces(target, (piece, pinned, offset) -> {
+            driver.download(pinned, source + offset);
+            piece.copyFrom(pinned);
+        });
+    }
+
+    private void inPieces(MemorySegment host, Move move) {
         int threads = host.isAccessibleBy(ANOTHER_THREAD)
                 ? Math.min(Runtime.getRuntime().availableProcessors(), MOST_THREADS)
                 : 1;
@@ -47,5 +60,6 @@ final class Staging {
     void close() {
         idle.forEach(driver::freePinned);
         idle.clear();
+        driver.destroyStream(uploads);
     }
 }
