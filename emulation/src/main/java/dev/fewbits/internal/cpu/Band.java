@@ -8,9 +8,7 @@ package dev.fewbits.internal.cpu;
 record Band(
         long row, long rows, long column, long columns, long firstBlock, int blocks, int tileSize, int rowsPerTile) {
     long tileCount() {
-        return rows <= rowsPerTile && columns <= tileSize
-                ? 1
-                : rowsPerTile > 1 ? Math.ceilDiv(rows, rowsPerTile) : rows * tilesPerRow();
+        return rowsPerTile > 1 ? Math.ceilDiv(rows, rowsPerTile) : rows * tilesPerRow();
     }
 
     private long tilesPerRow() {

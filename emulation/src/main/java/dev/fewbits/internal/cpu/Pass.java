@@ -74,7 +74,9 @@ final class Pass {
             Workspace[] workspaces = new Workspace[results.length];
             Arrays.setAll(workspaces, i -> passes.get(i).newWorkspace());
             return part -> {
-                for (int i = 0; i < results.length; i++) {
+                for (int turn = 0; turn < results.length; turn++) {
+                    // Threads start on different passes, so that the JIT can compile their loops side by side.
+                    int i = (part + turn) % results.length;
                     long tasks = results[i].length;
                     for (long task = part * tasks / parts; task < (part + 1) * tasks / parts; task++) {
                         results[i][(int) task] = passes.get(i).runTask(task, workspaces[i]);

@@ -5,20 +5,24 @@ import dev.fewbits.internal.gemm.Schedule.Interval;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /** One thread's walk along K for a block of streamed rows against some panels. */
 final class BlockTask {
+
+    /** Adds {@code count} products to a tile's sums, from {@code first} in each decoded row and k = {@code from} in the panel. */
+    interface Kernel {
+        void accumulate(RowBlock block, int first, Panel panel, int from, int count, OutputTile tile);
+    }
 
     private record Piece(int from, int to, Interval interval) {}
 
     private final PanelGemm plan;
     private final Schedule schedule;
     private final List<Piece> pieces = new ArrayList<>();
-    private final FmaLoop.Multiply loop;
+    private final Kernel kernel;
     private final RowBlock block;
     private final OutputTile[] tiles;
-    private final @Nullable ChipKernels chip;
+
     private final BlockWriter writer;
 
     /** The row scales of each piece in the window. */
@@ -28,7 +32,7 @@ final class BlockTask {
         this.plan = plan;
         schedule = plan.schedule;
         int longest = plan.registers.longestPiece();
-        loop = Loops.shared(FmaLoop.Multiply.class, plan.registers);
+
         longest = plan.exactRun > 0 ? Math.min(longest, plan.exactRun) : longest;
         for (Interval interval : schedule.intervals) {
             for (int from = interval.from(); from < interval.to(); from += longest) {
@@ -38,7 +42,9 @@ final class BlockTask {
         block = new RowBlock(schedule, plan.streamed, plan.blockRows, plan.registers.stride());
         tiles = new OutputTile[plan.panelsPerTask];
         Arrays.setAll(tiles, i -> new OutputTile(plan));
-        chip = schedule.model == null ? null : new ChipKernels(schedule.model);
+        kernel = schedule.model == null
+                ? plan.registers.kernel(block, tiles[0])
+                : new ChipKernels(schedule.model, block.loops);
         writer = new BlockWriter(plan, block, tiles);
     }
 
@@ -78,23 +84,14 @@ final class BlockTask {
         for (int i = 0; i < panels.length; i++) {
             for (int p = 0; p < window.size(); p++) {
                 Piece piece = window.get(p);
-                accumulate(piece.from - left, panels[i], piece.from, piece.to - piece.from, tiles[i]);
+                if (plan.exactRun > 0) {
+                    tiles[i].makeRoom(piece.to - piece.from, block.rows);
+                }
+                kernel.accumulate(block, piece.from - left, panels[i], piece.from, piece.to - piece.from, tiles[i]);
                 if (piece.to == piece.interval.to()) {
                     tiles[i].endInterval(piece.interval, block.rows, rowScales.get(p), panels[i]);
                 }
             }
-        }
-    }
-
-    // Register tiles run past the last row, over whatever is there; those sums are never read.
-    private void accumulate(int first, Panel panel, int from, int count, OutputTile tile) {
-        if (plan.exactRun > 0) {
-            tile.makeRoom(count, block.rows);
-        }
-        if (chip != null) {
-            chip.accumulate(block, first, panel, from, count, tile.sums);
-        } else {
-            loop.run(count, block.values, first, block.rows, panel.values, from * plan.width, tile);
         }
     }
 }

@@ -22,7 +22,7 @@ final class BlockWriter {
     private final OutputTile[] tiles;
     private final Sampler definition;
     private final TileKernels kernels;
-    private final Shuffles.Transposing transposing = Loops.shared(Shuffles.Transposing.class, Shuffles.TRANSPOSING);
+    private final Shuffles.Transposing transposing;
     private final float[] line;
     private final float[] bias;
     private final float[] turned;
@@ -32,6 +32,7 @@ final class BlockWriter {
         this.block = block;
         this.tiles = tiles;
         product = plan.product;
+        transposing = Shuffles.transposing(block.loops);
         definition = new Sampler(product);
         int longest = Math.max(plan.blockRows, plan.panelsPerTask * plan.width);
         kernels = product.kernels.apply(longest);

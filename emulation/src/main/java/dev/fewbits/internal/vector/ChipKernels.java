@@ -11,7 +11,7 @@ import java.util.Arrays;
  * One thread's use of a {@link ChipLoop}. It is exact for ordinary values alone; outputs that meet any other are redone by
  * the scalar definition.
  */
-final class ChipKernels {
+final class ChipKernels implements BlockTask.Kernel {
     /** The rows that are worked on together: few enough to stay in the first-level cache. */
     private static final int ROWS = PanelGemm.ROW_UNIT;
 
@@ -23,9 +23,13 @@ final class ChipKernels {
 
     private final Window lastOfPanel;
 
-    ChipKernels(MatrixModel model) {
+    ChipKernels(MatrixModel model, Loops loops) {
         span = model.span();
-        steps = Loops.shared(ChipLoop.Steps.class, new ChipLoop(model));
+        steps = loops.rehearsed(ChipLoop.Steps.class, new ChipLoop(model), loop -> {
+            float[] zeros = new float[2 * Math.max(span * WIDTH, STRIDE)];
+            Window scratch = new Window(zeros, zeros, 0);
+            loop.run(2 * model.products(), scratch, 1, scratch, new float[WIDTH], 0);
+        });
         lastOfPanel = new Window(new float[span * WIDTH], new float[span * WIDTH], 0);
     }
 
@@ -33,8 +37,9 @@ final class ChipKernels {
         return c == 0 || (Math.abs(c) >= 0x1p-70 && Math.abs(c) <= 0x1p90);
     }
 
-    /** Runs the steps over {@code count} products, from {@code first} in each decoded row and k = {@code from} in the panel. */
-    void accumulate(RowBlock block, int first, Panel panel, int from, int count, float[] sums) {
+    @Override
+    public void accumulate(RowBlock block, int first, Panel panel, int from, int count, OutputTile tile) {
+        float[] sums = tile.sums;
         int whole = count - count % span;
         for (int row = 0; row < block.rows; row += ROWS) {
             int height = Math.min(ROWS, block.rows - row);

@@ -29,6 +29,8 @@ record FmaLoop(int rows, int vectors, boolean inDoubles, int width, int window, 
     /** In double the products are exact. */
     static final FmaLoop EXACT = new FmaLoop(4, 2, true, 2 * COUNT, 512, 256);
 
+    private static final int TRIAL_PRODUCTS = 16;
+
     interface Multiply {
         /** Adds {@code count} products to each sum. It runs past the last row, and those sums are never read. */
         int run(int count, float[] rows, int first, int height, float[] panel, int from, OutputTile tile);
@@ -37,6 +39,17 @@ record FmaLoop(int rows, int vectors, boolean inDoubles, int width, int window, 
     /** Not a power of two, or all rows would compete for the same cache sets. */
     int stride() {
         return window + 16;
+    }
+
+    /** The warm-up may write to {@code scratch}. */
+    BlockTask.Kernel kernel(RowBlock some, OutputTile scratch) {
+        Multiply loop = some.loops.rehearsed(
+                Multiply.class,
+                this,
+                each -> each.run(
+                        TRIAL_PRODUCTS, some.values, 0, 2 * rows, new float[TRIAL_PRODUCTS * width], 0, scratch));
+        return (block, first, panel, from, count, tile) ->
+                loop.run(count, block.values, first, block.rows, panel.values, from * width, tile);
     }
 
     @Override

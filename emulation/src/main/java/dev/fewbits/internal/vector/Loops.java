@@ -6,6 +6,7 @@ import static java.lang.constant.ConstantDescs.CD_Object;
 import static java.lang.constant.ConstantDescs.INIT_NAME;
 import static java.lang.constant.ConstantDescs.MTD_void;
 
+import dev.fewbits.gemm.Gemm;
 import dev.fewbits.internal.cpu.Tile;
 import dev.fewbits.tensor.Tensor;
 import java.lang.classfile.Attributes;
@@ -19,6 +20,7 @@ import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.function.Consumer;
 
 /**
  * Gives each plan a loop of its own, as a hidden class. A loop is an interface with one method, which takes an amount of
@@ -29,7 +31,8 @@ final class Loops {
     static final int MOST_LOOPS = 512;
 
     private static final int LONGEST_COMPILED = 8000;
-    private static final long WORTH_WAITING = 1 << 19;
+    private static final long ELEMENTS_WORTH_WAITING = 1 << 19;
+    private static final double PRODUCTS_WORTH_WAITING = 1 << 24;
     private static final LinkedHashMap<Plan, Written> KEPT = new LinkedHashMap<>(16, 0.75f, true);
 
     /** All that a loop is specialized for. Equal plans write the same loop. */
@@ -44,9 +47,16 @@ final class Loops {
     private final List<Object> loops = new ArrayList<>();
     private boolean isWorthWaiting;
 
+    /** The loops of one thread's part in a product. */
+    static Loops of(Gemm gemm) {
+        Loops loops = new Loops();
+        loops.isWorthWaiting = (double) gemm.m() * gemm.n() * gemm.k() >= PRODUCTS_WORTH_WAITING;
+        return loops;
+    }
+
     /** Says that the loops will work their way through a tensor, from this tile on. */
     void expect(Tensor tensor, Tile tile) {
-        isWorthWaiting = tensor.size() - tile.firstIndex(tensor) >= WORTH_WAITING;
+        isWorthWaiting = tensor.size() - tile.firstIndex(tensor) >= ELEMENTS_WORTH_WAITING;
     }
 
     /** Only for a loop that may run twice on the same work, since its {@link WarmUp} may rehearse on that. */
@@ -60,6 +70,19 @@ final class Loops {
         plans.add(plan);
         loops.add(written.loop);
         return type.cast(written.loop);
+    }
+
+    /**
+     * For a loop that changes its input. Its {@link WarmUp} may rehearse on {@code scratchCall}, in which each inner loop
+     * must come round twice, or the JIT would leave its way back out.
+     */
+    <L> L rehearsed(Class<L> type, Plan plan, Consumer<L> scratchCall) {
+        Written written = find(type, plan);
+        L loop = type.cast(written.loop);
+        if (isWorthWaiting) {
+            written.warmUp.rehearseOn(() -> scratchCall.accept(loop));
+        }
+        return loop;
     }
 
     static <L> L shared(Class<L> type, Plan plan) {

@@ -26,6 +26,7 @@ import java.util.function.IntConsumer;
 final class PackedGemm implements IntConsumer {
     private static final int LONGEST_K = 1 << 17;
     private static final int WINDOW = 128;
+    private static final int TRIAL_WORDS = 4;
     private static final int STRIDE = WINDOW + 16;
 
     private final Product product;
@@ -34,7 +35,7 @@ final class PackedGemm implements IntConsumer {
     private final float[] values;
     private final Tensor result;
     private final PackedLoop.Multiply loop;
-    private final Shuffles.Transposing transposing = Loops.shared(Shuffles.Transposing.class, Shuffles.TRANSPOSING);
+    private final Shuffles.Transposing transposing;
     private final Sampler definition;
     private final int wordsPerRow;
 
@@ -52,10 +53,13 @@ final class PackedGemm implements IntConsumer {
         this.result = result;
         weights = product.schedule.gemm.b().quantized().orElseThrow();
         grid = weights.grid();
-        loop = Loops.shared(
+        Loops loops = Loops.of(product.schedule.gemm);
+        transposing = Shuffles.transposing(loops);
+        loop = loops.rehearsed(
                 PackedLoop.Multiply.class,
                 new PackedLoop(
-                        weights.codes().format(), weights.scheme().scaleRule().zeroPoint(), (int) product.a.rows));
+                        weights.codes().format(), weights.scheme().scaleRule().zeroPoint(), (int) product.a.rows),
+                each -> each.run(TRIAL_WORDS, words, 0, 1, words, words, words, sums));
         definition = new Sampler(product);
         wordsPerRow = product.schedule.gemm.k() / codesPerWord(weights);
 

@@ -28,7 +28,7 @@ final class Panel {
         powers = new float[schedule.model == null ? 0 : values.length];
         scales = new float[schedule.scalesSums ? schedule.segmentStarts.length * width : 0];
         decoder.moveTo(firstRow, rows);
-        Shuffles.Transposing transposing = Loops.shared(Shuffles.Transposing.class, Shuffles.TRANSPOSING);
+        Shuffles.Transposing transposing = Shuffles.transposing(decoder.loops);
         for (int from = 0; from < k; from += FmaLoop.WIDE.window()) {
             int count = Math.min(FmaLoop.WIDE.window(), k - from);
             decoder.decode(from, count);

@@ -22,6 +22,8 @@ final class RowBlock {
     long firstRow;
     int rows;
 
+    final Loops loops;
+
     private final ChipOperandLoop.@Nullable Prepare prepare;
 
     /** Each value's scale in one row, where the instruction applies scales. */
@@ -31,6 +33,7 @@ final class RowBlock {
 
     RowBlock(Schedule schedule, Side side, int mostRows, int stride) {
 
+        loops = Loops.of(schedule.gemm);
         this.side = side;
         this.stride = stride;
         reader = side.reader();
@@ -41,9 +44,10 @@ final class RowBlock {
         blockScales = new float[scales ? stride : 0];
         prepare = schedule.model == null
                 ? null
-                : Loops.shared(
+                : loops.rehearsed(
                         ChipOperandLoop.Prepare.class,
-                        new ChipOperandLoop(schedule.model, side.minExponent, scales, side.minScaleExponent));
+                        new ChipOperandLoop(schedule.model, side.minExponent, scales, side.minScaleExponent),
+                        loop -> loop.run(Runs.LONGEST, new float[stride], new float[stride], 0, new float[stride]));
     }
 
     void moveTo(long first, int count) {

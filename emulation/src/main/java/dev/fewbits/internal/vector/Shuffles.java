@@ -15,9 +15,13 @@ final class Shuffles {
         int run(int columns, int rows, float[] from, int first, int stride, float[] to, int start, int toStride);
     }
 
-    static final Loops.Plan TRANSPOSING = Shuffles::writeTransposing;
+    private static final Loops.Plan TRANSPOSING = Shuffles::writeTransposing;
 
     private Shuffles() {}
+
+    static Transposing transposing(Loops loops) {
+        return loops.repeatable(Transposing.class, TRANSPOSING);
+    }
 
     /** The lanes whose number has this bit. */
     static Vec.Mask haveBit(Code code, int bit) {

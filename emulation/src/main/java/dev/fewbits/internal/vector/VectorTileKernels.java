@@ -172,7 +172,7 @@ public final class VectorTileKernels extends VectorCasts {
         }
         int room = tile.size() + COUNT * (width + COUNT);
         transposed = transposed.length < room ? new float[room] : transposed;
-        Shuffles.Transposing transposing = loops.repeatable(Shuffles.Transposing.class, Shuffles.TRANSPOSING);
+        Shuffles.Transposing transposing = Shuffles.transposing(loops);
         float[] values = values(source, tile);
         for (int first = 0; first < tile.size(); first += COUNT * width) {
             transposing.run(width, (tile.size() - first) / width, values, first, width, transposed, first, COUNT);

@@ -17,7 +17,7 @@ final class WarmUp {
     private static final int COMPILED_SPEEDUP = 200;
     private static final long PAUSE_NANOS = 2_000_000;
 
-    /** Whether so much work is to come that it pays to wait for the compiler. Only for a loop that may run twice. */
+    /** Whether so much work is to come that it pays to wait for the compiler. The first caller then repeats its call. */
     boolean isWorthWaiting;
 
     // Threads race for the others, which only moves the ends of the warm-up.
@@ -27,6 +27,18 @@ final class WarmUp {
     private int rounds;
     private long trialStart;
     private long firstTrialNanos;
+
+    /** Waits for the compiler, and repeats no other call than this one. */
+    void rehearseOn(Runnable scratchCall) {
+        if (!isOver && rehearser.compareAndSet(null, Thread.currentThread())) {
+            try {
+                isWorthWaiting = true;
+                scratchCall.run();
+            } finally {
+                end();
+            }
+        }
+    }
 
     /** The amount of work for one more call ahead of the real one, after so many of them, or −1. */
     int rehearsal(int calls, int count) {
