@@ -87,8 +87,9 @@ record ScanLoop(Cursor.Layout source, int run, boolean signed) implements Loops.
         int half = vectors / 2;
         Vec left = fold(keys, first, half);
         Vec right = fold(keys, first.plus(half * COUNT), half);
-        Vec.Mask isRight = Shuffles.haveBit(keys.code, half);
-        Vec neighbours = right.blend(left, isRight).permute(lane -> lane ^ half);
-        return left.blend(right, isRight).as(keys()).max(neighbours).bits();
+        return left.blend(right, Shuffles.haveBit(keys.code, half))
+                .as(keys())
+                .max(Shuffles.crossed(left, right, half))
+                .bits();
     }
 }

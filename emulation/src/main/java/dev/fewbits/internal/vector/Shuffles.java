@@ -3,9 +3,8 @@ package dev.fewbits.internal.vector;
 import static dev.fewbits.internal.vector.Lanes.COUNT;
 import static jdk.incubator.vector.VectorOperators.GT;
 
-import java.util.ArrayList;
-import java.util.List;
-import java.util.stream.IntStream;
+import java.util.Arrays;
+import java.util.function.IntFunction;
 
 /** Moves values between the lanes of vectors, with few permutations, since those cost AVX2 most. */
 final class Shuffles {
@@ -14,6 +13,9 @@ final class Shuffles {
         /** Lanes past the last row repeat it. Both matrices need room for columns up to a multiple of the lanes. */
         int run(int columns, int rows, float[] from, int first, int stride, float[] to, int start, int toStride);
     }
+
+    // With all sixteen rows of AVX-512 in one step, the JIT takes half a second and may leave vectors boxed.
+    private static final int TOGETHER = 4;
 
     private static final Loops.Plan TRANSPOSING = Shuffles::writeTransposing;
 
@@ -28,14 +30,26 @@ final class Shuffles {
         return code.lanes(lane -> lane & bit).is(GT, 0);
     }
 
-    /** Swaps a row's lanes whose number has the bit {@code distance} with those that lack it, so many rows on. */
-    private static void exchange(List<Vec> square, int row, int distance) {
-        Vec upper = square.get(row);
-        Vec lower = square.get(row + distance);
-        Vec.Mask hasBit = haveBit(upper.code, distance);
-        Vec moved = lower.blend(upper, hasBit).permute(lane -> lane ^ distance);
-        square.set(row, upper.blend(moved, hasBit));
-        square.set(row + distance, moved.blend(lower, hasBit));
+    /** The lanes that two vectors trade: the upper one's that have the bit {@code distance}, and the lower one's that lack it. */
+    static Vec crossed(Vec upper, Vec lower, int distance) {
+        return lower.blend(upper, haveBit(upper.code, distance)).permute(lane -> lane ^ distance);
+    }
+
+    /** Lets rows that lie {@code apart} in a square trade lanes, each with each, and stores them as far apart. */
+    private static void exchange(IntFunction<Vec> rowAt, int count, int apart, Value to, IntFunction<Value> placeOf) {
+        Vec[] rows = new Vec[count];
+        Arrays.setAll(rows, row -> rowAt.apply(row).bits());
+        for (int bit = 1; bit < count; bit *= 2) {
+            for (int row = 0; row < count; row = (row + bit + 1) & ~bit) {
+                Vec.Mask hasBit = haveBit(to.code, bit * apart);
+                Vec moved = crossed(rows[row], rows[row + bit], bit * apart);
+                rows[row] = rows[row].blend(moved, hasBit);
+                rows[row + bit] = moved.blend(rows[row + bit], hasBit);
+            }
+        }
+        for (int row = 0; row < count; row++) {
+            rows[row].store(to, placeOf.apply(row));
+        }
     }
 
     /** The even lanes, and then the odd ones. */
@@ -51,23 +65,22 @@ final class Shuffles {
         Value to = code.parameter();
         Value start = code.parameter();
         Value toStride = code.parameter();
-        List<Value> starts = IntStream.range(0, COUNT)
-                .mapToObj(row ->
-                        first.plus(lastRow.min(code.of(row)).times(stride)).kept())
-                .toList();
         code.repeat(columns, COUNT, left -> {
-            List<Vec> square = new ArrayList<>();
-            starts.forEach(row -> square.add(from.load(row.plus(left)).bits()));
-            for (int distance = 1; distance < COUNT; distance *= 2) {
-                for (int row = 0; row < COUNT; row = (row + distance + 1) & ~distance) {
-                    exchange(square, row, distance);
-                }
-            }
-            Value at = start.plus(left.times(toStride)).kept();
-            for (Vec column : square) {
-                column.store(to, at);
-                at.set(at.plus(toStride));
-            }
+            code.repeat(
+                    code.of(COUNT),
+                    TOGETHER,
+                    top -> exchange(
+                            row -> from.load(first.plus(left)
+                                    .plus(lastRow.min(top.plus(row)).times(stride))),
+                            TOGETHER,
+                            1,
+                            to,
+                            row -> start.plus(left.plus(top).plus(row).times(toStride))));
+            code.repeat(code.of(TOGETHER), 1, top -> {
+                IntFunction<Value> place =
+                        row -> start.plus(left.plus(top).plus(row * TOGETHER).times(toStride));
+                exchange(row -> to.load(place.apply(row)), COUNT / TOGETHER, TOGETHER, to, place);
+            });
         });
         return columns;
     }
