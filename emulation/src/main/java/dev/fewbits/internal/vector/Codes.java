@@ -163,7 +163,10 @@ final class Codes {
         write((laneBits == Integer.SIZE ? joined : joined.convert(narrowLanes())).as(carrier()), address(offset, step));
     }
 
-    /** Brings a piece of the next tile into the cache, so that memory and arithmetic overlap. Java has no prefetch. */
+    /**
+     * Brings a piece of the next tile into the cache, so that memory and arithmetic overlap. Java has no prefetch. Do it
+     * first in a step: late in a long one, the JIT may leave a part of it as a call.
+     */
     void fetchAhead(Value step) {
         Value oneByte = code.constant(ValueLayout.OfByte.class, ValueLayout.JAVA_BYTE);
         fetched.set(fetched.plus(memory.call(byte.class, "get", oneByte, address(aheadOffset, step))));

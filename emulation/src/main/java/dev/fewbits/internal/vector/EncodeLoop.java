@@ -22,12 +22,12 @@ record EncodeLoop(Cursor.Layout source, Encoding encoding, int run, Cursor.Layou
         LaneScales.Fields runs = LaneScales.Fields.of(code.parameter());
         Rounder rounder = new Rounder(code, encoding);
         code.repeat(count.over(COUNT * perLane), 1, step -> {
+            from.fetchAhead(step);
             List<Vec> codes = new ArrayList<>();
             for (Vec value : from.load(step)) {
                 codes.add(rounder.code(rounder.scale(value, new LaneScales(runs, run, step, perLane, codes.size()))));
             }
             to.store(codes, step);
-            from.fetchAhead(step);
         });
         from.keepFetched();
         return rounder.outcome();

@@ -17,12 +17,12 @@ record RoundTripLoop(Cursor.Layout source, Encoding encoding, int run) implement
         Value decoded = code.parameter();
         Rounder rounder = new Rounder(code, encoding);
         code.repeat(count.over(COUNT), 1, step -> {
+            from.fetchAhead(step);
             Vec value = from.load(step).getFirst();
             Rounder.Scaled scaled = rounder.scale(value, new LaneScales(runs, run, step, 1, 0));
             rounder.countClipped(scaled);
             rounder.roundTrip(scaled).store(decoded, step.times(COUNT));
             value.store(values, step.times(COUNT));
-            from.fetchAhead(step);
         });
         from.keepFetched();
         return rounder.outcome();

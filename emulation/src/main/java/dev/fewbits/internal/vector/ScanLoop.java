@@ -3,6 +3,7 @@ package dev.fewbits.internal.vector;
 import static dev.fewbits.internal.vector.Lanes.COUNT;
 import static dev.fewbits.internal.vector.Lanes.INTS;
 import static dev.fewbits.internal.vector.Lanes.SHORTS;
+import static dev.fewbits.internal.vector.Shuffles.TOGETHER;
 import static jdk.incubator.vector.VectorOperators.LSHL;
 
 import dev.fewbits.formats.Formats;
@@ -70,7 +71,16 @@ record ScanLoop(Cursor.Layout source, int run, boolean signed) implements Loops.
     /** Turns the keys of a vector's worth of runs, each in so many lanes, into one for each. */
     private void finish(Value keys, Value firstRun, int lanes) {
         int perVector = COUNT / lanes;
-        Vec key = fold(keys, firstRun.times(lanes), lanes).permute(lane -> lane % perVector * lanes + lane / perVector);
+        Value first = firstRun.times(lanes);
+        int folded = lanes > TOGETHER ? TOGETHER : 1;
+        if (folded > 1) {
+            keys.code.repeat(
+                    keys.code.of(lanes / folded * COUNT),
+                    COUNT,
+                    at -> fold(keys, first.plus(at.times(folded)), folded, 1).store(keys, first.plus(at)));
+        }
+        Vec key =
+                fold(keys, first, lanes / folded, folded).permute(lane -> lane % perVector * lanes + lane / perVector);
         if (comparesCodes()) {
             Vec larger = key.max(key.apply(LSHL, Short.SIZE));
             Vec value = new Grid(source.format()).decode(signed ? larger.key() : larger, false);
@@ -79,17 +89,20 @@ record ScanLoop(Cursor.Layout source, int run, boolean signed) implements Loops.
         key.store(keys, firstRun);
     }
 
-    /** In each group of as many lanes as there are vectors, lane j gets the largest that vector j has in that group. */
-    private Vec fold(Value keys, Value first, int vectors) {
+    /**
+     * Joins vectors into one, each of which already stands for {@code folded} runs. In each group of as many lanes as there
+     * are runs, lane j gets the largest key that run j has in that group.
+     */
+    private Vec fold(Value keys, Value first, int vectors, int folded) {
         if (vectors == 1) {
             return keys.load(first);
         }
         int half = vectors / 2;
-        Vec left = fold(keys, first, half);
-        Vec right = fold(keys, first.plus(half * COUNT), half);
-        return left.blend(right, Shuffles.haveBit(keys.code, half))
+        Vec left = fold(keys, first, half, folded);
+        Vec right = fold(keys, first.plus(half * COUNT), half, folded);
+        return left.blend(right, Shuffles.haveBit(keys.code, half * folded))
                 .as(keys())
-                .max(Shuffles.crossed(left, right, half))
+                .max(Shuffles.crossed(left, right, half * folded))
                 .bits();
     }
 }

@@ -14,8 +14,8 @@ final class Shuffles {
         int run(int columns, int rows, float[] from, int first, int stride, float[] to, int start, int toStride);
     }
 
-    // With all sixteen rows of AVX-512 in one step, the JIT takes half a second and may leave vectors boxed.
-    private static final int TOGETHER = 4;
+    /** The vectors that trade lanes in one step. All sixteen of AVX-512 would make a loop too large for the JIT. */
+    static final int TOGETHER = 4;
 
     private static final Loops.Plan TRANSPOSING = Shuffles::writeTransposing;
 
