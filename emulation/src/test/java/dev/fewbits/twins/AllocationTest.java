@@ -43,6 +43,7 @@ class AllocationTest {
                 "nvfp4",
                 "e4m3fn/row",
                 "int4/group=128/asym",
+                "int8/row/asym",
                 "nf4/group=64",
                 "mxfp4/round=stochastic",
                 "e4m3fn/block=128x128"

@@ -10,10 +10,16 @@ import java.lang.foreign.ValueLayout;
 import java.nio.ByteOrder;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import jdk.incubator.vector.VectorSpecies;
 
-/** Writes the loads or stores at a {@link Cursor} that is a loop's next parameter. A step has {@code perLane} codes a lane. */
+/**
+ * Writes the loads or stores at a {@link Cursor} that is a loop's next parameter. A step has {@code perLane} codes a lane.
+ *
+ * <p>Accesses come first in a step. Some forty operations in, the JIT changes its way of inlining, and an access that lies
+ * across that point keeps a call or an allocation.
+ */
 final class Codes {
     /** Fewer bytes move as one number, since not every machine has such a vector. */
     private static final int SMALLEST_VECTOR = 16;
@@ -153,20 +159,30 @@ final class Codes {
                 : List.of(grid.decode(top.apply(LSHL, layout.width()), isBare), grid.decode(top, false));
     }
 
-    /** Stores codes that are arranged as {@link #load} arranges values, and may have other bits above them. */
-    void store(List<Vec> codes, Value step) {
-        Vec joined = codes.size() == 1
-                ? codes.getFirst()
-                : codes.getFirst()
-                        .and((1 << layout.width()) - 1)
-                        .or(codes.getLast().apply(LSHL, layout.width()));
-        write((laneBits == Integer.SIZE ? joined : joined.convert(narrowLanes())).as(carrier()), address(offset, step));
+    /**
+     * Loops over steps, and stores their codes. Those are arranged as {@link #load} arranges values, and may have other bits
+     * above them. Each is stored at the start of the next step.
+     */
+    void fill(Value steps, Function<Value, List<Vec>> codesOfStep) {
+        Vec pending = code.broadcast(INTS, 0).variable();
+        Value place = offset.kept();
+        Runnable store =
+                () -> write((laneBits == Integer.SIZE ? pending : pending.convert(narrowLanes())).as(carrier()), place);
+        code.repeat(steps, 1, step -> {
+            store.run();
+            List<Vec> codes = codesOfStep.apply(step);
+            pending.set(
+                    codes.size() == 1
+                            ? codes.getFirst()
+                            : codes.getFirst()
+                                    .and((1 << layout.width()) - 1)
+                                    .or(codes.getLast().apply(LSHL, layout.width())));
+            place.set(address(offset, step));
+        });
+        store.run();
     }
 
-    /**
-     * Brings a piece of the next tile into the cache, so that memory and arithmetic overlap. Java has no prefetch. Do it
-     * first in a step: late in a long one, the JIT may leave a part of it as a call.
-     */
+    /** Brings a piece of the next tile into the cache, so that memory and arithmetic overlap. Java has no prefetch. */
     void fetchAhead(Value step) {
         Value oneByte = code.constant(ValueLayout.OfByte.class, ValueLayout.JAVA_BYTE);
         fetched.set(fetched.plus(memory.call(byte.class, "get", oneByte, address(aheadOffset, step))));

@@ -21,13 +21,13 @@ record EncodeLoop(Cursor.Layout source, Encoding encoding, int run, Cursor.Layou
         Codes to = Codes.target(code, target, perLane);
         LaneScales.Fields runs = LaneScales.Fields.of(code.parameter());
         Rounder rounder = new Rounder(code, encoding);
-        code.repeat(count.over(COUNT * perLane), 1, step -> {
+        to.fill(count.over(COUNT * perLane), step -> {
             from.fetchAhead(step);
             List<Vec> codes = new ArrayList<>();
             for (Vec value : from.load(step)) {
                 codes.add(rounder.code(rounder.scale(value, new LaneScales(runs, run, step, perLane, codes.size()))));
             }
-            to.store(codes, step);
+            return codes;
         });
         from.keepFetched();
         return rounder.outcome();
