@@ -1,12 +1,23 @@
 package dev.fewbits.hip;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.formats.Format;
 import dev.fewbits.gemm.Accumulator;
 import dev.fewbits.hip.internal.kernels.Instruction;
 import dev.fewbits.hip.internal.probe.Learner;
+import java.io.IOException;
+import java.io.OutputStreamWriter;
+import java.io.Writer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
+import java.util.function.ObjIntConsumer;
+import java.util.zip.GZIPOutputStream;
 
 /**
  * Learns how one of a GPU's matrix instructions adds one pair of formats, from the outputs of designed dot products alone.
@@ -83,6 +94,27 @@ public final class Probe {
                 found.matched(),
                 found.error(),
                 found.sameAs());
+    }
+
+    /**
+     * Runs {@link #all} probes, and writes their recordings to a file as gzipped text.
+     *
+     * @param starting hears of each probe, and its number, before it runs
+     */
+    public static Map<Probe, Finding> runAll(HipBackend gpu, int cases, Path file, ObjIntConsumer<Probe> starting)
+            throws IOException {
+        Map<Probe, Finding> findings = new LinkedHashMap<>();
+        try (Writer text = new OutputStreamWriter(new GZIPOutputStream(Files.newOutputStream(file)), UTF_8)) {
+            text.write("# " + gpu + "\n# kernel a-format b-format a[k],... b[k],... [a-scales b-scales] c d   (hex)\n");
+            for (Probe probe : all(gpu)) {
+                starting.accept(probe, findings.size());
+                StringBuilder lines = new StringBuilder();
+                Finding found = probe.run(cases, line -> lines.append(line).append('\n'));
+                text.append(lines).append("# " + probe + ": " + found + "\n");
+                findings.put(probe, found);
+            }
+        }
+        return findings;
     }
 
     @Override

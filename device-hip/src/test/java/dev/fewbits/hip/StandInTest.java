@@ -20,6 +20,8 @@ import dev.fewbits.sqnr.GemmBound;
 import dev.fewbits.tensor.Tensor;
 import dev.fewbits.testing.RandomModels;
 import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -28,6 +30,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.FutureTask;
 import java.util.stream.Stream;
+import java.util.zip.GZIPInputStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -108,6 +111,25 @@ class StandInTest {
                             gemm.withAccumulator(Accumulator.parse(drawn)).run().toFloatArray());
         } finally {
             StandIn.impose("");
+        }
+    }
+
+    @Test
+    void theRecordingsOfEveryInstructionGoToOneFile(@TempDir Path folder) throws IOException {
+        Path file = folder.resolve("recordings.gz");
+        List<String> started = new ArrayList<>();
+        try (HipBackend gpu = StandIn.open("gfx90a", "auto")) {
+            Map<Probe, Probe.Finding> found =
+                    Probe.runAll(gpu, 100, file, (probe, number) -> started.add(number + " " + probe.a()));
+            assertThat(started).containsExactly("0 f16", "1 bf16");
+            try (InputStream bytes = new GZIPInputStream(Files.newInputStream(file))) {
+                String text = new String(bytes.readAllBytes(), StandardCharsets.UTF_8);
+                assertThat(text).startsWith("# Stand-in (gfx90a");
+                found.forEach((probe, finding) -> assertThat(text)
+                        .contains(
+                                "\n" + probe.kernel() + " " + probe.a() + " " + probe.b() + " ",
+                                finding.accumulator().toString()));
+            }
         }
     }
 

@@ -11,17 +11,11 @@ import dev.fewbits.formats.BadInputException;
 import dev.fewbits.hip.HipBackend;
 import dev.fewbits.hip.Probe;
 import java.io.IOException;
-import java.io.OutputStreamWriter;
 import java.io.UncheckedIOException;
-import java.io.Writer;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.zip.GZIPOutputStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -34,7 +28,6 @@ import picocli.CommandLine.Option;
                 "Learn how a GPU's matrix instructions add, and print each as an accumulator for gemm, explain and "
                         + "crosscheck. The status is 1 if no model fits an instruction.")
 final class ProbeCommand implements Subcommand {
-    private record Row(Probe probe, Probe.Finding found) {}
 
     @Option(
             names = "--backend",
@@ -82,21 +75,10 @@ final class ProbeCommand implements Subcommand {
         Path file = output != null
                 ? Files.createFile(output)
                 : Files.createTempFile("fewbits-probe-" + gpu.architecture() + "-", ".txt.gz");
-        List<Probe> probes = Probe.all(gpu);
-        List<Row> rows = new ArrayList<>();
-        try (Writer text = new OutputStreamWriter(
-                        new GZIPOutputStream(Files.newOutputStream(file)), StandardCharsets.UTF_8);
-                ProgressBar progress = report.progress()) {
-            text.write("# " + gpu + "\n# kernel a-format b-format a[k],... b[k],... [a-scales b-scales] c d   (hex)\n");
-            for (Probe probe : probes) {
-                progress.at(probe.toString(), rows.size(), probes.size());
-                StringBuilder lines = new StringBuilder();
-                rows.add(new Row(
-                        probe, probe.run(cases, line -> lines.append(line).append('\n'))));
-                text.append(lines)
-                        .append("# " + probe + ": " + describe(rows.getLast().found) + ": "
-                                + rows.getLast().found.accumulator() + "\n");
-            }
+        int count = Probe.all(gpu).size();
+        Map<Probe, Probe.Finding> findings;
+        try (ProgressBar progress = report.progress()) {
+            findings = Probe.runAll(gpu, cases, file, (probe, number) -> progress.at(probe.toString(), number, count));
         }
         report.print(
                 () -> Json.object(
@@ -105,21 +87,21 @@ final class ProbeCommand implements Subcommand {
                         "arch",
                         gpu.architecture(),
                         "models",
-                        rows.stream().map(ProbeCommand::json),
+                        findings.entrySet().stream().map(each -> json(each.getKey(), each.getValue())),
                         "recordings",
                         file),
                 () -> {
                     report.line(gpu.toString());
-                    for (Row row : rows) {
+                    findings.forEach((probe, found) -> {
                         report.line("");
-                        report.line(row.probe + ": " + describe(row.found));
-                        report.line("  " + row.found.accumulator());
-                    }
+                        report.line(probe + ": " + describe(found));
+                        report.line("  " + found.accumulator());
+                    });
                     report.line("");
                     report.line("The recordings are in " + file
                             + ". If fewbits does not know this chip, please send them in.");
                 });
-        return rows.stream().allMatch(row -> row.found.fits()) ? Status.DONE : Status.FOUND;
+        return findings.values().stream().allMatch(Probe.Finding::fits) ? Status.DONE : Status.FOUND;
     }
 
     private static String describe(Probe.Finding found) {
@@ -135,15 +117,15 @@ final class ProbeCommand implements Subcommand {
                 found.cases());
     }
 
-    private static Map<String, ?> json(Row row) {
+    private static Map<String, ?> json(Probe probe, Probe.Finding found) {
         return Json.object(
-                "kernel", row.probe.kernel(),
-                "a", row.probe.a(),
-                "b", row.probe.b(),
-                "accumulator", row.found.accumulator(),
-                "cases", row.found.cases(),
-                "matched", row.found.matched(),
-                "error", row.found.error(),
-                "same_as", row.found.sameAs());
+                "kernel", probe.kernel(),
+                "a", probe.a(),
+                "b", probe.b(),
+                "accumulator", found.accumulator(),
+                "cases", found.cases(),
+                "matched", found.matched(),
+                "error", found.error(),
+                "same_as", found.sameAs());
     }
 }
