@@ -1,35 +1,17 @@
 """Times whole commands, JVM start included, beside what a user would run in Python, and prints Markdown rows."""
 
 import argparse
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
-from pathlib import Path
 
 import torch
 from peers import SIDE, dequantize, quantize
 from safetensors.torch import save_file
+from timing import FEWBITS, command, median_milliseconds
 from torchao.quantization.utils import compute_error
 
-FEWBITS = str(Path(__file__).resolve().parents[2] / "fewbits")
 TENSORS_IN_A_GIGABYTE = 32
 SCHEMES = ("mxfp8", "mxfp4")
-
-
-def median_milliseconds(work: Callable[[], object], runs: int) -> float:
-    times = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        work()
-        times.append(1000 * (time.perf_counter() - start))
-    return statistics.median(times)
-
-
-def command(*words: str, runs: int = 9) -> float:
-    return median_milliseconds(lambda: subprocess.run(words, check=True, capture_output=True), runs)
 
 
 def row(name: str, ours: float, peer: str, theirs: float) -> None:
