@@ -1,6 +1,6 @@
 package dev.fewbits.checkpoints;
 
-/** Hears how far a long job has come. */
+/** Hears how far a long job has come, in one call at a time, from any of its threads. */
 @FunctionalInterface
 public interface Progress {
     /** Tells nobody. */

@@ -107,6 +107,10 @@ public final class HipBackend implements Backend {
         refusal(request).ifPresent(reason -> {
             throw new UnavailableException(reason);
         });
+        if (turn.isHeldByCurrentThread()) {
+            // An allocator has called, and whoever holds the entrance waits for this very turn.
+            return engine.run(request, Optional.empty(), memory);
+        }
         entrance.lock();
         try {
             requireOpen();

@@ -280,6 +280,9 @@ class StandInTest {
                 before[0] = StandIn.bytesUploaded();
                 startUntilItWaits(waiting);
                 assertThat(StandIn.bytesUploaded() - before[0]).isEqualTo(bytes);
+                assertThat(gpu.run(first).sameBits(first.source().cast(Formats.BF16)))
+                        .as("a request within a turn")
+                        .isTrue();
                 return Tensor.HEAP.allocate(size, alignment);
             });
             MeasureAll.Result result = waiting.get();

@@ -8,20 +8,28 @@ import dev.fewbits.backend.MeasureAll;
 import dev.fewbits.backend.Request;
 import dev.fewbits.checkpoints.Checkpoint;
 import dev.fewbits.checkpoints.Progress;
+import dev.fewbits.formats.Formats;
 import dev.fewbits.models.analysis.Analysis;
 import dev.fewbits.models.analysis.Analyzer;
+import dev.fewbits.tensor.Tensor;
+import java.lang.foreign.Arena;
 import java.lang.foreign.SegmentAllocator;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class AnalyzerTest {
     /** Answers its first request only once a third has come, which takes a second thread. */
     private static final class Overtaking implements Backend {
+
         private final AtomicInteger requests = new AtomicInteger();
         private final CompletableFuture<Boolean> overtaken = new CompletableFuture<>();
 
@@ -60,6 +68,29 @@ class AnalyzerTest {
                     .map(row -> row.entry().name() + " "
                             + row.measurements().getLast().errors().sqnrDb())
                     .toList();
+        }
+    }
+
+    @Test
+    void tensorsInAConfinedArenaStayOnTheirThread() {
+        Set<Thread> threads = ConcurrentHashMap.newKeySet();
+        Overtaking backend = new Overtaking();
+        backend.requests.set(3);
+        try (Arena arena = Arena.ofConfined();
+                Checkpoint source = Checkpoint.of(
+                        "confined",
+                        IntStream.range(0, 40)
+                                .boxed()
+                                .collect(Collectors.toMap(
+                                        i -> "layer" + i + ".weight",
+                                        _ -> Tensor.allocate(Formats.F32, arena, 128, 128))))) {
+            Analysis analysis = Analyzer.of(List.of("mxfp4"), backend)
+                    .run(
+                            source,
+                            TensorFilter.USUAL.select(source),
+                            (item, done, total) -> threads.add(Thread.currentThread()));
+            assertThat(analysis.rows()).hasSize(40);
+            assertThat(threads).containsExactly(Thread.currentThread());
         }
     }
 

@@ -87,13 +87,14 @@ public final class Analyzer {
         SortedMap<Integer, Skipped> refused = new ConcurrentSkipListMap<>();
         long total = entries.stream().mapToLong(Entry::size).sum();
         long[] begun = {0};
-        new Workers(backend.requestsAtOnce()).run(entries.size(), () -> number -> {
+        Tensor[] tensors = entries.stream().map(Entry::tensor).toArray(Tensor[]::new);
+        new Workers(backend.requestsAtOnce()).reaching(tensors).run(entries.size(), () -> number -> {
             Entry entry = entries.get(number);
             synchronized (begun) {
                 progress.at(entry.name(), begun[0], total);
                 begun[0] += entry.size();
             }
-            Tensor matrix = selection.axis(entry).matrix(entry.tensor());
+            Tensor matrix = selection.axis(entry).matrix(tensors[number]);
             try {
                 found.put(
                         number,

@@ -12,8 +12,8 @@ import java.util.Optional;
 
 /** A request's source, sent to the device while the kernels of the request before it may still run. */
 public record EarlyUpload(MemorySegment data, DeviceMemory memory, long address) {
-    // Two requests then hold memory at once, and each may need several times its source.
-    private static final int SHARES_OF_FREE_MEMORY = 16;
+    // Two requests then hold memory at once, and a search for scales may need a hundred times its source.
+    private static final int SHARES_OF_FREE_MEMORY = 128;
 
     /** Sends the source, if the request has one on the host that leaves plenty of room. */
     public static Optional<EarlyUpload> of(Request<?> request, DeviceMemory memory) {
