@@ -103,6 +103,7 @@ public final class Probe {
      */
     public static Map<Probe, Finding> runAll(HipBackend gpu, int cases, Path file, ObjIntConsumer<Probe> starting)
             throws IOException {
+        gpu.ifOpen(engine -> engine.prepare(Instruction.of(gpu.architecture()), Learner::example));
         Map<Probe, Finding> findings = new LinkedHashMap<>();
         try (Writer text = new OutputStreamWriter(new GZIPOutputStream(Files.newOutputStream(file)), UTF_8)) {
             text.write("# " + gpu + "\n# kernel a-format b-format a[k],... b[k],... [a-scales b-scales] c d   (hex)\n");

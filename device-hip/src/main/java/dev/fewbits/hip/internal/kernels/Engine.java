@@ -29,6 +29,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 
 /** Runs requests on one device. Its owner lets one thread at a time use it. */
 public final class Engine {
@@ -55,15 +56,26 @@ public final class Engine {
         }
     }
 
-    /** Runs a plain product on an instruction, whatever that makes of it: no model is consulted, and no test is run. */
-    public Tensor issue(Instruction instruction, Gemm gemm) {
-        MatrixKernel kernel = Selection.MATRIX_KERNELS.stream()
+    /** Compiles side by side what {@link #issue} will need for products like these. */
+    public void prepare(List<Instruction> instructions, Function<Instruction, Gemm> example) {
+        device.prepare(instructions.stream()
+                .map(each -> kernelOf(each).program(device.architecture(), new Schedule(example.apply(each))))
+                .toList());
+    }
+
+    private static MatrixKernel kernelOf(Instruction instruction) {
+        return Selection.MATRIX_KERNELS.stream()
                 .filter(each -> each.name().equals(instruction.kernel()))
                 .findFirst()
                 .orElseThrow();
+    }
+
+    /** Runs a plain product on an instruction, whatever that makes of it: no model is consulted, and no test is run. */
+    public Tensor issue(Instruction instruction, Gemm gemm) {
+
         try (Job job = new Job(device, residents, Tensor.HEAP)) {
             Tensor result = job.output(Formats.F32, gemm.shape());
-            kernel.launch(job, new Schedule(gemm), job.input(result));
+            kernelOf(instruction).launch(job, new Schedule(gemm), job.input(result));
             job.finish();
             return result;
         }

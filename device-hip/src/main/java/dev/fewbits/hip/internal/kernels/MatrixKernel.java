@@ -225,7 +225,7 @@ abstract sealed class MatrixKernel implements Kernel<Schedule, Long> permits Amd
                         + fragment.k());
     }
 
-    private Program program(Architecture architecture, Schedule schedule) {
+    final Program program(Architecture architecture, Schedule schedule) {
         return program(schedule, fragment(architecture, schedule).orElseThrow()).with("CUTS", cuts(schedule));
     }
 

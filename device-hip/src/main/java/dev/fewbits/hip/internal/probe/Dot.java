@@ -33,10 +33,14 @@ record Dot(int[] a, int[] b, int[] scalesA, int[] scalesB, int c) {
 
     /** One product whose element [i, i] is dot i. */
     static Gemm together(Instruction instruction, List<Dot> dots) {
+        int side = dots.size();
+        int[] start = new int[side * side];
+        IntStream.range(0, side).forEach(i -> start[i * side + i] = dots.get(i).c());
         return Gemm.of(
                         operand(instruction.a(), dots, Dot::a, Dot::scalesA),
                         operand(instruction.b(), dots, Dot::b, Dot::scalesB))
-                .withAccumulator(instruction.raw());
+                .withAccumulator(instruction.raw())
+                .withStart(Tensor.ofCodes(Formats.F32, start, side, side));
     }
 
     private static Operand operand(

@@ -42,6 +42,11 @@ public final class Learner {
         designer = new Designer(instruction);
     }
 
+    /** A product that needs the same kernel as those that it will ask for. */
+    public static Gemm example(Instruction instruction) {
+        return Dot.together(instruction, new Designer(instruction).draw(2));
+    }
+
     public Result learn(int freshCases) {
         int resultBits = resultBits(observe(designer.draw(CASES_FOR_SYMMETRY)));
         designer.expectResultBits(resultBits);

@@ -1,6 +1,5 @@
 package dev.fewbits.hip.internal.probe;
 
-import dev.fewbits.formats.Formats;
 import dev.fewbits.gemm.Gemm;
 import dev.fewbits.hip.internal.kernels.Instruction;
 import dev.fewbits.internal.gemm.ChipSteps;
@@ -28,10 +27,7 @@ record Observation(Dot dot, Row a, Row b, int result) {
         for (int from = 0; from < dots.size(); from += SIDE) {
             List<Dot> some = dots.subList(from, Math.min(from + SIDE, dots.size()));
             int side = some.size();
-            int[] start = new int[side * side];
-            IntStream.range(0, side)
-                    .forEach(i -> start[i * side + i] = some.get(i).c());
-            Gemm gemm = Dot.together(instruction, some).withStart(Tensor.ofCodes(Formats.F32, start, side, side));
+            Gemm gemm = Dot.together(instruction, some);
             Tensor results = unit.apply(gemm);
             Product product = new Product(gemm);
             List<Row> left = product.a.readAll();
