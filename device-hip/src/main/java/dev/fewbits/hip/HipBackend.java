@@ -92,7 +92,6 @@ public final class HipBackend implements Backend {
     /** {@inheritDoc} With a {@link DeviceArena} as the memory, the result stays on the device. */
     @Override
     public <R> R run(Request<R> request, SegmentAllocator memory) {
-
         return request.resultType().cast(submit(request, memory).result());
     }
 

@@ -28,7 +28,6 @@ import picocli.CommandLine.Option;
                 "Learn how a GPU's matrix instructions add, and print each as an accumulator for gemm, explain and "
                         + "crosscheck. The status is 1 if no model fits an instruction.")
 final class ProbeCommand implements Subcommand {
-
     @Option(
             names = "--backend",
             paramLabel = "B",

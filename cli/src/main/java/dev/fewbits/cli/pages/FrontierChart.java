@@ -13,7 +13,6 @@ import org.jspecify.annotations.Nullable;
 
 /** SQNR against bits per weight, with a line through the schemes that no other beats in both. */
 final class FrontierChart {
-
     private record Point(String name, String colour, double bits, double sqnrDb) {
         Point(String name, String colour, Measurement all) {
             this(name, colour, all.bitsPerWeight(), all.errors().sqnrDb());

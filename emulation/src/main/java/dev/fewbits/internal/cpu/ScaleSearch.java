@@ -88,7 +88,6 @@ final class ScaleSearch {
         candidates.place(start, step, workspace.band, workspace.kernels);
         Arrays.fill(sums, 0, band.blocks(), 0);
         for (long number = 0; number < band.tileCount(); number++) {
-
             workspace.kernels.addSquaredErrors(
                     solver.elements, source, band.tile(number), workspace.band, workspace.decoded(), sums);
         }

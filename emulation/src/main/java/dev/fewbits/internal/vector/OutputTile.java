@@ -70,7 +70,6 @@ final class OutputTile {
     }
 
     private void widen(int size) {
-
         for (int i = 0; i < size; i++) {
             wideSums[i] += sums[i];
         }

@@ -115,7 +115,6 @@ final class PackedGemm implements IntConsumer {
         long first = (long) task * COUNT;
         int lanes = (int) Math.min(COUNT, product.b.rows - first);
         for (int lane = 0; lane < lanes; lane++) {
-
             for (int m = 0; m < product.a.rows; m++) {
                 sums[m * COUNT + lane] = (float) product.start(m, first + lane);
             }

@@ -32,7 +32,6 @@ final class RowBlock {
     private final RowReader reader;
 
     RowBlock(Schedule schedule, Side side, int mostRows, int stride) {
-
         loops = Loops.of(schedule.gemm);
         this.side = side;
         this.stride = stride;

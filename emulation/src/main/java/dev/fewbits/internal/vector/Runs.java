@@ -119,7 +119,6 @@ final class Runs {
 
     /** Takes the band's scales as they are, with a block for each run. */
     void takeBlocks(ElementRule rule, BandScales band, boolean encodes) {
-
         factors = band.factor;
         scales = band.scale;
         zeros = band.zero;

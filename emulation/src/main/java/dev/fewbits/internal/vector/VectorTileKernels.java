@@ -19,7 +19,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The steps of {@link TileKernels} in SIMD loops. A tile with NaN, infinity or an extreme scale goes back to the twin. */
 public final class VectorTileKernels extends VectorCasts {
-
     private static final int FARTHEST_FETCH = 16 * Tile.CAPACITY;
 
     private final int[] highs = new int[length + COUNT * COUNT];

@@ -8,7 +8,6 @@ import java.util.function.Supplier;
 
 /** Forms in which a quantizer follows another scheme than the one it should. */
 final class OtherSchemes {
-
     private OtherSchemes() {}
 
     static Optional<Scheme> ifPossible(Supplier<Scheme> scheme) {

@@ -11,7 +11,6 @@ import java.util.function.UnaryOperator;
 
 /** Changes to the place of a scale that several faults share. */
 final class ScalePlaces {
-
     private ScalePlaces() {}
 
     /** For a block's row and column, the row-major position of the scale that it gets, or one outside for padding. */

@@ -72,7 +72,6 @@ public final class Engine {
 
     /** Runs a plain product on an instruction, whatever that makes of it: no model is consulted, and no test is run. */
     public Tensor issue(Instruction instruction, Gemm gemm) {
-
         try (Job job = new Job(device, residents, Tensor.HEAP)) {
             Tensor result = job.output(Formats.F32, gemm.shape());
             kernelOf(instruction).launch(job, new Schedule(gemm), job.input(result));
