@@ -14,11 +14,13 @@ import dev.fewbits.tensor.Tensor;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Grouped GEMMs with an empty group and ragged ones, multiplied by plain loops. */
+@Tag("slow")
 class GroupedFaultsTest {
     private static final GroupEnds ENDS = GroupEnds.of(5, 5, 22, 40);
 

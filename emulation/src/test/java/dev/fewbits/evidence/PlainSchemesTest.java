@@ -24,6 +24,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The plain schemes against {@link PlainFormulas}, on every granularity, with ragged edges, on both backends. */
+@Tag("slow")
 class PlainSchemesTest {
     private static final List<String> GRANULARITIES = List.of(
             "tensor", "row", "token", "column", "group=32", "group=7", "group=16/axis=0", "block=4x16", "block=3x5");
@@ -77,7 +78,6 @@ class PlainSchemesTest {
         "e2m1, group=32/axis=0, /scale=floor",
         "e2m1, group=16, /scale-format=e4m3fn/levels=2"
     })
-    @Tag("slow")
     void largeTensorsFollowTheFormulas(String format, String granularity, String options) {
         long[] shape = {131, 2112};
         check(format, granularity, options, ExactFormat.named(format), Tensor.of(Samples.values(1, shape), shape));

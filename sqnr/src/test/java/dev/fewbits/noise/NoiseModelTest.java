@@ -19,6 +19,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
+@Tag("slow")
 class NoiseModelTest {
     private static final List<Scheme> BLOCKED = schemes("""
             int8/row int4/row int8/column int4/group=32 int4/group=128/asym int4/group=32/zero=float uint4/group=8/asym
@@ -76,7 +77,6 @@ class NoiseModelTest {
 
     @ParameterizedTest
     @MethodSource("distributions")
-    @Tag("slow")
     void withoutItsRangeAWholeTensorsScaleIsPredictedOnAverage(Distribution data) {
         Tensor many = Draw.from(data, 2, 4000, 256);
         for (Scheme scheme : WHOLE) {

@@ -15,11 +15,13 @@ import dev.fewbits.quant.Scheme;
 import dev.fewbits.tensor.Tensor;
 import java.util.List;
 import java.util.SplittableRandom;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The figures that torchao measured on an MI300X, and the thresholds of its tests, over several seeds. */
+@Tag("slow")
 class PublishedResultsTest {
     private static final List<Long> SEEDS = List.of(10L, 20L, 30L);
 
