@@ -8,7 +8,6 @@ import java.util.List;
 
 /** One thread's walk along K for a block of streamed rows against some panels. */
 final class BlockTask {
-
     /** Adds {@code count} products to a tile's sums, from {@code first} in each decoded row and k = {@code from} in the panel. */
     interface Kernel {
         void accumulate(RowBlock block, int first, Panel panel, int from, int count, OutputTile tile);
@@ -22,7 +21,6 @@ final class BlockTask {
     private final Kernel kernel;
     private final RowBlock block;
     private final OutputTile[] tiles;
-
     private final BlockWriter writer;
 
     /** The row scales of each piece in the window. */
@@ -32,7 +30,6 @@ final class BlockTask {
         this.plan = plan;
         schedule = plan.schedule;
         int longest = plan.registers.longestPiece();
-
         longest = plan.exactRun > 0 ? Math.min(longest, plan.exactRun) : longest;
         for (Interval interval : schedule.intervals) {
             for (int from = interval.from(); from < interval.to(); from += longest) {

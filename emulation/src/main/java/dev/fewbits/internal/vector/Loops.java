@@ -74,7 +74,7 @@ final class Loops {
 
     /**
      * For a loop that changes its input. Its {@link WarmUp} may rehearse on {@code scratchCall}, in which each inner loop
-     * must come round twice, or the JIT would leave its way back out.
+     * must come round twice, or the JIT would compile it to run once and give up on real work.
      */
     <L> L rehearsed(Class<L> type, Plan plan, Consumer<L> scratchCall) {
         Written written = find(type, plan);

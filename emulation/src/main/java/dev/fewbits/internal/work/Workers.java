@@ -2,6 +2,7 @@ package dev.fewbits.internal.work;
 
 import dev.fewbits.formats.BadInputException;
 import dev.fewbits.tensor.Tensor;
+import java.lang.foreign.MemorySegment;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Semaphore;
@@ -43,12 +44,15 @@ public final class Workers {
 
     /** These workers, or the caller alone if a tensor lives in an arena that is confined to it. */
     public Workers reaching(Tensor... tensors) {
+        Workers able = this;
         for (Tensor tensor : tensors) {
-            if (!tensor.data().isAccessibleBy(ANOTHER_THREAD)) {
-                return new Workers(1);
-            }
+            able = able.reaching(tensor.data());
         }
-        return this;
+        return able;
+    }
+
+    public Workers reaching(MemorySegment memory) {
+        return memory.isAccessibleBy(ANOTHER_THREAD) ? this : new Workers(1);
     }
 
     /**

@@ -19,7 +19,6 @@ final class Staging {
 
     private static final long PIECE_BYTES = 4 << 20;
     private static final int MOST_THREADS = 8;
-    private static final Thread ANOTHER_THREAD = Thread.ofPlatform().unstarted(() -> {});
 
     private final Driver driver;
     private final long uploads;
@@ -42,10 +41,8 @@ final class Staging {
     }
 
     private void inPieces(MemorySegment host, Move move) {
-        int threads = host.isAccessibleBy(ANOTHER_THREAD)
-                ? Math.min(Runtime.getRuntime().availableProcessors(), MOST_THREADS)
-                : 1;
-        new Workers(threads).run(Math.ceilDiv(host.byteSize(), PIECE_BYTES), () -> number -> {
+        int threads = Math.min(Runtime.getRuntime().availableProcessors(), MOST_THREADS);
+        new Workers(threads).reaching(host).run(Math.ceilDiv(host.byteSize(), PIECE_BYTES), () -> number -> {
             long offset = number * PIECE_BYTES;
             long bytes = Math.min(PIECE_BYTES, host.byteSize() - offset);
             MemorySegment pinned = Objects.requireNonNullElseGet(idle.poll(), () -> driver.allocatePinned(PIECE_BYTES));
